@@ -1,0 +1,1 @@
+"""Measures tailrace beside its peers. `scripts/bench` runs it."""

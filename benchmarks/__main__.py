@@ -1,0 +1,66 @@
+"""The command line."""
+
+import argparse
+import signal
+import sys
+
+from benchmarks.harness import report
+from benchmarks.harness.measure import measure
+from benchmarks.workloads import changes, latency, memory, scan, startup
+
+WORKLOADS = {
+    module.WORKLOAD.name: module.WORKLOAD for module in (scan, changes, latency, startup, memory)
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Measures tailrace beside its peers.",
+        epilog="\n".join(workload.describe() for workload in WORKLOADS.values()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
+    parser.add_argument("--runs", type=int, default=5, help="runs per contender (default: 5)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
+    for option in ("--inputs", "--contenders"):
+        parser.add_argument(
+            option, type=lambda text: text.split(","), default=[], metavar="A,B", help="only these"
+        )
+    arguments = parser.parse_args()
+
+    def check(kind: str, names: list[str], known: set[str]) -> None:
+        if unknown := sorted(set(names) - known):
+            parser.error(f"unknown {kind} {unknown[0]!r}: choose from {', '.join(sorted(known))}")
+
+    check("workload", arguments.workloads, set(WORKLOADS))
+    chosen = arguments.workloads = [WORKLOADS[name] for name in arguments.workloads or WORKLOADS]
+    check("input", arguments.inputs, {name for each in chosen for name in each.inputs})
+    check("contender", arguments.contenders, {c.name for each in chosen for c in each.contenders})
+    if arguments.runs < 1 or arguments.scale <= 0:
+        parser.error("--runs and --scale must be positive")
+    return arguments
+
+
+def is_chosen(name: str, choice: list[str]) -> bool:
+    return not choice or name in choice
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    # Unwind, so that the server is stopped and its files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    failed = False
+    for workload in arguments.workloads:
+        inputs = [name for name in workload.inputs if is_chosen(name, arguments.inputs)]
+        contenders = [c for c in workload.contenders if is_chosen(c.name, arguments.contenders)]
+        for input_name in inputs if contenders else []:
+            outcome = measure(workload, input_name, contenders, arguments.runs, arguments.scale)
+            report.show(outcome)
+            report.save(outcome)
+            failed |= bool(outcome.failures)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

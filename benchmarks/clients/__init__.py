@@ -1,0 +1,1 @@
+"""The Python programs that are measured, each in its own process and environment."""

@@ -1,0 +1,1 @@
+"""What all workloads share: installing, running, checking and reporting."""

@@ -1,0 +1,110 @@
+"""A program to measure, and how one run of it is made."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from benchmarks.harness import environments
+
+Command = Sequence[str | Path]
+Result = dict[str, float]
+"""The JSON line that a contender prints; README.md lists its keys."""
+
+_TIME_LIMIT_SECONDS = 1800
+
+
+class RunError(Exception):
+    """A contender gave no result, or a wrong one."""
+
+
+class Role(StrEnum):
+    OURS = "ours"
+    PEER = "peer"
+    LIMIT = "limit"
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    role: Role
+    install: Callable[[], Command]
+    """Installs what is missing and gives the command to run."""
+
+
+def _client(module: str, *arguments: str | Path, python: str | Path = sys.executable) -> Command:
+    return [python, "-m", f"benchmarks.clients.{module}", *arguments]
+
+
+def ours(module: str, *arguments: str, name: str = "tailrace") -> Contender:
+    return Contender(name, Role.OURS, lambda: _client(module, *arguments))
+
+
+def limit(name: str, module: str, *arguments: str) -> Contender:
+    return Contender(name, Role.LIMIT, lambda: _client(module, *arguments))
+
+
+def python_peer(name: str, module: str, maven_profile: str | None = None) -> Contender:
+    """With `maven_profile`, the client's argument is the folder of those jars."""
+
+    def install() -> Command:
+        arguments = [environments.jars(maven_profile)] if maven_profile else []
+        return _client(module, *arguments, python=environments.python_environment(name))
+
+    return Contender(name, Role.PEER, install)
+
+
+def java_peer(name: str, main_class: str, *arguments: str) -> Contender:
+    def install() -> Command:
+        return ["java", "-cp", environments.class_path(name, main_class), main_class, *arguments]
+
+    return Contender(name, Role.PEER, install)
+
+
+def run(
+    command: Command, variables: Mapping[str, str], meanwhile: Callable[[], None] = lambda: None
+) -> Result:
+    """Runs `command` until it prints its result, then ends it and all that it started."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
+        # A killed Flink would leave its unpacked jars behind.
+        folders = {"TMPDIR": scratch, "JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={scratch}"}
+        launched = time.perf_counter()
+        with subprocess.Popen(
+            command,
+            cwd=environments.ROOT,
+            env={**os.environ, **folders, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            watchdog = threading.Timer(_TIME_LIMIT_SECONDS, _kill_group, [process.pid])
+            try:
+                watchdog.start()
+                meanwhile()
+                for line in process.stdout or []:
+                    if line.startswith("{"):
+                        return {"wall_s": time.perf_counter() - launched, **json.loads(line)}
+                problem = "it ended without a result"
+            except RunError as error:
+                problem = str(error)
+            finally:
+                watchdog.cancel()
+                _kill_group(process.pid)
+        log.seek(0)
+        raise RunError(f"{problem}\n{log.read()[-4000:]}")
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)

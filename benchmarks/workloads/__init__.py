@@ -1,0 +1,1 @@
+"""One module per workload: its inputs, contenders and targets."""
