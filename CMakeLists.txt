@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.25)
+project(tailrace VERSION 0.1.0 LANGUAGES CXX)
+
+option(TAILRACE_PYTHON "Build the Python extension" ${SKBUILD})
+option(TAILRACE_TESTS "Build the C++ tests and benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # A false alarm on std::string: GCC bug 105329.
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+cmake_path(GET Python_EXECUTABLE PARENT_PATH PYTHON_SCRIPTS_DIR)
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(PostgreSQL REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/CarryArrow.cmake)
+
+# The engine's objects, which the tests link directly to reach what the library hides.
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
+add_library(engine OBJECT ${engine_sources})
+target_include_directories(engine PUBLIC include src)
+target_link_libraries(engine PUBLIC
+  carried_arrow absl::flat_hash_map absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
+  OpenSSL::SSL PostgreSQL::PostgreSQL Threads::Threads)
+
+add_library(tailrace SHARED)
+add_library(tailrace::tailrace ALIAS tailrace)
+target_link_libraries(tailrace PRIVATE engine)
+target_compile_features(tailrace PUBLIC cxx_std_20)
+target_include_directories(tailrace PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include>")
+# Idle connections are closed by a thread that outlives any one user, so never unload the code.
+target_link_options(tailrace PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-z,nodelete"
+  "LINKER:--as-needed" "LINKER:--no-undefined")
+set_target_properties(tailrace PROPERTIES INSTALL_RPATH "$ORIGIN")
+
+install(TARGETS tailrace EXPORT tailrace LIBRARY DESTINATION lib)
+install(FILES ${CARRIED_LIBRARIES} DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+install(EXPORT tailrace NAMESPACE tailrace:: FILE tailraceConfig.cmake DESTINATION lib/cmake/tailrace)
+
+if(TAILRACE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(TAILRACE_TESTS)
+  add_subdirectory(tests/cpp)
+endif()

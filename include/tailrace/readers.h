@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "tailrace/data_frame.h"
+#include "tailrace/data_type.h"
+#include "tailrace/export.h"
+#include "tailrace/options.h"
+
+namespace tailrace {
+
+struct TableDefinition {
+  /// Left out, the columns and the primary key come from the server's catalogue.
+  std::optional<Schema> schema = std::nullopt;
+  std::vector<std::string> primary_key = {};
+};
+
+/// Reads a table of a PostgreSQL or Hologres server, named by `endpoint`, `dbname`, `username` and
+/// `password`, or by a libpq `uri`. It connects only to infer a schema, which `stop` interrupts.
+TAILRACE_EXPORT DataFrame ReadHologres(const Options& options, TableDefinition table = {},
+                                       const std::stop_token& stop = {});
+
+/// The same, with `uri` and `tablename` filled in.
+TAILRACE_EXPORT DataFrame ReadPostgres(const std::string& uri, const std::string& table_name,
+                                       Options options = {}, TableDefinition table = {});
+
+/// Every option that the two readers take.
+TAILRACE_EXPORT std::vector<OptionInfo> ReadHologresOptions();
+
+}  // namespace tailrace

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/change_batch.h"
+#include "core/job_config.h"
+#include "core/text.h"
+#include "core/wait.h"
+#include "tailrace/data_frame.h"
+#include "tailrace/expression.h"
+
+// A source in the shape of Flink's FLIP-27: one enumerator plans splits, and readers read them.
+// They exchange only bytes, so that they can live in different processes. Each object is used by
+// one thread at a time, and gives up what it holds on the server when it is destroyed.
+namespace tailrace {
+
+/// A unit of work and how far it has got, in a versioned form that only its source understands.
+using Split = std::string;
+/// Rises with each checkpoint. Completing one completes all before it.
+using CheckpointId = int64_t;
+
+/// What is known of a stream of rows before any is read.
+struct StreamProperties {
+  Schema schema;
+  ChangeMode change_mode = ChangeMode::kInsertOnly;
+  bool bounded = true;
+  /// The columns that identify a row; empty if none are known to.
+  Names key = {};
+  /// Columns that describe a change, and so differ between a row and its retraction.
+  Names event_columns = {};
+};
+
+/// What one job asks of a source.
+struct ReadRequest {
+  Schema columns;
+  /// Resolved conditions. The plan applies them too, so the source may use any or none.
+  std::vector<Expression> filters = {};
+  /// The job ends after this many rows that pass all of `filters`.
+  std::optional<int64_t> limit = std::nullopt;
+  /// Rows may be dropped unseen, so no position that outlives the job may be advanced.
+  bool peek = false;
+};
+
+struct JobContext {
+  JobConfig config;
+  /// Ends any call that waits, which then throws an error of kind kCancelled.
+  std::stop_token stop;
+};
+
+class SplitEnumerator {
+ public:
+  virtual ~SplitEnumerator() = default;
+
+  /// How many readers can be kept busy.
+  virtual int parallelism() const = 0;
+
+  /// Work for an idle reader, if there is any yet.
+  virtual std::optional<Split> NextSplit() = 0;
+  /// True once no split will ever follow.
+  virtual bool exhausted() const = 0;
+
+  virtual void OnSplitFinished(const Split& split) = 0;
+  /// Takes back a split from a reader that failed, to hand it out again.
+  virtual void OnSplitReturned(const Split& split) = 0;
+
+  /// True while the next split waits for a checkpoint to complete.
+  virtual bool awaits_checkpoint() const = 0;
+  virtual std::string SaveState(CheckpointId checkpoint) = 0;
+  virtual void OnCheckpointComplete(CheckpointId checkpoint) = 0;
+
+  /// Called several times a second, to keep alive what the job holds on the server.
+  virtual void KeepAlive() = 0;
+};
+
+struct Polled {
+  std::vector<ChangeBatch> batches;
+  /// The splits whose last rows are among `batches`, or came before.
+  std::vector<Split> finished;
+};
+
+class SourceReader {
+ public:
+  virtual ~SourceReader() = default;
+
+  /// Starts on a split from the enumerator, or resumes one from `SaveSplits`.
+  virtual void AddSplit(const Split& split) = 0;
+  /// No split is coming for now, so let go of what the last one needed.
+  virtual void OnIdle() = 0;
+
+  /// Reads until a batch is full, the source goes quiet or the deadline passes. Reconnecting may
+  /// take longer.
+  virtual Polled Poll(Deadline deadline) = 0;
+  /// Called instead of `Poll`, several times a second, while the job has no room for rows.
+  virtual void KeepAlive() = 0;
+
+  /// The unfinished splits, positioned just behind the last row that `Poll` returned.
+  virtual std::vector<Split> SaveSplits(CheckpointId checkpoint) = 0;
+  /// Every row before that checkpoint has been delivered, so the server may forget it. This
+  /// neither waits nor throws, and may be repeated.
+  virtual void OnCheckpointComplete(CheckpointId checkpoint) = 0;
+};
+
+/// A table and the options for reading it. Immutable, and shared by plans and jobs.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual const StreamProperties& properties() const = 0;
+  /// True if the user has capped the size of batches, which then must not be merged.
+  virtual bool caps_batches() const = 0;
+
+  /// Lines for `explain`, free of secrets. It opens no connection.
+  virtual Names Describe(const ReadRequest& request) const = 0;
+  virtual ReadPreview Preview(const ReadRequest& request, const JobContext& context) const = 0;
+
+  /// Checks the server and fixes where the read starts.
+  virtual std::unique_ptr<SplitEnumerator> CreateEnumerator(const ReadRequest& request,
+                                                            const JobContext& context) const = 0;
+  /// Continues from what `SaveState` returned.
+  virtual std::unique_ptr<SplitEnumerator> RestoreEnumerator(const ReadRequest& request,
+                                                             const JobContext& context,
+                                                             const std::string& state) const = 0;
+  virtual std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,
+                                                     const JobContext& context) const = 0;
+};
+
+}  // namespace tailrace

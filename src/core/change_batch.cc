@@ -1,0 +1,71 @@
+#include "core/change_batch.h"
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/arrow_bridge.h"
+
+namespace tailrace {
+namespace {
+
+int64_t RetainedBytes(const arrow::ArrayData& data) {
+  // Roughly the objects that describe a column, which outweigh a few rows of it.
+  constexpr int64_t kOverhead = 512;
+  int64_t bytes = kOverhead;
+  for (const auto& buffer : data.buffers) bytes += buffer ? buffer->capacity() : 0;
+  for (const auto& child : data.child_data) bytes += RetainedBytes(*child);
+  return bytes;
+}
+
+}  // namespace
+
+ChangeBatch::ChangeBatch(std::shared_ptr<arrow::RecordBatch> rows, std::vector<RowKind> kinds)
+    : rows_(std::move(rows)) {
+  if (std::ranges::any_of(kinds, [](RowKind kind) { return kind != RowKind::kInsert; })) {
+    kinds_ = std::move(kinds);
+  }
+}
+
+ChangeBatch ChangeBatch::Concatenate(std::span<const ChangeBatch> batches) {
+  if (batches.size() == 1) return batches.front();
+  arrow::RecordBatchVector parts;
+  std::vector<RowKind> kinds;
+  for (const ChangeBatch& batch : batches) {
+    parts.push_back(batch.rows_);
+    for (int64_t row = 0, end = batch.num_rows(); row < end; ++row)
+      kinds.push_back(batch.kind(row));
+  }
+  return ChangeBatch(Unwrap(arrow::ConcatenateRecordBatches(parts)), std::move(kinds));
+}
+
+int64_t ChangeBatch::num_rows() const { return rows_->num_rows(); }
+
+int64_t ChangeBatch::ByteSize() const {
+  auto bytes = static_cast<int64_t>(sizeof(*this) + kinds_.capacity());
+  for (const auto& column : rows_->column_data()) bytes += RetainedBytes(*column);
+  return bytes;
+}
+
+ChangeBatch ChangeBatch::Slice(int64_t offset, int64_t length) const {
+  length = std::min(length, num_rows() - offset);
+  if (inserts_only()) return ChangeBatch(rows_->Slice(offset, length));
+  const auto first = kinds_.begin() + offset;
+  return ChangeBatch(rows_->Slice(offset, length), {first, first + length});
+}
+
+ChangeBatch ChangeBatch::Filter(const std::shared_ptr<arrow::Array>& mask) const {
+  const auto& keep = static_cast<const arrow::BooleanArray&>(*mask);
+  const int64_t kept = keep.true_count();
+  if (kept == num_rows()) return *this;
+  if (rows_->num_columns() == 0 && inserts_only()) return Slice(0, kept);
+  std::vector<RowKind> kinds;
+  for (int64_t row = 0; row < std::ssize(kinds_); ++row) {
+    if (keep.IsValid(row) && keep.Value(row)) kinds.push_back(kinds_[row]);
+  }
+  return ChangeBatch(CallKernel("filter", {rows_, mask}).record_batch(), std::move(kinds));
+}
+
+}  // namespace tailrace

@@ -1,0 +1,33 @@
+#include "core/retry.h"
+
+#include <fmt/format.h>
+
+#include "core/log.h"
+
+namespace tailrace {
+namespace {
+
+struct RetriesUsedUp : Error {
+  using Error::Error;
+};
+
+}  // namespace
+
+bool Backoff::MayPass(const Error& error) {
+  return error.kind() == ErrorKind::kConnectionFailed &&
+         dynamic_cast<const RetriesUsedUp*>(&error) == nullptr;
+}
+
+void Backoff::WaitAfter(const Error& failure) {
+  if (retries_ >= policy_.count) {
+    throw RetriesUsedUp(failure.kind(), fmt::format("{} Gave up after {} retries (retry_count).",
+                                                    failure.what(), retries_));
+  }
+  ++retries_;
+  const Duration delay = std::exchange(progressed_, false) ? Duration() : policy_.step * retries_;
+  LogWarning(fmt::format("{} Retry {} of {} in {:g} s.", failure.what(), retries_, policy_.count,
+                         InSeconds(delay)));
+  Sleep(delay, stop_);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace tailrace {
+
+/// Fills in `${secret_values.NAME}`, and remembers the values so that messages can be rid of them.
+class Secrets {
+ public:
+  /// True if `text` is one reference and nothing else.
+  static bool IsReference(std::string_view text);
+
+  std::string Resolve(std::string_view text);
+
+  /// Puts the references back wherever a resolved value stands in `message`.
+  std::string Conceal(std::string message) const;
+
+ private:
+  std::map<std::string, std::string> value_by_reference_;
+};
+
+}  // namespace tailrace

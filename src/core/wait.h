@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <stop_token>
+
+// Waits that a stop request ends at once, by throwing an error of kind kCancelled.
+namespace tailrace {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = Clock::time_point;
+using Duration = Clock::duration;
+
+/// Stands for "no limit", and can still be added to a time.
+constexpr std::chrono::milliseconds kForever = std::chrono::years(100);
+
+/// A user's number of milliseconds, of which the largest mean forever.
+inline Duration Milliseconds(int64_t count) {
+  return std::min(std::chrono::milliseconds(count), kForever);
+}
+
+inline double InSeconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+void ThrowIfStopped(const std::stop_token& stop);
+
+void Sleep(Duration duration, const std::stop_token& stop);
+
+/// Waits for one of `poll`'s `events` on the socket. False if the deadline came first.
+bool WaitForSocket(int socket, int16_t events, Deadline deadline, const std::stop_token& stop);
+
+/// Says yes once per interval.
+class Periodic {
+ public:
+  explicit Periodic(Duration interval) : interval_(interval) {}
+
+  bool Due() {
+    if (Clock::now() < next_) return false;
+    Postpone(interval_);
+    return true;
+  }
+
+  void Postpone(Duration delay) { next_ = Clock::now() + delay; }
+
+  Deadline next() const { return next_; }
+
+ private:
+  Duration interval_;
+  Deadline next_ = Clock::now() + interval_;
+};
+
+}  // namespace tailrace

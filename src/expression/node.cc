@@ -1,0 +1,86 @@
+#include "expression/node.h"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "core/fail.h"
+
+namespace tailrace {
+
+std::string_view SqlName(Function function) {
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"=", "<>", "<", "<=", ">", ">=", "AND", "OR", "NOT",
+                                       "IS NULL", "IS TRUE", "IS FALSE", "IN"});
+  return kNames.at(static_cast<size_t>(function));
+}
+
+Expression MakeCall(Function function, std::vector<Expression> arguments) {
+  // Expressions are walked recursively, on threads with ordinary stacks.
+  constexpr int kMaxDepth = 200;
+  const bool chains = function == Function::kAnd || function == Function::kOr;
+  if (chains && arguments.size() == 1) return arguments.front();
+
+  Call call{function, {}};
+  for (Expression& argument : arguments) {
+    if (const auto* inner = As<Call>(argument); chains && inner && inner->function == function) {
+      call.arguments.insert(call.arguments.end(), inner->arguments.begin(), inner->arguments.end());
+    } else {
+      call.arguments.push_back(std::move(argument));
+    }
+  }
+  int depth = 0;
+  for (const Expression& argument : call.arguments) depth = std::max(depth, argument.node().depth);
+  if (depth >= kMaxDepth) {
+    Fail(ErrorKind::kInvalidArgument, "An expression cannot be nested more than {} deep.",
+         kMaxDepth);
+  }
+  return Expression(
+      std::make_shared<ExpressionNode>(ExpressionNode{std::move(call), std::nullopt, depth + 1}));
+}
+
+std::string FormatCall(Function function, const Names& arguments) {
+  switch (function) {
+    case Function::kNot:
+      return fmt::format("(NOT {})", arguments[0]);
+    case Function::kIsNull:
+    case Function::kIsTrue:
+    case Function::kIsFalse:
+      return fmt::format("({} {})", arguments[0], SqlName(function));
+    case Function::kIn:
+      return fmt::format("({} IN ({}))", arguments[0],
+                         Join({arguments.begin() + 1, arguments.end()}));
+    default:
+      return fmt::format("({})", Join(arguments, fmt::format(" {} ", SqlName(function))));
+  }
+}
+
+std::vector<Expression> Conjuncts(const Expression& predicate) {
+  const auto* call = As<Call>(predicate);
+  if (call != nullptr && call->function == Function::kAnd) return call->arguments;
+  return {predicate};
+}
+
+void CollectColumns(const Expression& expression, Names& names) {
+  if (const auto* column = As<ColumnRef>(expression)) {
+    if (!Contains(names, column->name)) names.push_back(column->name);
+  } else if (const auto* call = As<Call>(expression)) {
+    for (const Expression& argument : call->arguments) CollectColumns(argument, names);
+  }
+}
+
+Expression Substitute(const Expression& expression, const Names& names,
+                      const std::vector<Expression>& definitions) {
+  if (const auto* column = As<ColumnRef>(expression)) {
+    return definitions.at(std::ranges::find(names, column->name) - names.begin());
+  }
+  const auto* call = As<Call>(expression);
+  if (call == nullptr) return expression;
+  std::vector<Expression> arguments;
+  for (const Expression& argument : call->arguments) {
+    arguments.push_back(Substitute(argument, names, definitions));
+  }
+  return MakeCall(call->function, std::move(arguments));
+}
+
+}  // namespace tailrace

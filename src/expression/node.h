@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/text.h"
+#include "tailrace/expression.h"
+
+namespace tailrace {
+
+enum class Function : uint8_t {
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kAnd,  ///< Of two or more operands.
+  kOr,   ///< Of two or more operands.
+  kNot,
+  kIsNull,
+  kIsTrue,
+  kIsFalse,
+  kIn,  ///< The operand, then the candidates.
+};
+
+inline bool IsComparison(Function function) { return function <= Function::kGreaterEqual; }
+
+/// The operator or keywords that spell a function in SQL.
+std::string_view SqlName(Function function);
+
+struct ColumnRef {
+  std::string name;
+};
+
+struct Literal {
+  Value value;
+  DataType type;
+};
+
+struct Call {
+  Function function;
+  std::vector<Expression> arguments;
+};
+
+struct ExpressionNode {
+  std::variant<ColumnRef, Literal, Call> form;
+  std::optional<std::string> alias = std::nullopt;
+  int depth = 1;
+};
+
+template <typename Form>
+const Form* As(const Expression& expression) {
+  return std::get_if<Form>(&expression.node().form);
+}
+
+Expression MakeCall(Function function, std::vector<Expression> arguments);
+
+/// Spells a call in SQL, given its arguments in SQL.
+std::string FormatCall(Function function, const Names& arguments);
+
+/// The operands of an AND, or else the expression itself.
+std::vector<Expression> Conjuncts(const Expression& predicate);
+
+/// Adds the columns that `expression` reads to `names`, unless they are there.
+void CollectColumns(const Expression& expression, Names& names);
+
+/// Replaces each column with the definition at its position in `names`.
+Expression Substitute(const Expression& expression, const Names& names,
+                      const std::vector<Expression>& definitions);
+
+}  // namespace tailrace

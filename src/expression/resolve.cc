@@ -1,0 +1,165 @@
+#include "expression/resolve.h"
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/overloaded.h"
+#include "core/schema.h"
+#include "expression/node.h"
+
+namespace tailrace {
+namespace {
+
+using Id = DataType::Id;
+
+Value ParseAs(const std::string& text, const DataType& type) {
+  const auto require = [&](auto parsed) -> Value {
+    if (parsed) return *parsed;
+    Fail(ErrorKind::kInvalidArgument, "'{}' is not a {} in the form of 2026-01-15 23:59:59.", text,
+         type.Nullable().ToString());
+  };
+  switch (FamilyOf(type)) {
+    case TypeFamily::kDate:
+      return require(ParseDate(text));
+    case TypeFamily::kTime:
+      return require(ParseTime(text));
+    case TypeFamily::kTimestamp:
+      return require(ParseTimestamp(text));
+    default:
+      return text;
+  }
+}
+
+/// A float's shortest digits as a decimal, if they fit one.
+Value AsTyped(double number) {
+  const double size = std::abs(number);
+  if (number == 0 || (size >= 1e-20 && size < 1e37)) return Decimal{fmt::to_string(number)};
+  return number;
+}
+
+/// What `value` means when it is compared with something of type `other`.
+Value Adapt(Value value, const DataType& other, const TimeZone& zone) {
+  const auto require = [&](auto converted) -> Value {
+    if (converted) return *converted;
+    Fail(ErrorKind::kInvalidArgument,
+         "{} is skipped or repeated in the time zone {}; give a time with an offset.",
+         ToString(value), zone.name());
+  };
+  if (const auto* text = std::get_if<std::string>(&value)) value = ParseAs(*text, other);
+  if (const auto* date = std::get_if<Date>(&value);
+      date != nullptr && FamilyOf(other) == TypeFamily::kTimestamp) {
+    value = Timestamp{date->days * kMicrosPerDay};
+  }
+  if (const auto* number = std::get_if<double>(&value); number && other.id() == Id::kDecimal) {
+    return AsTyped(*number);
+  }
+  if (const auto* wall = std::get_if<Timestamp>(&value); wall && other.id() == Id::kTimestampLtz) {
+    return require(zone.ToInstant(*wall));
+  }
+  if (const auto* instant = std::get_if<Instant>(&value);
+      instant != nullptr && (other.id() == Id::kTimestamp || other.id() == Id::kDate)) {
+    return require(zone.ToWallClock(*instant));
+  }
+  return value;
+}
+
+bool AreComparable(const DataType& left, const DataType& right) {
+  const auto group = [](const DataType& type) {
+    if (FamilyOf(type) == TypeFamily::kFloat) return TypeFamily::kExactNumber;
+    return type.id() == Id::kDate ? TypeFamily::kTimestamp : FamilyOf(type);
+  };
+  if (group(left) == TypeFamily::kNested || group(right) == TypeFamily::kNested) return false;
+  if (left.id() == Id::kNull || right.id() == Id::kNull) return true;
+  return group(left) == group(right) &&
+         (left.id() == Id::kTimestampLtz) == (right.id() == Id::kTimestampLtz);
+}
+
+class Resolver {
+ public:
+  Resolver(const Schema& schema, const TimeZone& zone) : schema_(schema), zone_(zone) {}
+
+  Expression operator()(const Expression& expression) const {
+    const auto* call = As<Call>(expression);
+    if (call == nullptr) {
+      ResultType(expression, schema_);
+      return expression;
+    }
+    std::vector<Expression> arguments;
+    for (const Expression& argument : call->arguments) arguments.push_back((*this)(argument));
+    if (IsComparison(call->function)) return Compare(call->function, arguments[0], arguments[1]);
+    if (call->function == Function::kIn) return Membership(arguments);
+    if (call->function != Function::kIsNull) {
+      for (const Expression& argument : arguments) CheckIsCondition(argument, schema_);
+    }
+    return MakeCall(call->function, std::move(arguments));
+  }
+
+ private:
+  Expression Beside(const Expression& operand, const Expression& other) const {
+    const auto* literal = As<Literal>(operand);
+    if (literal == nullptr || literal->value.is_null()) return operand;
+    return Adapt(literal->value, ResultType(other, schema_), zone_);
+  }
+
+  Expression Compare(Function function, Expression left, Expression right) const {
+    right = Beside(right, left);
+    left = Beside(left, right);
+    const DataType left_type = ResultType(left, schema_).Nullable();
+    const DataType right_type = ResultType(right, schema_).Nullable();
+    if (!AreComparable(left_type, right_type)) {
+      Fail(ErrorKind::kInvalidType, "Cannot compare {}, which is {}, with {}, which is {}.",
+           left.ToString(), left_type.ToString(), right.ToString(), right_type.ToString());
+    }
+    return MakeCall(function, {left, right});
+  }
+
+  Expression Membership(const std::vector<Expression>& arguments) const {
+    const Expression& operand = arguments.front();
+    const TypeFamily family = FamilyOf(ResultType(operand, schema_));
+    std::vector<Expression> hashed{operand};
+    std::vector<Expression> alternatives;
+    for (size_t i = 1; i < arguments.size(); ++i) {
+      const Expression equality = Compare(Function::kEqual, operand, arguments[i]);
+      const Expression& candidate = As<Call>(equality)->arguments[1];
+      const auto* literal = As<Literal>(candidate);
+      // Hashing would match NaN with NaN and part 0 from -0.
+      if (literal != nullptr && !literal->value.is_null() && family != TypeFamily::kFloat &&
+          FamilyOf(literal->type) == family && As<Literal>(operand) == nullptr) {
+        hashed.push_back(candidate);
+      } else {
+        alternatives.push_back(equality);
+      }
+    }
+    if (hashed.size() > 1) alternatives.push_back(MakeCall(Function::kIn, std::move(hashed)));
+    return MakeCall(Function::kOr, std::move(alternatives));
+  }
+
+  const Schema& schema_;
+  const TimeZone& zone_;
+};
+
+}  // namespace
+
+Expression Resolve(const Expression& expression, const Schema& schema, const TimeZone& zone) {
+  return Resolver(schema, zone)(expression);
+}
+
+DataType ResultType(const Expression& expression, const Schema& schema) {
+  return std::visit(Overloaded{
+                        [&](const ColumnRef& column) { return FieldOf(schema, column.name).type; },
+                        [](const Literal& literal) { return literal.type; },
+                        [](const Call&) { return DataType::Bool(); },
+                    },
+                    expression.node().form);
+}
+
+void CheckIsCondition(const Expression& expression, const Schema& schema) {
+  const DataType type = ResultType(expression, schema);
+  if (type.id() != Id::kBool && type.id() != Id::kNull) {
+    Fail(ErrorKind::kInvalidType,
+         "{} is {}, where a condition is needed. Put each comparison in parentheses.",
+         expression.ToString(), type.Nullable().ToString());
+  }
+}
+
+}  // namespace tailrace

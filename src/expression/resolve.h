@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/calendar.h"
+#include "tailrace/expression.h"
+
+namespace tailrace {
+
+/// Checks names and types, and gives each constant the meaning that its neighbour implies: text
+/// beside a date is a date, a float beside a decimal is the digits as typed, and so on. In the
+/// result, the candidates of an IN are constants that can be matched by hashing.
+Expression Resolve(const Expression& expression, const Schema& schema, const TimeZone& zone);
+
+DataType ResultType(const Expression& expression, const Schema& schema);
+
+/// Throws unless the expression is true, false or NULL.
+void CheckIsCondition(const Expression& expression, const Schema& schema);
+
+}  // namespace tailrace

@@ -1,0 +1,194 @@
+#include "postgres/catalog.h"
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace tailrace::postgres {
+namespace {
+
+// The planner's guesses for recursive queries are large enough to start the compiler.
+constexpr std::string_view kNoJit = "SET LOCAL jit = off;";
+
+struct Definition {
+  std::vector<Column> columns;
+  std::vector<UniqueKey> keys;
+};
+
+class DefinitionCache {
+ public:
+  static DefinitionCache& Instance() {
+    static auto* const instance = new DefinitionCache;  // Jobs may outlive `main`.
+    return *instance;
+  }
+
+  std::optional<Definition> Find(const std::string& key, Duration ttl) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = entries_.find(key);
+    if (found == entries_.end() || Clock::now() - found->second.added >= ttl) return std::nullopt;
+    return found->second.definition;
+  }
+
+  void Add(const std::string& key, const Definition& definition, Duration ttl) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.expiry <= Clock::now(); });
+    entries_[key] = {definition, Clock::now(), Clock::now() + ttl};
+  }
+
+ private:
+  struct Entry {
+    Definition definition;
+    Clock::time_point added;
+    Deadline expiry;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+/// `peeled` follows each column's type through its domains and at most one array.
+std::vector<Column> ReadColumns(Connection& connection, Oid table) {
+  const Rows rows = connection.Query(fmt::format(
+      R"({0}
+      WITH RECURSIVE peeled(attnum, depth, type, modifier, dimensions, base) AS (
+          SELECT attnum, 0, atttypid, atttypmod, attndims::int, NULL::oid
+          FROM pg_attribute WHERE attrelid = {1} AND attnum > 0 AND NOT attisdropped
+        UNION ALL
+          SELECT attnum, depth + 1, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END,
+                 greatest(modifier, typtypmod), greatest(dimensions, typndims),
+                 CASE typtype WHEN 'd' THEN base ELSE type END
+          FROM peeled JOIN pg_type t ON t.oid = type
+          WHERE typtype = 'd' OR (base IS NULL AND typoutput = 'array_out'::regproc))
+      SELECT DISTINCT ON (attnum) attname, attnum, format_type(atttypid, atttypmod), type,
+             typtype = 'e', modifier, CASE WHEN base IS NULL THEN 0 ELSE greatest(dimensions, 1) END,
+             typdelim, atttypid, coalesce(base, type), attnotnull, attgenerated <> '',
+             ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), a.xmin
+      FROM peeled JOIN pg_attribute a USING (attnum) JOIN pg_type t ON t.oid = type
+      WHERE attrelid = {1} ORDER BY attnum, depth DESC)",
+      kNoJit, table));
+  std::vector<Column> columns;
+  for (Rows::Row row : rows) {
+    Column& column = columns.emplace_back();
+    column.name = row.Text();
+    column.number = row.Number<int>();
+    column.type.name = row.Text();
+    column.type.scalar = ScalarOf(row.Number<Oid>());
+    if (row.Flag()) column.type.scalar = Scalar::kEnum;
+    column.type.modifier = row.Number<int32_t>();
+    column.type.dimensions = row.Number<int>();
+    column.type.delimiter = row.Letter();
+    column.type_oid = row.Number<Oid>();
+    column.base_type_oid = row.Number<Oid>();
+    column.not_null = row.Flag();
+    column.generated = row.Flag();
+    column.enum_labels = row.List();
+    std::ranges::sort(column.enum_labels);
+    column.version = row.Text();
+  }
+  return columns;
+}
+
+std::vector<UniqueKey> ReadKeys(Connection& connection, Oid table) {
+  const Rows rows = connection.Query(fmt::format(
+      R"(SELECT ARRAY(SELECT attname FROM generate_series(0, indnkeyatts - 1) n
+                      JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n] ORDER BY n),
+                indisprimary, indimmediate
+         FROM pg_index
+         WHERE indrelid = {} AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL)",
+      table));
+  std::vector<UniqueKey> keys;
+  for (Rows::Row row : rows) keys.push_back({row.List(), row.Flag(), row.Flag()});
+  return keys;
+}
+
+std::vector<Member> ReadDescendants(Connection& connection, Oid table) {
+  const Rows rows = connection.Query(fmt::format(
+      R"({0}
+      WITH RECURSIVE tree(oid, link) AS (
+          SELECT inhrelid, xmin::text FROM pg_inherits WHERE inhparent = {1}
+        UNION ALL
+          SELECT inhrelid, i.xmin::text FROM pg_inherits i JOIN tree ON inhparent = tree.oid)
+      SELECT c.oid, nspname, relname, relkind, relpersistence = 'p', relfilenode, link
+      FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE NOT pg_is_other_temp_schema(relnamespace) ORDER BY c.oid, link)",
+      kNoJit, table));
+  std::vector<Member> members;
+  for (Rows::Row row : rows) {
+    const auto oid = row.Number<Oid>();
+    if (!members.empty() && members.back().oid == oid) continue;  // It has several parents.
+    const std::string schema = row.Text();
+    members.push_back({oid, QuoteTable(schema, row.Text()), row.Letter(), row.Flag(),
+                       row.Number<Oid>(), row.Text()});
+  }
+  return members;
+}
+
+/// The last column gathers the versions of all rows that a `Definition` is made from.
+Rows FindTable(Connection& connection, const Names& readings) {
+  Names lookups;
+  for (const auto& name : readings) lookups.push_back("to_regclass(" + QuoteLiteral(name) + ")");
+  Rows rows = connection.Query(fmt::format(
+      R"(SELECT nspname, relname, row_security_active(c.oid), c.oid, relkind, relpersistence = 'p',
+                relfilenode, relhassubclass,
+                concat(ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
+                       ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid ORDER BY indexrelid),
+                       (SELECT sum(xmin::text::int8) FROM pg_enum))
+         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+         WHERE c.oid IN ({}) AND relkind IN ('r', 'p', 'm', 'v', 'f'))",
+      Join(lookups)));
+  if (rows.empty()) {
+    Fail(ErrorKind::kNotFound,
+         "There is no table or view {} in this database. Check db_name and table_name, and name "
+         "the schema as in schema.table.",
+         readings.front());
+  }
+  if (rows.size() > 1) {
+    Fail(ErrorKind::kSchema,
+         "table_name is ambiguous: {} exists both as typed and in lower case. Put the one that you "
+         "mean in double quotes.",
+         readings.front());
+  }
+  return rows;
+}
+
+}  // namespace
+
+Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl) {
+  const Rows found = FindTable(connection, readings);
+  Rows::Row row = found[0];
+  Table table;
+  table.database = connection.database();
+  table.schema = row.Text();
+  table.name = row.Text();
+  table.row_security = row.Flag();
+  const auto oid = row.Number<Oid>();
+  const Member root{
+      oid, QuoteTable(table.schema, table.name), row.Letter(), row.Flag(), row.Number<Oid>(), ""};
+  if (row.Flag()) table.members = ReadDescendants(connection, oid);
+  table.members.insert(table.members.begin(), root);
+
+  const std::string key = fmt::format("{} {} {}", connection.address(), oid, row.Text());
+  auto definition = DefinitionCache::Instance().Find(key, cache_ttl);
+  if (!definition) {
+    definition = {ReadColumns(connection, oid), ReadKeys(connection, oid)};
+    DefinitionCache::Instance().Add(key, *definition, cache_ttl);
+  }
+  table.columns = std::move(definition->columns);
+  // An index of an inheritance parent does not cover its children.
+  if (root.kind == relkind::kPartitioned || table.members.size() == 1) {
+    table.keys = std::move(definition->keys);
+  }
+  return table;
+}
+
+TableSize MeasureTable(Connection& connection, const Table& table) {
+  const Rows rows = connection.Query(fmt::format(
+      R"(SELECT coalesce(max(pages), 0), coalesce(sum(pages), 0)
+         FROM (SELECT pg_relation_size(member) / current_setting('block_size')::int AS pages
+               FROM unnest({}) member) sizes)",
+      table.MemberOids()));
+  Rows::Row row = rows[0];
+  return {row.Number<int64_t>(), row.Number<int64_t>()};
+}
+
+}  // namespace tailrace::postgres

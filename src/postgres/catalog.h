@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "postgres/client/connection.h"
+#include "postgres/table.h"
+
+namespace tailrace::postgres {
+
+/// Describes the one table that the quoted names in `readings` stand for. It takes no lock.
+///
+/// Columns and keys are cached for `cache_ttl`, and reused only while the catalogue rows that they
+/// came from are unchanged.
+Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl);
+
+struct TableSize {
+  int64_t largest_member_pages = 0;
+  int64_t total_pages = 0;
+};
+
+/// Waits for any exclusive lock on the table.
+TableSize MeasureTable(Connection& connection, const Table& table);
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "postgres/client/connect.h"
+#include "postgres/client/rows.h"
+
+namespace tailrace::postgres {
+
+/// One libpq connection, whose every wait obeys a `Patience`. It keeps no state on the server
+/// beyond a transaction unless its user does, so it works through a pooler.
+class Connection {
+ public:
+  struct Parameter {
+    Oid type;
+    Cell value;
+  };
+
+  Connection(const ResolvedLogin& login, Patience patience);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  /// Cancels the query that is running, if any.
+  ~Connection();
+
+  const Patience& patience() const { return patience_; }
+  void set_patience(Patience patience) { patience_ = std::move(patience); }
+
+  /// Runs one or more statements, and gives the rows of the last that has any columns. `on_slow`
+  /// is called after a second without an answer, and now and then from there on.
+  Rows Query(const std::string& sql, const std::function<void()>& on_slow = {});
+  /// Runs one statement, with its parameters and its answer in `format`.
+  Rows Query(const std::string& sql, std::span<const Parameter> parameters, Format format);
+
+  /// True if no query is running, and the server has not hung up.
+  bool IsAlive() const;
+  /// The same, and outside any transaction.
+  bool IsReusable() const {
+    return IsAlive() && PQtransactionStatus(handle_.get()) == PQTRANS_IDLE;
+  }
+
+  int server_version() const { return PQserverVersion(handle_.get()); }
+  int backend_pid() const { return PQbackendPID(handle_.get()); }
+  std::string database() const { return PQdb(handle_.get()); }
+  /// "host:port/database".
+  std::string address() const;
+  bool is_utf8() const;
+
+ private:
+  friend class CopyChannel;
+
+  Rows Collect(bool sent, const std::function<void()>& on_slow);
+  void AwaitResult(const std::function<void()>& on_slow);
+  void Resynchronize();
+  [[noreturn]] void FailLost();
+  void Cancel();
+  void CloseAndWaitForBackend();
+
+  Handle handle_;
+  Patience patience_;
+  bool is_replication_;
+  bool in_query_ = false;
+  bool lost_ = false;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,133 @@
+#include "postgres/client/copy_channel.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "postgres/client/server_error.h"
+
+namespace tailrace::postgres {
+namespace {
+
+/// Small enough to stay in the processor's cache between the kernel's copy and the decoder.
+constexpr size_t kBufferSize = size_t{256} << 10;
+constexpr std::chrono::microseconds kGatherTime(1000);
+
+}  // namespace
+
+CopyChannel::CopyChannel(Connection& connection, std::string_view command)
+    : connection_(connection),
+      socket_(PQsocket(connection.handle_.get())),
+      tls_(static_cast<SSL*>(PQsslStruct(connection.handle_.get(), "OpenSSL"))) {
+  // Replication ends when its connection does, and has nothing to cancel.
+  connection_.in_query_ = !connection_.is_replication_;
+  SendMessage('Q', std::string(command) + '\0');
+  if (tls_ != nullptr) SSL_set_read_ahead(tls_, 1);
+}
+
+CopyChannel::~CopyChannel() {
+  if (tls_ != nullptr) SSL_set_read_ahead(tls_, 0);
+}
+
+void CopyChannel::HandleControl(char type, std::string_view body) {
+  if (type == 'E') throw ServerError::Parse(body);
+  if (type == 'Z') {
+    finished_ = true;
+    connection_.in_query_ = false;
+  }
+}
+
+void CopyChannel::LetDataGather() {
+  if (last_received_ < kBufferSize / 2) Sleep(kGatherTime, connection_.patience().stop);
+}
+
+bool CopyChannel::Receive(Deadline deadline) {
+  const Patience& patience = connection_.patience();
+  ThrowIfStopped(patience.stop);
+  MakeRoom();
+  while ((last_received_ = Read(buffer_.get() + end_, capacity_ - end_)) == 0) {
+    const auto began = Clock::now();
+    const bool readable =
+        began < deadline && WaitForSocket(socket_, POLLIN, deadline, patience.stop);
+    silence_ += Clock::now() - began;
+    if (readable) continue;
+    if (silence_ >= patience.timeout) patience.GiveUp();
+    return false;
+  }
+  end_ += last_received_;
+  silence_ = {};
+  return true;
+}
+
+// Moves the unfinished message to the front of a buffer that can hold it whole.
+void CopyChannel::MakeRoom() {
+  const std::string_view kept(buffer_.get() + begin_, end_ - begin_);
+  const size_t needed = kept.size() >= kHeaderSize ? MessageSize(kept.data()) : 0;
+  const size_t capacity = std::max(kBufferSize, needed);
+  if (capacity > capacity_ || capacity < capacity_ / 16) {
+    auto buffer = std::make_unique_for_overwrite<char[]>(capacity);  // NOLINT(*-avoid-c-arrays)
+    kept.copy(buffer.get(), kept.size());
+    buffer_ = std::move(buffer);
+    capacity_ = capacity;
+  } else if (begin_ > 0) {
+    std::memmove(buffer_.get(), kept.data(), kept.size());
+  }
+  begin_ = 0;
+  end_ = kept.size();
+}
+
+void CopyChannel::SendMessage(char type, std::string_view body) {
+  std::string message(1, type);
+  AppendBigEndian(message, static_cast<int32_t>(body.size() + kHeaderSize - 1));
+  message += body;
+  const Patience& patience = connection_.patience();
+  for (std::string_view rest = message; !rest.empty();) {
+    const size_t written = Write(rest);
+    rest.remove_prefix(written);
+    if (written == 0 &&
+        !WaitForSocket(socket_, POLLOUT, Clock::now() + patience.timeout, patience.stop)) {
+      patience.GiveUp();
+    }
+  }
+}
+
+size_t CopyChannel::Read(char* into, size_t size) {
+  if (tls_ == nullptr) return CheckTransfer(recv(socket_, into, size, 0));
+  // TLS gives one record at a time. A failure after the first is met again on the next call.
+  ERR_clear_error();
+  const auto read_record = [&](size_t offset) {
+    return SSL_read(tls_, into + offset, static_cast<int>(std::min(size - offset, kBufferSize)));
+  };
+  size_t total = CheckTransfer(read_record(0));
+  for (int record = 0; total > 0 && total < size && (record = read_record(total)) > 0;) {
+    total += record;
+  }
+  return total;
+}
+
+size_t CopyChannel::Write(std::string_view bytes) {
+  if (tls_ == nullptr)
+    return CheckTransfer(send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL));
+  ERR_clear_error();
+  return CheckTransfer(SSL_write(tls_, bytes.data(), static_cast<int>(bytes.size())));
+}
+
+size_t CopyChannel::CheckTransfer(ssize_t result) {
+  if (result > 0) return result;
+  const int cause = errno;
+  if (tls_ != nullptr) {
+    const int status = SSL_get_error(tls_, static_cast<int>(result));
+    if (status == SSL_ERROR_WANT_READ || status == SSL_ERROR_WANT_WRITE) return 0;
+  } else if (result < 0 && (cause == EAGAIN || cause == EINTR)) {
+    return 0;
+  }
+  connection_.lost_ = true;
+  FailConnectionLost(result < 0 && tls_ == nullptr ? std::generic_category().message(cause)
+                                                   : "the server closed it");
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/secrets.h"
+
+namespace tailrace::postgres {
+
+/// libpq's connection parameters.
+using Parameters = std::map<std::string, std::string>;
+
+struct ResolvedLogin {
+  Parameters parameters;
+  /// What libpq will take from the `PG*` variables for the parameters that are not given.
+  Parameters environment;
+  /// To conceal in what the server or libpq says of this login.
+  Secrets secrets;
+};
+
+/// Where and as whom to connect. Any part may refer to a secret.
+struct Login {
+  /// A libpq URI or connection string.
+  std::optional<std::string> uri;
+  /// "host" or "host:port".
+  std::optional<std::string> endpoint;
+  /// These win over the two above.
+  Parameters parameters;
+
+  /// Throws if the URI or endpoint is malformed. Looks up no secret.
+  void Validate() const;
+  /// Reads the secrets and libpq's environment as they are now.
+  ResolvedLogin Resolve() const;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,120 @@
+#include "postgres/client/server_error.h"
+
+#include <algorithm>
+#include <array>
+#include <regex>
+#include <utility>
+
+#include "core/bytes.h"
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace tailrace::postgres {
+namespace {
+
+using Rule = std::pair<std::string_view, ErrorKind>;
+
+/// By SQLSTATE or its class; the first match wins.
+constexpr auto kKindByCode = std::to_array<Rule>({
+    {"08", ErrorKind::kConnectionFailed},
+    {"0A", ErrorKind::kUnsupported},
+    {"22", ErrorKind::kData},
+    {"25P03", ErrorKind::kConnectionFailed},  // The session was ended for idling.
+    {"28", ErrorKind::kAuthentication},
+    {"3D", ErrorKind::kNotFound},
+    {"3F", ErrorKind::kNotFound},
+    {"40", ErrorKind::kConnectionFailed},  // A deadlock, or a conflict with a standby's recovery.
+    {"42501", ErrorKind::kPermissionDenied},
+    {"42703", ErrorKind::kSchema},
+    {"42704", ErrorKind::kNotFound},
+    {"42P01", ErrorKind::kNotFound},
+    {"53300", ErrorKind::kConnectionFailed},  // Too many connections.
+    {"53400", ErrorKind::kSetup},
+    {"55P03", ErrorKind::kTimedOut},  // The role's lock_timeout.
+    {"55", ErrorKind::kSetup},
+    {"57P04", ErrorKind::kNotFound},  // The database was dropped.
+    {"57P", ErrorKind::kConnectionFailed},
+    {"72", ErrorKind::kContinuity},  // The snapshot is too old.
+});
+
+/// For failures to connect that have no telling SQLSTATE: libpq's own, and all of PgBouncer's.
+constexpr auto kKindByWords = std::to_array<Rule>({
+    {"unsupported startup parameter", ErrorKind::kSetup},
+    {"no such database", ErrorKind::kNotFound},
+    {"does not exist", ErrorKind::kNotFound},
+    {"invalid ", ErrorKind::kSetup},
+    {"not found", ErrorKind::kSetup},
+    {"does not support SSL", ErrorKind::kSetup},
+    {"SSL required", ErrorKind::kAuthentication},
+    {"password", ErrorKind::kAuthentication},
+    {"authentication", ErrorKind::kAuthentication},
+    {"channel binding", ErrorKind::kAuthentication},
+    {"no such user", ErrorKind::kAuthentication},
+});
+
+ErrorKind KindOfCode(std::string_view code) {
+  const auto* const rule = std::ranges::find_if(
+      kKindByCode, [&](const Rule& one) { return code.starts_with(one.first); });
+  return rule == kKindByCode.end() ? ErrorKind::kOther : rule->second;
+}
+
+ErrorKind KindOfWords(std::string_view account) {
+  const auto mentions = [&](std::string_view words) {
+    return account.find(words) != std::string_view::npos;
+  };
+  if (mentions("certificate") || mentions("private key")) return ErrorKind::kAuthentication;
+  const auto* const rule =
+      std::ranges::find_if(kKindByWords, [&](const Rule& one) { return mentions(one.first); });
+  return rule == kKindByWords.end() ? ErrorKind::kConnectionFailed : rule->second;
+}
+
+/// On one line, and ending as a sentence does.
+std::string AsSentence(std::string_view text) {
+  std::string sentence = ReplaceAll(ReplaceAll(Trim(text), "\n\t", ". "), "\n", "; ");
+  if (!sentence.empty() && !Contains(std::string_view(".?!"), sentence.back())) sentence += '.';
+  return sentence;
+}
+
+std::string Compose(std::string_view code, std::string_view message, std::string_view detail,
+                    std::string_view hint) {
+  Names sentences{fmt::format("The server reported: {} (SQLSTATE {}).", message, code),
+                  AsSentence(detail), AsSentence(hint)};
+  std::erase(sentences, "");
+  return Join(sentences, " ");
+}
+
+}  // namespace
+
+ServerError::ServerError(std::string_view code, std::string_view message, std::string_view detail,
+                         std::string_view hint)
+    : Error(KindOfCode(code), Compose(code, message, detail, hint)), code_(code) {}
+
+ServerError ServerError::Parse(std::string_view body) {
+  std::string_view code, message, detail, hint;  // NOLINT(readability-isolate-declaration)
+  ByteReader fields(body);
+  while (const char field = fields.Read<char>()) {
+    const std::string_view text = fields.ReadString();
+    if (field == 'C') code = text;
+    if (field == 'M') message = text;
+    if (field == 'D') detail = text;
+    if (field == 'H') hint = text;
+  }
+  return {code, message, detail, hint};
+}
+
+Error ConnectError(std::string_view account) {
+  static const std::regex kCode(R"(:  ([0-9A-Z]{5}): )");
+  static const std::regex kLocation(R"(LOCATION:[^\n]*\n)");
+  const std::string text = std::regex_replace(std::string(account), kLocation, "");
+  std::smatch code;
+  const bool has_code = std::regex_search(text, code, kCode) && code[1] != "08P01";
+  return {has_code ? KindOfCode(code.str(1)) : KindOfWords(text),
+          "Cannot connect: " + AsSentence(std::regex_replace(text, kCode, ": "))};
+}
+
+void FailConnectionLost(std::string_view cause) {
+  Fail(ErrorKind::kConnectionFailed, "The connection to the server was lost: {}",
+       AsSentence(cause.substr(0, cause.find('\n'))));
+}
+
+}  // namespace tailrace::postgres

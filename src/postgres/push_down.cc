@@ -1,0 +1,185 @@
+#include "postgres/push_down.h"
+
+#include <absl/strings/escaping.h>
+
+#include <cmath>
+#include <regex>
+
+#include "core/overloaded.h"
+#include "core/schema.h"
+#include "expression/node.h"
+
+namespace tailrace::postgres {
+namespace {
+
+using Sql = std::optional<std::string>;
+
+/// In the years 1 to 9999, both sides spell dates alike.
+bool IsOrdinary(int64_t micros) {
+  return micros >= -62'135'596'800 * kMicrosPerSecond &&
+         micros < 253'402'300'800 * kMicrosPerSecond;
+}
+
+Sql Typed(std::string_view text, std::string_view type) {
+  return fmt::format("{}::pg_catalog.{}", QuoteLiteral(text), type);
+}
+
+Sql Spell(const Value& value) {
+  return std::visit<Sql>(
+      Overloaded{
+          [&](bool) { return ToString(value); },
+          [&](int64_t) { return ToString(value); },
+          [&](const Decimal& number) { return Typed(number.digits, "numeric"); },
+          [&](double number) {
+            return std::isnan(number) ? Sql() : Typed(ToString(value), "float8");
+          },
+          [](const std::string& text) { return Contains(text, '\0') ? Sql() : QuoteLiteral(text); },
+          [](const Bytes& bytes) {
+            return Typed("\\x" + absl::BytesToHexString(bytes.data), "bytea");
+          },
+          [](Date date) {
+            const bool ordinary =
+                std::abs(date.days) < 3'000'000 && IsOrdinary(date.days * kMicrosPerDay);
+            return ordinary ? Typed(tailrace::Format(date), "date") : Sql();
+          },
+          [](Time time) { return Typed(tailrace::Format(time), "time"); },
+          [&](Timestamp time) {
+            return IsOrdinary(time.micros) ? Typed(ToString(value), "timestamp") : Sql();
+          },
+          [](Instant time) {
+            return IsOrdinary(time.micros)
+                       ? Typed(tailrace::Format(Timestamp{time.micros}) + "+00", "timestamptz")
+                       : Sql();
+          },
+          [](const auto&) { return Sql(); },
+      },
+      value);
+}
+
+/// The comparison that holds with its operands swapped.
+Function Mirror(Function function) {
+  switch (function) {
+    case Function::kLess:
+      return Function::kGreater;
+    case Function::kLessEqual:
+      return Function::kGreaterEqual;
+    case Function::kGreater:
+      return Function::kLess;
+    case Function::kGreaterEqual:
+      return Function::kLessEqual;
+    default:
+      return function;
+  }
+}
+
+bool IsCanonicalUuid(const std::string& quoted) {
+  static const std::regex kUuid("'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}'");
+  return quoted.size() == 38 && std::regex_match(quoted, kUuid);
+}
+
+class Translator {
+ public:
+  Translator(std::span<const BoundColumn> columns, bool is_utf8)
+      : columns_(columns), is_utf8_(is_utf8) {}
+
+  Sql Condition(const Expression& expression) const {
+    const auto* call = As<Call>(expression);
+    if (call == nullptr) {
+      const WireColumn* flag = ColumnOf(expression);
+      return flag != nullptr ? QuoteIdentifier(flag->declared.name) : Sql();
+    }
+    const std::span<const Expression> arguments = call->arguments;
+    if (IsComparison(call->function) && As<Literal>(arguments[0]) != nullptr) {
+      return Compare(Mirror(call->function), arguments[1], arguments.first(1));
+    }
+    if (IsComparison(call->function) || call->function == Function::kIn) {
+      return Compare(call->function, arguments[0], arguments.subspan(1));
+    }
+    Names operands;
+    for (const Expression& argument : arguments) {
+      const Sql operand = Condition(argument);
+      if (!operand) return std::nullopt;
+      operands.push_back(*operand);
+    }
+    return FormatCall(call->function, operands);
+  }
+
+ private:
+  /// Only a column that is read as what it is, and not as text.
+  const WireColumn* ColumnOf(const Expression& expression) const {
+    const auto* reference = As<ColumnRef>(expression);
+    if (reference == nullptr) return nullptr;
+    const auto found = std::ranges::find(columns_, reference->name, &BoundColumn::name);
+    if (found == columns_.end() || found->metadata) return nullptr;
+    return NeedsText(found->wire.source, found->wire.declared.type) ? nullptr : &found->wire;
+  }
+
+  Sql Compare(Function function, const Expression& subject,
+              std::span<const Expression> constants) const {
+    const WireColumn* column = ColumnOf(subject);
+    if (column == nullptr || column->source.dimensions > 0) return std::nullopt;
+    const std::string name = QuoteIdentifier(column->declared.name);
+    Names operands{name};
+    for (const Expression& constant : constants) {
+      const auto* literal = As<Literal>(constant);
+      const Sql sql = literal != nullptr ? Spell(literal->value) : std::nullopt;
+      if (!sql) return std::nullopt;
+      operands.push_back(*sql);
+    }
+    const std::string plain = FormatCall(function, operands);
+    const bool is_equality = function == Function::kEqual || function == Function::kIn;
+
+    switch (const Scalar scalar = column->source.scalar) {
+      case Scalar::kText:
+      case Scalar::kEnum:
+      case Scalar::kUuid: {
+        if (scalar == Scalar::kUuid && is_equality &&
+            std::all_of(operands.begin() + 1, operands.end(), IsCanonicalUuid)) {
+          return plain;
+        }
+        if (!is_utf8_) return std::nullopt;
+        operands.front() = name + R"(::pg_catalog.text COLLATE pg_catalog."C")";
+        const std::string by_bytes = FormatCall(function, operands);
+        // Equal bytes are equal in any collation, and the column's own can use its index.
+        if (scalar != Scalar::kText || !is_equality) return by_bytes;
+        return FormatCall(Function::kAnd, {plain, by_bytes});
+      }
+      case Scalar::kFloat4:
+      case Scalar::kFloat8:
+        // The server puts NaN above all numbers.
+        if (function != Function::kGreater && function != Function::kGreaterEqual) return plain;
+        return FormatCall(Function::kAnd, {plain, name + " <> 'NaN'"});
+      case Scalar::kTimestamp:
+      case Scalar::kTimestampTz: {
+        const bool as_instant = column->declared.type.id() == DataType::Id::kTimestampLtz;
+        return as_instant == (scalar == Scalar::kTimestampTz) ? plain : Sql();
+      }
+      case Scalar::kTextLike:
+      case Scalar::kJsonb:
+      case Scalar::kOid:
+        return std::nullopt;
+      default: {
+        // The two sides may round a decimal to a float differently.
+        const bool rounds = FamilyOf(As<Literal>(constants[0])->type) == TypeFamily::kFloat &&
+                            (scalar == Scalar::kNumeric || column->declared.type.scale() > 0);
+        return rounds ? Sql() : plain;
+      }
+    }
+  }
+
+  std::span<const BoundColumn> columns_;
+  bool is_utf8_;
+};
+
+}  // namespace
+
+Names TranslateFilters(const std::vector<Expression>& filters, std::span<const BoundColumn> columns,
+                       bool is_utf8) {
+  Names conditions;
+  for (const Expression& filter : filters) {
+    if (const Sql sql = Translator(columns, is_utf8).Condition(filter)) conditions.push_back(*sql);
+  }
+  return conditions;
+}
+
+}  // namespace tailrace::postgres

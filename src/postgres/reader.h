@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "postgres/table_read.h"
+
+namespace tailrace::postgres {
+
+/// Reads the splits that it is given, of either kind, in order.
+std::unique_ptr<SourceReader> MakeReader(TableRead read);
+
+}  // namespace tailrace::postgres

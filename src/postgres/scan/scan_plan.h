@@ -1,0 +1,27 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "postgres/split.h"
+
+namespace tailrace::postgres {
+
+struct ScanPlan {
+  std::deque<Split> splits;
+  int readers = 1;
+  /// Keeps the splits' snapshot alive, for as long as it is held.
+  std::shared_ptr<void> snapshot;
+};
+
+/// Plans a scan of the table as it is now.
+ScanPlan PlanScan(const TableRead& read, const Client& client);
+
+/// Plans a scan in a snapshot that another connection has exported, and may give up afterwards.
+ScanPlan PlanSnapshot(const TableRead& read, const Client& client, const std::string& snapshot,
+                      Origin origin);
+
+/// Covers all pages, in ranges that shrink so that the readers finish together.
+std::vector<PageRange> SplitPages(int64_t pages, int64_t smallest, int readers);
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "postgres/split.h"
+
+namespace tailrace::postgres {
+
+struct ScanQuery {
+  ScanQuery(const TableRead& read, const ScanSplit& split, bool is_utf8);
+
+  std::vector<BoundColumn> columns;
+  /// A SELECT whose columns are `columns`, each in its format.
+  std::string sql;
+  bool is_limited = false;
+  /// True if running it again gives the same rows in the same order.
+  bool is_repeatable = false;
+};
+
+/// Opens a transaction in which the role's settings cannot cut a scan short, and in `snapshot` if
+/// that is not empty.
+std::string BeginScan(const Connection& connection, std::string_view isolation,
+                      const std::string& snapshot = {});
+
+}  // namespace tailrace::postgres

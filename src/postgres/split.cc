@@ -1,0 +1,71 @@
+#include "postgres/split.h"
+
+#include <nlohmann/json.hpp>
+
+namespace tailrace::postgres {
+
+// The stored format: renaming a field here needs a new version.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PgType, name, scalar, modifier, dimensions, delimiter)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, number, type, type_oid, base_type_oid, not_null,
+                                   generated, enum_labels, version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UniqueKey, columns, primary, immediate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, oid, name, kind, logged, file, link)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, database, schema, name, row_security, members, columns,
+                                   keys)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, lsn, micros)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PageRange, first, end)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, snapshot, origin, pages, rows_read)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamPosition, lsn, changes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Publication, name, version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamSplit, table, publication, slot, anchor, position,
+                                   seeks_start, start_micros, start_is_covered)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, outlives_job, unassigned_changes)
+
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+template <typename Content>
+std::string Pack(const char* kind, const Content& content) {
+  return nlohmann::json{{"version", kFormatVersion}, {kind, content}}.dump();
+}
+
+template <typename Read>
+auto Unpack(const std::string& bytes, Read read) {
+  try {
+    const auto stored = nlohmann::json::parse(bytes);
+    if (const int version = stored.at("version"); version != kFormatVersion) {
+      Fail(ErrorKind::kContinuity,
+           "The saved position has format version {}, and this tailrace reads version {}. Upgrade "
+           "tailrace.",
+           version, kFormatVersion);
+    }
+    return read(stored);
+  } catch (const nlohmann::json::exception& error) {
+    Fail(ErrorKind::kContinuity, "The saved position is damaged ({}). Start from a new snapshot.",
+         error.what());
+  }
+}
+
+}  // namespace
+
+Split Serialize(const ScanSplit& split) { return Pack("scan", split); }
+
+Split Serialize(const StreamSplit& split) { return Pack("stream", split); }
+
+std::string Serialize(const EnumeratorState& state) { return Pack("enumerator", state); }
+
+std::variant<ScanSplit, StreamSplit> ParseSplit(const Split& bytes) {
+  return Unpack(bytes, [](const nlohmann::json& stored) -> std::variant<ScanSplit, StreamSplit> {
+    if (stored.contains("scan")) return stored.at("scan").get<ScanSplit>();
+    return stored.at("stream").get<StreamSplit>();
+  });
+}
+
+EnumeratorState ParseEnumeratorState(const std::string& bytes) {
+  return Unpack(bytes, [](const nlohmann::json& stored) {
+    return stored.at("enumerator").get<EnumeratorState>();
+  });
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "connector/source.h"
+#include "postgres/table_read.h"
+
+namespace tailrace::postgres {
+
+struct PageRange {
+  int64_t first = 0;
+  /// Exclusive. Zero for the last range, which also takes the pages added since it was planned.
+  int64_t end = 0;
+};
+
+/// Rows of a table to copy.
+struct ScanSplit {
+  Table table;
+  /// The exported snapshot to read in. Empty if this is the scan's only split.
+  std::string snapshot = {};
+  Origin origin = {};
+  PageRange pages = {};
+  int64_t rows_read = 0;
+};
+
+/// A place in a change stream. Many rows can share one log position, so that is not enough.
+struct StreamPosition {
+  /// Every transaction that committed before this has been read.
+  Lsn lsn = 0;
+  /// How many changes have been read of the transaction that commits exactly there.
+  int64_t changes = 0;
+};
+
+struct Publication {
+  std::string name;
+  /// Changes when the publication is altered in any way that bears on the table.
+  std::string version;
+};
+
+/// The changes of a table from a position on.
+struct StreamSplit {
+  /// As last checked.
+  Table table;
+  Publication publication = {};
+  std::string slot = {};
+  /// The temporary slot of which `slot` is to be a copy. Empty if `slot` is the user's.
+  std::string anchor = {};
+  StreamPosition position = {};
+  /// While set, transactions that committed before `start_micros` are skipped.
+  bool seeks_start = false;
+  int64_t start_micros = 0;
+  /// True once it is certain that the slot reaches back to `start_micros`.
+  bool start_is_covered = false;
+};
+
+Split Serialize(const ScanSplit& split);
+Split Serialize(const StreamSplit& split);
+std::variant<ScanSplit, StreamSplit> ParseSplit(const Split& bytes);
+
+struct EnumeratorState {
+  /// False while the job depends on a snapshot or a temporary slot, which end with it.
+  bool outlives_job = false;
+  /// Empty if a reader has the stream's split.
+  Split unassigned_changes;
+};
+
+std::string Serialize(const EnumeratorState& state);
+EnumeratorState ParseEnumeratorState(const std::string& bytes);
+
+}  // namespace tailrace::postgres

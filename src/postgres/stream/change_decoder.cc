@@ -1,0 +1,161 @@
+#include "postgres/stream/change_decoder.h"
+
+#include "postgres/stream/preflight.h"
+
+namespace tailrace::postgres {
+namespace {
+
+using pgoutput::Change;
+
+Format FormatFor(const Table& table, const std::vector<BoundColumn>& columns) {
+  const auto needs_text = [](const BoundColumn& column) {
+    return !column.metadata && column.wire.format == Format::kText;
+  };
+  // The server sends every column. It falls back to text for a type with no binary form, but fails
+  // on an array or a composite that holds one.
+  const auto may_lack_binary = [](const Column& column) {
+    constexpr Oid kFirstUserOid = 16'384;
+    return column.type.scalar == Scalar::kOther &&
+           (column.type.dimensions > 0 || column.base_type_oid >= kFirstUserOid);
+  };
+  return std::ranges::any_of(columns, needs_text) ||
+                 std::ranges::any_of(table.columns, may_lack_binary)
+             ? Format::kText
+             : Format::kBinary;
+}
+
+}  // namespace
+
+ChangeDecoder::ChangeDecoder(const TableRead& read, const Client& client, const Table& table)
+    : read_(read),
+      table_(table),
+      mode_(read.options.stream.value().mode),
+      columns_(read.Bind(table)),
+      format_(FormatFor(table, columns_)),
+      unchanged_(read, client, table, columns_) {
+  for (BoundColumn& column : columns_) {
+    if (!column.metadata) column.wire.format = format_;
+  }
+  rows_ = read.MakeDecoder(table, columns_, read.options.stream.value().batch_rows);
+}
+
+void ChangeDecoder::Define(const pgoutput::Relation& relation) {
+  layouts_.erase(relation.oid);
+  const Member* const member = table_.FindMember(relation.oid);
+  if (member == nullptr) {
+    if (relation.schema != table_.schema || relation.name != table_.name) return;
+    Fail(ErrorKind::kSchema,
+         "The slot holds changes of an earlier table named {}. Start from a new snapshot.",
+         table_.label());
+  }
+  const auto position_of = [&](const std::string& name) {
+    const auto& sent = relation.columns;
+    return static_cast<size_t>(std::ranges::find(sent, name, &pgoutput::Relation::Column::name) -
+                               sent.begin());
+  };
+  Layout layout{member->name, relation.columns.size(), {}, {}, true};
+  for (const BoundColumn& column : columns_) {
+    const size_t position = layout.columns.emplace_back(position_of(column.name()));
+    if (column.metadata) continue;
+    if (position == layout.width ||
+        relation.columns[position].type != table_.FindColumn(column.name())->type_oid) {
+      Fail(
+          ErrorKind::kSchema,
+          "At this point of the stream, the column '{}' of {} is missing or of another type. Start "
+          "from a new snapshot, or leave the column out.",
+          column.name(), table_.label());
+    }
+  }
+  const UniqueKey* const primary = table_.primary_key();
+  const bool uses_primary = read_.declared_key.empty() && primary != nullptr;
+  for (const std::string& name : uses_primary ? primary->columns : read_.declared_key) {
+    const size_t position = position_of(name);
+    if (position < layout.width) layout.key.push_back(position);
+    layout.carries_old_key &= position < layout.width && relation.columns[position].in_identity;
+  }
+  layouts_[relation.oid] = std::move(layout);
+}
+
+void ChangeDecoder::Apply(const Change& change, const pgoutput::Begin& transaction) {
+  const auto found = layouts_.find(change.relation);
+  if (found == layouts_.end()) return;
+  const Layout& layout = found->second;
+  const auto fits = [&](std::span<const Cell> row) { return row.size() == layout.width; };
+  if (!(change.old_row.empty() || fits(change.old_row)) ||
+      !fits(change.kind == Change::Kind::kDelete ? change.old_row : change.new_row)) {
+    FailMalformed("a row with other columns than its table");
+  }
+  const bool upserts = mode_ == ChangeLogMode::kUpsert;
+  if (change.kind != Change::Kind::kInsert &&
+      !(upserts ? layout.carries_old_key : change.old_row_is_whole)) {
+    FailMissingIdentity(read_, layout.name);
+  }
+
+  if (change.kind == Change::Kind::kInsert) {
+    StageNew(RowKind::kInsert, layout, change, transaction);
+  } else if (change.kind == Change::Kind::kDelete) {
+    Stage(RowKind::kDelete, layout, change.old_row, transaction);
+  } else if (ChangesKey(layout, change)) {
+    Stage(RowKind::kDelete, layout, change.old_row, transaction);
+    StageNew(RowKind::kInsert, layout, change, transaction);
+  } else {
+    if (!upserts) Stage(RowKind::kUpdateBefore, layout, change.old_row, transaction);
+    StageNew(RowKind::kUpdateAfter, layout, change, transaction);
+  }
+  if (rows_->should_flush() || unchanged_.should_fill()) Flush();
+}
+
+bool ChangeDecoder::ChangesKey(const Layout& layout, const Change& change) {
+  return !change.old_row.empty() && std::ranges::any_of(layout.key, [&](size_t position) {
+    const Cell& before = change.old_row[position];
+    const Cell& after = change.new_row[position];
+    if (after.size == Cell::kAbsent) return false;
+    return before.size != after.size || (after.has_value() && before.bytes() != after.bytes());
+  });
+}
+
+std::span<Cell> ChangeDecoder::Stage(RowKind kind, const Layout& layout, std::span<const Cell> row,
+                                     const pgoutput::Begin& transaction) {
+  const std::span<Cell> cells = rows_->StageRow();
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (const auto& metadata = columns_[i].metadata) {
+      const Origin origin{transaction.commit_lsn, transaction.commit_time};
+      cells[i] = Cell::Of(metadata_.emplace_back(MetadataText(*metadata, table_, origin, kind)));
+    } else {
+      cells[i] = row[layout.columns[i]];
+    }
+  }
+  kinds_.push_back(mode_ == ChangeLogMode::kAllAsAppendOnly ? RowKind::kInsert : kind);
+  return cells;
+}
+
+void ChangeDecoder::StageNew(RowKind kind, const Layout& layout, const Change& change,
+                             const pgoutput::Begin& transaction) {
+  const std::span<Cell> cells = Stage(kind, layout, change.new_row, transaction);
+  bool incomplete = false;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i].size != Cell::kAbsent) continue;
+    if (!change.old_row.empty()) cells[i] = change.old_row[layout.columns[i]];
+    incomplete |= cells[i].size == Cell::kAbsent;
+  }
+  if (!incomplete) return;
+  if (mode_ != ChangeLogMode::kUpsert) FailMalformed("a row without all of its values");
+  unchanged_.Want(rows_->num_staged() - 1, transaction.xid);
+}
+
+void ChangeDecoder::Flush() {
+  // A row that is gone has its delete on the way, so its update can be left out.
+  for (const int64_t row : unchanged_.Fill(*rows_)) {
+    kinds_.erase(kinds_.end() - rows_->num_staged() + row);
+    rows_->DropStagedRow(row);
+  }
+  rows_->Flush();
+  metadata_.clear();
+}
+
+std::vector<ChangeBatch> ChangeDecoder::Finish() {
+  Flush();
+  return rows_->Finish(std::exchange(kinds_, {}));
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "postgres/codec/pgoutput.h"
+#include "postgres/stream/unchanged_values.h"
+
+namespace tailrace::postgres {
+
+/// Turns the changes of one table, and of its partitions, into the rows of a change-log mode.
+class ChangeDecoder {
+ public:
+  /// `table` may be brought up to date between calls.
+  ChangeDecoder(const TableRead& read, const Client& client, const Table& table);
+
+  /// The one format in which the server must send all values.
+  Format format() const { return format_; }
+
+  /// Matches the relation's columns by name and type, if it is a member of the table.
+  void Define(const pgoutput::Relation& relation);
+  /// Ignores other tables. The change's bytes must stay valid until `Flush`.
+  void Apply(const pgoutput::Change& change, const pgoutput::Begin& transaction);
+
+  void Flush();
+  void CountBytes(size_t bytes) { rows_->CountBytes(bytes); }
+  bool is_full() const { return rows_->is_full(); }
+  bool is_empty() const { return rows_->num_rows() == 0; }
+  std::vector<ChangeBatch> Finish();
+
+ private:
+  /// Where things are in one relation's rows.
+  struct Layout {
+    std::string name;
+    size_t width = 0;
+    /// For each column that is read; unused for metadata.
+    std::vector<size_t> columns;
+    std::vector<size_t> key;
+    bool carries_old_key = false;
+  };
+
+  static bool ChangesKey(const Layout& layout, const pgoutput::Change& change);
+  void StageNew(RowKind kind, const Layout& layout, const pgoutput::Change& change,
+                const pgoutput::Begin& transaction);
+  std::span<Cell> Stage(RowKind kind, const Layout& layout, std::span<const Cell> row,
+                        const pgoutput::Begin& transaction);
+
+  const TableRead& read_;
+  const Table& table_;
+  ChangeLogMode mode_;
+  std::vector<BoundColumn> columns_;
+  Format format_;
+  std::unique_ptr<RowDecoder> rows_;
+  std::vector<RowKind> kinds_;
+  UnchangedValues unchanged_;
+  absl::flat_hash_map<Oid, Layout> layouts_;
+  /// What the staged metadata cells point to.
+  std::deque<std::string> metadata_;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,129 @@
+#include "postgres/stream/preflight.h"
+
+namespace tailrace::postgres {
+namespace {
+
+int SlotsNeeded(const StreamOptions& stream) {
+  if (!stream.slot) return 2;
+  return stream.startup == StartupMode::kInitial ? 1 : 0;
+}
+
+void CheckKeyIsImmediate(const TableRead& read, const Table& table) {
+  const auto holds_at_once = [&](const UniqueKey& key) {
+    return key.immediate && ContainsAll(read.declared_key, key.columns);
+  };
+  if (std::ranges::any_of(table.keys, holds_at_once)) return;
+  Fail(ErrorKind::kSetup,
+       "The key ({}) of {} is DEFERRABLE, so two rows can share it for a moment and UPSERT would "
+       "lose one. Use binlog_change_log_mode='ALL'.",
+       Join(read.declared_key), table.label());
+}
+
+Names CheckIdentities(Connection& connection, const TableRead& read, const Table& table) {
+  const Rows leaves = connection.Query(fmt::format(
+      R"(SELECT c.oid, relreplident = 'f',
+                ARRAY(SELECT attname FROM pg_index, generate_series(0, indnkeyatts - 1) n, pg_attribute
+                      WHERE indrelid = c.oid AND indimmediate AND indisvalid
+                        AND attrelid = c.oid AND attnum = indkey[n]
+                        AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
+         FROM pg_class c WHERE c.oid = ANY ({}) AND relkind = 'r')",
+      table.MemberOids()));
+  const bool key_is_enough = read.options.stream.value().mode == ChangeLogMode::kUpsert;
+  Names carried;
+  for (const Column& column : table.columns) carried.push_back(column.name);
+  for (Rows::Row leaf : leaves) {
+    const Member& member = *table.FindMember(leaf.Number<Oid>());
+    if (leaf.Flag()) continue;
+    const Names identity = leaf.List();
+    if (!key_is_enough || !ContainsAll(identity, read.declared_key)) {
+      FailMissingIdentity(read, member.name);
+    }
+    std::erase_if(carried, [&](const std::string& name) { return !Contains(identity, name); });
+  }
+  return carried;
+}
+
+}  // namespace
+
+void CheckServerCanStream(Connection& connection, const TableRead& read) {
+  const auto require = [](bool condition, std::string_view problem) {
+    if (!condition) Fail(ErrorKind::kSetup, "{} Or read with binlog=False.", problem);
+  };
+  require(connection.server_version() >= 140'000, "Changes need PostgreSQL 14 or later.");
+  const Rows facts = connection.Query(
+      R"(SELECT current_setting('wal_level') = 'logical', pg_is_in_recovery(),
+                current_setting('synchronous_standby_names') LIKE '%*%',
+                current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots))");
+  Rows::Row fact = facts[0];
+  require(fact.Flag(),
+          "Changes need wal_level = logical. Run ALTER SYSTEM SET wal_level = logical, and restart "
+          "the server.");
+  require(!fact.Flag(), "This server is a standby; changes must be read from the primary.");
+  require(!fact.Flag(),
+          "synchronous_standby_names holds '*', so the server would take this stream for a standby "
+          "that keeps its commits safe. Name the real standbys in that setting.");
+  const int free_slots = fact.Number<int>();
+  const int needed = SlotsNeeded(read.options.stream.value());
+  require(free_slots >= needed,
+          fmt::format("This stream needs {} free replication slots, and the server has {}. Raise "
+                      "max_replication_slots, or drop unused slots (see pg_replication_slots).",
+                      needed, free_slots));
+}
+
+void CheckTableIsLoggedAndVisible(const Table& table) {
+  for (const Member& member : table.members) {
+    if (member.kind != relkind::kTable && member.kind != relkind::kPartitioned) {
+      Fail(ErrorKind::kSetup,
+           "{} is a view or a foreign table, whose changes PostgreSQL does not log. Read it with "
+           "binlog=False.",
+           member.name);
+    }
+    if (!member.logged && member.kind == relkind::kTable) {
+      Fail(ErrorKind::kSetup,
+           "{0} is unlogged, so it has no changes to read. Run ALTER TABLE {0} SET LOGGED, or read "
+           "with binlog=False.",
+           member.name);
+    }
+  }
+  if (table.row_security) {
+    Fail(ErrorKind::kSetup,
+         "Row-level security hides rows of {} from this role, but not from a change stream. Use a "
+         "role with BYPASSRLS, or read with binlog=False.",
+         table.label());
+  }
+}
+
+Names CheckTableCanStream(Connection& connection, const TableRead& read, const Table& table,
+                          const std::vector<BoundColumn>& columns) {
+  CheckTableIsLoggedAndVisible(table);
+  const Names physical = PhysicalNames(columns);
+  for (const std::string& name : physical) {
+    if (table.FindColumn(name)->generated) {
+      Fail(ErrorKind::kSetup,
+           "The column '{}' of {} is generated, and PostgreSQL leaves such columns out of a change "
+           "stream. Leave it out too, with columns= or select(), or read with binlog=False.",
+           name, table.label());
+    }
+  }
+  // Replication itself would let the role read what it may not select.
+  connection.Query(
+      fmt::format("SELECT {} FROM {} LIMIT 0", QuoteIdentifiers(physical), table.root().name));
+  if (read.options.stream.value().mode == ChangeLogMode::kUpsert) CheckKeyIsImmediate(read, table);
+  return CheckIdentities(connection, read, table);
+}
+
+void FailMissingIdentity(const TableRead& read, const std::string& member) {
+  if (read.options.stream.value().mode == ChangeLogMode::kUpsert) {
+    Fail(ErrorKind::kSetup,
+         "Updates and deletes of {0} do not carry the old key ({1}). Run: ALTER TABLE {0} REPLICA "
+         "IDENTITY FULL; or make that key its replica identity.",
+         member, Join(read.declared_key));
+  }
+  Fail(ErrorKind::kSetup,
+       "Updates and deletes of {0} do not carry the old row, which this binlog_change_log_mode "
+       "emits. Run: ALTER TABLE {0} REPLICA IDENTITY FULL; or, if it has a primary key, use "
+       "binlog_change_log_mode='UPSERT'.",
+       member);
+}
+
+}  // namespace tailrace::postgres

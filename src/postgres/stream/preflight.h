@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "postgres/table_read.h"
+
+// What a change stream needs of the server and the table. Each failure says how to mend it.
+namespace tailrace::postgres {
+
+void CheckServerCanStream(Connection& connection, const TableRead& read);
+
+/// Gives the columns whose old values every update and delete will carry.
+Names CheckTableCanStream(Connection& connection, const TableRead& read, const Table& table,
+                          const std::vector<BoundColumn>& columns);
+
+/// The checks that DDL can make fail at any time.
+void CheckTableIsLoggedAndVisible(const Table& table);
+
+/// `member` is a quoted name.
+[[noreturn]] void FailMissingIdentity(const TableRead& read, const std::string& member);
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,182 @@
+#include "postgres/stream/publication.h"
+
+#include <random>
+
+#include "core/log.h"
+#include "postgres/client/server_error.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr std::string_view kPrefix = "tailrace_tmp_";
+
+/// Whatever the role's defaults are.
+std::string InWritingTransaction(std::string_view statement) {
+  return fmt::format(
+      "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL statement_timeout = 0; {}; "
+      "COMMIT",
+      statement);
+}
+
+std::string Drop(const std::string& name) {
+  return InWritingTransaction("DROP PUBLICATION IF EXISTS " + QuoteIdentifier(name));
+}
+
+/// A published table with no replica identity refuses updates. So new partitions are published
+/// only if they are born with one, through the parent's primary key.
+std::string TablesToPublish(const Table& table) {
+  const UniqueKey* key = table.primary_key();
+  if (table.root().kind == relkind::kPartitioned && key != nullptr && key->immediate) {
+    return "FOR TABLE " + table.root().name;
+  }
+  Names leaves;
+  for (const Member& member : table.members) {
+    if (member.kind == relkind::kTable) leaves.push_back("ONLY " + member.name);
+  }
+  return leaves.empty() ? "" : "FOR TABLE " + Join(leaves);
+}
+
+/// A join of the table's leaves `c` with how they are published, `p`.
+std::string LeavesAndTheirPublishing(const std::string& name, const Table& table) {
+  return fmt::format(
+      R"(pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+         LEFT JOIN pg_publication_tables p ON (pubname, schemaname, tablename) = ({}, nspname, relname)
+         WHERE c.oid = ANY ({}) AND relkind = 'r')",
+      QuoteLiteral(name), table.MemberOids());
+}
+
+}  // namespace
+
+std::string NewTemporaryName() {
+  std::random_device random;
+  return fmt::format("{}{:08x}{:08x}", kPrefix, random(), random());
+}
+
+TemporaryPublication::TemporaryPublication(const Client& client, std::string name)
+    : client_(client), name_(std::move(name)) {}
+
+TemporaryPublication::~TemporaryPublication() {
+  // The job has been told to stop, so this needs a patience of its own.
+  const Client client(client_.options(), {{}, std::chrono::milliseconds(400), "nothing"});
+  try {
+    client.Acquire()->Query(Drop(name_));
+  } catch (const std::exception&) {
+    LogWarning(fmt::format(
+        "Could not drop the publication {}. It holds no WAL, and the next stream will remove it.",
+        name_));
+  }
+}
+
+void TemporaryPublication::Create(Connection& connection, const Table& table,
+                                  const Names& conditions) const {
+  std::string statement =
+      fmt::format("CREATE PUBLICATION {} {}", QuoteIdentifier(name_), TablesToPublish(table));
+  const bool filters = !conditions.empty() && connection.server_version() >= 150'000 &&
+                       table.root().kind == relkind::kTable && table.members.size() == 1;
+  if (filters) statement += fmt::format(" WHERE ({})", Join(conditions, " AND "));
+  try {
+    client_.QueryReportingWaits(connection, InWritingTransaction(statement),
+                                "Publishing " + table.label());
+  } catch (const ServerError& error) {
+    if (filters && error.code() == sqlstate::kFeatureNotSupported) {
+      // Row filters cannot use domains, enums or users' collations.
+      connection.Query("ROLLBACK");
+      Create(connection, table, {});
+    } else if (error.kind() == ErrorKind::kPermissionDenied) {
+      Fail(error.kind(),
+           "To publish {0}, the role must own it and have CREATE on the database. Otherwise have "
+           "its owner run: CREATE PUBLICATION tailrace FOR TABLE {1}; and pass "
+           "extra_options={{'publication.name': 'tailrace'}}. {2}",
+           table.label(), table.root().name, error.what());
+    } else {
+      throw;
+    }
+  }
+}
+
+void SweepPublications(Connection& connection) {
+  const Rows unused = connection.Query(fmt::format(
+      R"(SELECT pubname FROM pg_publication
+         WHERE pubname ~ '^{}[0-9a-f]{{16}}$' AND pg_has_role(pubowner, 'USAGE')
+           AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = pubname)
+           AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE starts_with(slot_name, pubname)))",
+      kPrefix));
+  for (Rows::Row row : unused) {
+    try {
+      connection.Query(Drop(row.Text()));
+    } catch (const ServerError& error) {
+      if (error.kind() == ErrorKind::kConnectionFailed) throw;
+      connection.Query("ROLLBACK");  // Another job swept it at the same moment.
+    }
+  }
+}
+
+std::string PublicationVersion(Connection& connection, const std::string& name,
+                               const Table& table) {
+  const std::string_view schemas =
+      connection.server_version() >= 150'000
+          ? "ARRAY(SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid ORDER BY 1)"
+          : "NULL";
+  const Rows version = connection.Query(fmt::format(
+      R"(SELECT concat(p.oid, ':', p.xmin, {},
+                       ARRAY(SELECT oid FROM pg_publication_rel
+                             WHERE prpubid = p.oid
+                               AND prrelid = ANY ({} || ARRAY(SELECT pg_partition_ancestors({})::oid))
+                             ORDER BY 1))
+         FROM pg_publication p WHERE pubname = {})",
+      schemas, table.MemberOids(), table.root().oid, QuoteLiteral(name)));
+  return version.empty() ? "" : version[0].Text();
+}
+
+std::optional<std::string> FindUnpublished(Connection& connection, const std::string& name,
+                                           const Table& table) {
+  const Rows missing = connection.Query(fmt::format("SELECT c.oid FROM {} AND pubname IS NULL",
+                                                    LeavesAndTheirPublishing(name, table)));
+  if (missing.empty()) return std::nullopt;
+  return table.FindMember(missing[0].Number<Oid>())->name;
+}
+
+void CheckPublishesAll(Connection& connection, const std::string& name, const Table& table,
+                       const Names& columns) {
+  const std::string quoted = QuoteIdentifier(name);
+  const Rows found = connection.Query(
+      fmt::format("SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate, pubviaroot "
+                  "FROM pg_publication WHERE pubname = {}",
+                  QuoteLiteral(name)));
+  if (found.empty()) {
+    Fail(ErrorKind::kNotFound,
+         "There is no publication {0}. Run: CREATE PUBLICATION {0} FOR TABLE {1}", quoted,
+         table.root().name);
+  }
+  Rows::Row publication = found[0];
+  if (!publication.Flag()) {
+    Fail(ErrorKind::kSetup,
+         "The publication {0} leaves out some kinds of change. Run: ALTER PUBLICATION {0} SET "
+         "(publish = 'insert, update, delete, truncate')",
+         quoted);
+  }
+  if (publication.Flag() && table.root().kind == relkind::kPartitioned) {
+    Fail(ErrorKind::kSetup,
+         "The publication {} has publish_via_partition_root, which hides the truncation and the "
+         "replica identity of a partition. Use a publication without it.",
+         quoted);
+  }
+  if (const auto missing = FindUnpublished(connection, name, table)) {
+    Fail(ErrorKind::kSetup,
+         "The publication {0} does not cover {1}. Run: ALTER PUBLICATION {0} ADD TABLE {1}", quoted,
+         *missing);
+  }
+  if (connection.server_version() < 150'000) return;
+  const Rows limits = connection.Query(
+      fmt::format("SELECT rowfilter, attnames FROM {}", LeavesAndTheirPublishing(name, table)));
+  for (Rows::Row leaf : limits) {
+    if (!leaf.Text().empty() || !ContainsAll(leaf.List(), columns)) {
+      Fail(ErrorKind::kSetup,
+           "The publication {} has a row filter or a column list that leaves out part of {}, so "
+           "its changes would not match the table. Use a publication without one.",
+           quoted, table.label());
+    }
+  }
+}
+
+}  // namespace tailrace::postgres

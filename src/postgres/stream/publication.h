@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "postgres/split.h"
+
+namespace tailrace::postgres {
+
+/// A fresh name for one job's publication, slots and replication connections.
+std::string NewTemporaryName();
+
+/// A publication that lasts as long as this object, or until another job sweeps it away.
+class TemporaryPublication {
+ public:
+  /// A connection whose application name is `name` must be open, or a sweep could take it.
+  TemporaryPublication(const Client& client, std::string name);
+  TemporaryPublication(const TemporaryPublication&) = delete;
+  TemporaryPublication& operator=(const TemporaryPublication&) = delete;
+  ~TemporaryPublication();
+
+  /// `conditions` are used if the server takes them.
+  void Create(Connection& connection, const Table& table, const Names& conditions) const;
+
+ private:
+  Client client_;
+  std::string name_;
+};
+
+/// Drops the publications of this role's jobs that were killed.
+void SweepPublications(Connection& connection);
+
+/// Empty if there is no such publication.
+std::string PublicationVersion(Connection& connection, const std::string& name, const Table& table);
+
+/// Throws unless a user's publication sends every change of every row of these columns.
+void CheckPublishesAll(Connection& connection, const std::string& name, const Table& table,
+                       const Names& columns);
+
+/// The name of a table among the members that the publication does not cover, if there is one.
+std::optional<std::string> FindUnpublished(Connection& connection, const std::string& name,
+                                           const Table& table);
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,148 @@
+#include "postgres/stream/slot.h"
+
+#include "core/log.h"
+#include "postgres/client/server_error.h"
+
+namespace tailrace::postgres {
+namespace {
+
+struct SlotState {
+  /// A `pgoutput` slot of this database.
+  bool is_usable;
+  bool is_invalidated;
+  std::string reader_pid;
+  Lsn confirmed;
+};
+
+std::optional<SlotState> LookUpSlot(Connection& connection, const std::string& slot) {
+  const Rows found = connection.Query(fmt::format(
+      R"(SELECT plugin = 'pgoutput' AND database = current_database(), wal_status = 'lost',
+                active_pid, coalesce(confirmed_flush_lsn, '0/0')
+         FROM pg_catalog.pg_replication_slots WHERE slot_name = {})",
+      QuoteLiteral(slot)));
+  if (found.empty()) return std::nullopt;
+  Rows::Row row = found[0];
+  return SlotState{row.Flag(), row.Flag(), row.Text(), ParseLsn(row.Text())};
+}
+
+[[noreturn]] void FailSlotIsGone(const std::string& slot) {
+  Fail(
+      ErrorKind::kContinuity,
+      "The replication slot '{}' was dropped or invalidated, so changes are gone. Start again from "
+      "a new snapshot.",
+      slot);
+}
+
+}  // namespace
+
+Lsn CheckUsersSlot(Connection& connection, const std::string& slot) {
+  // The previous run's backend may still be on its way out.
+  const Deadline give_up = Clock::now() + std::chrono::seconds(2);
+  while (true) {
+    const auto state = LookUpSlot(connection, slot);
+    if (!state) {
+      Fail(ErrorKind::kNotFound,
+           "There is no replication slot '{}'. Run: SELECT pg_create_logical_replication_slot({}, "
+           "'pgoutput')",
+           slot, QuoteLiteral(slot));
+    }
+    if (!state->is_usable) {
+      Fail(ErrorKind::kSetup,
+           "The slot '{}' is not a logical slot of this database that uses pgoutput.", slot);
+    }
+    if (state->is_invalidated) FailSlotIsGone(slot);
+    if (state->reader_pid.empty()) return state->confirmed;
+    if (Clock::now() > give_up) {
+      Fail(ErrorKind::kSetup,
+           "The slot '{}' is in use by process {}. Give each reader a slot of its own.", slot,
+           state->reader_pid);
+    }
+    Sleep(std::chrono::milliseconds(20), connection.patience().stop);
+  }
+}
+
+void CheckSlotReaches(Connection& connection, const std::string& slot, Lsn position) {
+  const auto state = LookUpSlot(connection, slot);
+  if (!state || state->is_invalidated) FailSlotIsGone(slot);
+  if (state->confirmed > position) {
+    Fail(
+        ErrorKind::kContinuity,
+        "The replication slot '{}' has moved to {}, past this stream's position {}, so changes are "
+        "gone. Start again from a new snapshot.",
+        slot, FormatLsn(state->confirmed), FormatLsn(position));
+  }
+}
+
+void CopySlot(Connection& connection, const std::string& original, const std::string& copy) {
+  const auto fail_lost = [] {
+    Fail(ErrorKind::kContinuity,
+         "The connections that held this stream's temporary slots were lost, and its position with "
+         "them. Start again from a new snapshot. To survive a server restart, read from a slot of "
+         "your own with extra_options 'slot.name' and 'publication.name'.");
+  };
+  const auto source = LookUpSlot(connection, original);
+  if (!source) fail_lost();
+  if (source.value().is_invalidated) FailSlotIsGone(original);
+  connection.Query(fmt::format(
+      "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = {}",
+      QuoteLiteral(copy)));
+  const Patience& patience = connection.patience();
+  for (const Deadline give_up = Clock::now() + patience.timeout; LookUpSlot(connection, copy);) {
+    if (Clock::now() > give_up) patience.GiveUp();
+    Sleep(std::chrono::milliseconds(2), patience.stop);
+  }
+  try {
+    connection.Query(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, true)",
+                                 QuoteLiteral(original), QuoteLiteral(copy)));
+  } catch (const ServerError& error) {
+    if (error.code() == sqlstate::kUndefinedObject || !LookUpSlot(connection, original))
+      fail_lost();
+    throw;
+  }
+}
+
+Anchor::Anchor(Client client, std::string name)
+    : client_(std::move(client)),
+      name_(std::move(name)),
+      connection_(client_.ConnectForReplication(name_)) {}
+
+Anchor::Start Anchor::CreateSlot() {
+  const Rows created = client_.QueryReportingWaits(
+      *connection_,
+      fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", name_),
+      "The start of the change stream");
+  return {ParseLsn(created.At(0, 1).bytes()), std::string(created.At(0, 2).bytes())};
+}
+
+void Anchor::KeepAlive() {
+  try {
+    if (connection_->IsAlive() && !advance_.Due()) return;
+    Advance();
+    return;
+  } catch (const Error& error) {
+    // Any error in a session drops its temporary slots.
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    LogWarning(fmt::format("{} Rebuilding the slot {}.", error.what(), name_));
+  }
+  connection_.reset();
+  client_.NewBackoff().Run([&] {
+    connection_ = client_.ConnectForReplication(name_);
+    CopySlot(*connection_, copy_name(), name_);
+  });
+}
+
+void Anchor::Advance() {
+  const auto began = Clock::now();
+  connection_->Query(fmt::format(
+      R"(SELECT pg_replication_slot_advance(anchor.slot_name, copy.confirmed_flush_lsn)
+         FROM pg_replication_slots anchor, pg_replication_slots copy
+         WHERE anchor.slot_name = '{}' AND copy.slot_name = '{}'
+           AND copy.confirmed_flush_lsn > anchor.confirmed_flush_lsn)",
+      name_, copy_name()));
+  // Advancing reads the log again. Keep that to a small share of the server's time, and still
+  // speak well within the session's idle time-out.
+  advance_.Postpone(std::clamp<Duration>(50 * (Clock::now() - began), std::chrono::seconds(1),
+                                         std::chrono::seconds(20)));
+}
+
+}  // namespace tailrace::postgres

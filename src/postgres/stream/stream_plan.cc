@@ -1,0 +1,106 @@
+#include "postgres/stream/stream_plan.h"
+
+#include "postgres/push_down.h"
+#include "postgres/stream/preflight.h"
+
+namespace tailrace::postgres {
+namespace {
+
+Origin ServerNow(Connection& connection) {
+  const Rows now = connection.Query(
+      "SELECT pg_current_wal_insert_lsn(), (extract(epoch FROM clock_timestamp()) * 1e6)::int8");
+  Rows::Row row = now[0];
+  return {ParseLsn(row.Text()), row.Number<int64_t>()};
+}
+
+[[noreturn]] void FailHistoryIsGone() {
+  Fail(ErrorKind::kSetup,
+       "PostgreSQL keeps past changes only for a replication slot, so EARLIEST_OFFSET and a "
+       "start_time in the past need one: pass extra_options 'slot.name' and 'publication.name'. "
+       "Without one, use binlog_startup_mode 'INITIAL' or 'LATEST_OFFSET'.");
+}
+
+int64_t StartMicros(const TableRead& read, Timestamp start_time) {
+  const TimeZone& zone = read.context.config.time_zone;
+  const auto instant = zone.ToInstant(start_time);
+  if (!instant) {
+    Fail(ErrorKind::kInvalidArgument,
+         "start_time {} is skipped or repeated in the time zone {}. Set table.local-time-zone to "
+         "UTC, and give the time in UTC.",
+         ToString(start_time), zone.name());
+  }
+  return instant->micros;
+}
+
+/// The conditions that a publication can evaluate. One that names a column outside the replica
+/// identity would make the application's updates fail.
+Names RowFilter(const TableRead& read, std::vector<BoundColumn> columns, const Names& identity,
+                bool is_utf8) {
+  // The server turns an update that crosses the filter into an insert or a delete.
+  const bool shows_event_type = std::ranges::any_of(
+      columns, [](const BoundColumn& column) { return column.metadata == Metadata::kEventType; });
+  if (!read.options.stream.value().push_filters || shows_event_type) return {};
+  std::erase_if(columns, [&](const auto& column) { return !Contains(identity, column.name()); });
+  return TranslateFilters(read.request.filters, columns, is_utf8);
+}
+
+}  // namespace
+
+StreamPlan PlanStream(const TableRead& read) {
+  const StreamOptions& options = read.options.stream.value();
+  const Client client = read.options.StreamClient(read.context.stop);
+  Lease connection = client.Acquire();
+  StreamSplit split{read.Describe(*connection)};
+  const std::vector<BoundColumn> columns = read.Bind(split.table);
+  CheckServerCanStream(*connection, read);
+  const Names identity = CheckTableCanStream(*connection, read, split.table, columns);
+  if (!options.slot && options.startup == StartupMode::kEarliestOffset) FailHistoryIsGone();
+  SweepPublications(*connection);
+
+  StreamPlan plan;
+  const std::string name = NewTemporaryName();
+  const bool takes_snapshot = options.startup == StartupMode::kInitial;
+  if (!options.slot || takes_snapshot) plan.anchor = std::make_unique<Anchor>(client, name);
+
+  // A slot cannot use a publication that is newer than its changes, so this comes first.
+  split.publication.name = options.publication.value_or(name);
+  if (options.publication) {
+    CheckPublishesAll(*connection, *options.publication, split.table, PhysicalNames(columns));
+  } else {
+    plan.publication = std::make_unique<TemporaryPublication>(client, name);
+    plan.publication->Create(*connection, split.table,
+                             RowFilter(read, columns, identity, connection->is_utf8()));
+  }
+  split.publication.version = PublicationVersion(*connection, split.publication.name, split.table);
+
+  if (options.slot) split.position.lsn = CheckUsersSlot(*connection, *options.slot);
+  const Anchor::Start start = plan.anchor ? plan.anchor->CreateSlot() : Anchor::Start{};
+  const Origin now = ServerNow(*connection);
+  connection.reset();
+  if (plan.anchor) {
+    split.position.lsn = start.lsn;
+  } else if (options.startup == StartupMode::kLatestOffset) {
+    split.position.lsn = now.lsn;
+  }
+  if (options.start_time) {
+    split.seeks_start = true;
+    split.start_micros = StartMicros(read, *options.start_time);
+    split.start_is_covered = now.micros <= split.start_micros;
+    if (!split.start_is_covered && !options.slot) FailHistoryIsGone();
+  }
+  if (takes_snapshot) {
+    plan.snapshot = PlanSnapshot(read, read.options.ScanClient(read.context.stop), start.snapshot,
+                                 {start.lsn, now.micros});
+  }
+  if (options.slot) {
+    split.slot = *options.slot;
+    plan.anchor.reset();  // It was made only for a snapshot at a known position.
+  } else {
+    split.slot = plan.anchor->copy_name();
+    split.anchor = plan.anchor->name();
+  }
+  plan.changes = Serialize(split);
+  return plan;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,206 @@
+#include "postgres/stream/stream_reader.h"
+
+#include "postgres/client/server_error.h"
+#include "postgres/stream/slot.h"
+
+namespace tailrace::postgres {
+namespace {
+
+/// A transaction that is sent this long after its commit is part of a backlog.
+constexpr int64_t kBacklogMicros = 5000;
+
+std::string StartCommand(const StreamSplit& split, Format format) {
+  // The replication grammar has no escapes but the doubled quote.
+  return fmt::format(
+      "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}', binary "
+      "'{}')",
+      QuoteIdentifier(split.slot), FormatLsn(split.position.lsn),
+      ReplaceAll(QuoteIdentifier(split.publication.name), "'", "''"), format == Format::kBinary);
+}
+
+}  // namespace
+
+StreamReader::StreamReader(const TableRead& read, StreamSplit split)
+    : read_(read),
+      split_(std::move(split)),
+      client_(read.options.StreamClient(read.context.stop)),
+      backoff_(client_.NewBackoff()),
+      watch_(read, client_, split_),
+      decoder_(read, client_, split_.table),
+      // Asking for replies is what lets a quiet server be told from a dead one.
+      status_(std::min<Duration>(std::chrono::seconds(1), client_.patience().timeout / 3)) {}
+
+StreamReader::~StreamReader() {
+  try {
+    if (channel_ && to_confirm_ != 0) SendStatusIfDue();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The next run repeats a few rows.
+  }
+}
+
+Polled StreamReader::Poll(Deadline deadline) {
+  if (failure_) std::rethrow_exception(failure_);
+  Polled polled;
+  try {
+    if (!channel_) Connect();
+    KeepAlive();
+    ReadMessages(deadline);
+    polled.batches = decoder_.Finish();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kData || error.kind() == ErrorKind::kCancelled) throw;
+    polled.batches = decoder_.Finish();
+    const auto* const reported = dynamic_cast<const ServerError*>(&error);
+    const bool slot_is_busy = reported != nullptr && reported->code() == sqlstate::kObjectInUse;
+    try {
+      Disconnect();
+      if (reported != nullptr && !Backoff::MayPass(error)) Diagnose();
+      if (!Backoff::MayPass(error) && !slot_is_busy) throw;
+      backoff_.WaitAfter(error);
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+    }
+  }
+  return polled;
+}
+
+// The server's own error says little when the cause is a dropped publication or a lost slot.
+void StreamReader::Diagnose() {
+  watch_.CheckNow();
+  if (is_users_slot()) CheckSlotReaches(*client_.Acquire(), split_.slot, split_.position.lsn);
+}
+
+void StreamReader::Connect() {
+  connection_ = client_.ConnectForReplication(is_users_slot() ? "tailrace" : split_.anchor);
+  if (is_users_slot()) {
+    // The server may not have noticed yet that our last connection broke.
+    connection_->Query(
+        fmt::format("SELECT pg_terminate_backend(active_pid, 1000) FROM pg_replication_slots "
+                    "WHERE slot_name = {} AND active_pid = {}",
+                    QuoteLiteral(split_.slot), last_backend_));
+  } else {
+    CopySlot(*connection_, split_.anchor, split_.slot);
+  }
+  CheckSlotReaches(*connection_, split_.slot, split_.position.lsn);
+  last_backend_ = connection_->backend_pid();
+  channel_.emplace(*connection_, StartCommand(split_, decoder_.format()));
+}
+
+void StreamReader::Disconnect() {
+  channel_.reset();
+  connection_.reset();
+  transaction_.reset();
+}
+
+void StreamReader::KeepAlive() {
+  watch_.CheckIfDue();
+  try {
+    if (channel_) SendStatusIfDue();
+  } catch (const Error& error) {
+    if (!Backoff::MayPass(error)) throw;  // Reading will meet it again, after what has arrived.
+  }
+}
+
+void StreamReader::SendStatusIfDue() {
+  if (!status_.Due() && to_confirm_ == 0) return;
+  // A server that is shutting down waits until the confirmed position is its own, or is left out.
+  channel_.value().Send(pgoutput::StatusUpdate(split_.position.lsn, std::exchange(to_confirm_, 0),
+                                               /*wants_reply=*/true));
+}
+
+void StreamReader::ReadMessages(Deadline deadline) {
+  CopyChannel& channel = channel_.value();
+  while (true) {
+    while (const auto payload = channel.Next()) {
+      decoder_.CountBytes(payload->size());
+      std::visit([this](const auto& message) { Handle(message); }, parser_.Parse(*payload));
+      if (decoder_.is_full()) return;
+    }
+    decoder_.Flush();
+    if (channel.finished()) FailConnectionLost("the server ended the stream");
+    const bool has_rows = !decoder_.is_empty();
+    if ((has_rows && !is_behind_) || Clock::now() > deadline) return;
+    if (is_behind_) channel.LetDataGather();
+    if (!channel.Receive(has_rows ? Deadline() : deadline)) return;
+  }
+}
+
+const pgoutput::Begin& StreamReader::transaction() const {
+  if (!transaction_) FailMalformed("a change outside any transaction");
+  return *transaction_;
+}
+
+void StreamReader::Handle(const pgoutput::KeepAlive& keep_alive) {
+  if (keep_alive.wants_reply) status_.Postpone({});
+  if (transaction_) return;
+  is_behind_ = false;
+  if (keep_alive.sent < split_.position.lsn) return;
+  backoff_.NoteProgress();
+  if (keep_alive.sent > split_.position.lsn) split_.position = {keep_alive.sent, 0};
+}
+
+void StreamReader::Handle(const pgoutput::Begin& begin) {
+  if (split_.seeks_start && begin.commit_time < split_.start_micros) {
+    split_.start_is_covered = true;
+  } else if (split_.seeks_start && !split_.start_is_covered) {
+    Fail(ErrorKind::kContinuity,
+         "The oldest change in the slot '{}' was committed at {}, after start_time, so changes in "
+         "between may be gone. To read all that the slot holds, use "
+         "binlog_startup_mode='EARLIEST_OFFSET' without start_time.",
+         split_.slot, ToString(Instant{begin.commit_time}));
+  } else {
+    split_.seeks_start = false;
+  }
+  transaction_ = begin;
+  if (begin.commit_lsn != split_.position.lsn) split_.position = {begin.commit_lsn, 0};
+  changes_to_skip_ = split_.position.changes;
+}
+
+void StreamReader::Handle(const pgoutput::Commit& commit) {
+  is_behind_ = parser_.send_time() - transaction().commit_time > kBacklogMicros;
+  transaction_.reset();
+  split_.position = {commit.end_lsn, 0};
+  backoff_.NoteProgress();
+}
+
+void StreamReader::Handle(const pgoutput::Relation& relation) {
+  watch_.CheckAfter(transaction().xid);
+  decoder_.Define(relation);
+}
+
+void StreamReader::Handle(const pgoutput::Change& change) {
+  is_behind_ = parser_.send_time() - transaction().commit_time > kBacklogMicros;
+  if (changes_to_skip_-- > 0) return;
+  if (!split_.seeks_start) decoder_.Apply(change, transaction());
+  ++split_.position.changes;
+  backoff_.NoteProgress();
+}
+
+void StreamReader::Handle(const pgoutput::Truncate& truncate) {
+  for (const Oid relation : truncate.relations) {
+    const Member* const member = split_.table.FindMember(relation);
+    if (member == nullptr || split_.seeks_start) continue;
+    Fail(ErrorKind::kContinuity,
+         "{} was emptied by TRUNCATE, which does not say which rows went. Start the job again from "
+         "a "
+         "new snapshot (binlog_startup_mode='INITIAL'), and use DELETE to empty a table that is "
+         "being followed.",
+         member->name);
+  }
+}
+
+Split StreamReader::Save(CheckpointId checkpoint) {
+  // While it seeks, the changes that it skips are the proof that the next run will need.
+  const bool may_advance = !is_users_slot() || !(read_.request.peek || split_.seeks_start);
+  if (may_advance && split_.position.lsn > last_saved_) {
+    saved_[checkpoint] = last_saved_ = split_.position.lsn;
+  }
+  return Serialize(split_);
+}
+
+void StreamReader::OnCheckpointComplete(CheckpointId checkpoint) {
+  const auto later = saved_.upper_bound(checkpoint);
+  if (later != saved_.begin()) to_confirm_ = std::prev(later)->second;
+  saved_.erase(saved_.begin(), later);
+}
+
+}  // namespace tailrace::postgres

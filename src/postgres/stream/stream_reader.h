@@ -1,0 +1,73 @@
+#pragma once
+
+#include <exception>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "postgres/client/copy_channel.h"
+#include "postgres/stream/change_decoder.h"
+#include "postgres/stream/table_watch.h"
+
+namespace tailrace::postgres {
+
+/// Follows one table through logical replication, and resumes at the exact change after a cut.
+class StreamReader {
+ public:
+  StreamReader(const TableRead& read, StreamSplit split);
+  StreamReader(const StreamReader&) = delete;
+  StreamReader& operator=(const StreamReader&) = delete;
+  /// Confirms to the server what has been delivered.
+  ~StreamReader();
+
+  Polled Poll(Deadline deadline);
+  void KeepAlive();
+
+  Split Save(CheckpointId checkpoint);
+  void OnCheckpointComplete(CheckpointId checkpoint);
+
+ private:
+  void Connect();
+  void Disconnect();
+  void Diagnose();
+  void ReadMessages(Deadline deadline);
+  void SendStatusIfDue();
+
+  void Handle(pgoutput::Other /*unused*/) {}
+  void Handle(const pgoutput::KeepAlive& keep_alive);
+  void Handle(const pgoutput::Begin& begin);
+  void Handle(const pgoutput::Commit& commit);
+  void Handle(const pgoutput::Relation& relation);
+  void Handle(const pgoutput::Change& change);
+  void Handle(const pgoutput::Truncate& truncate);
+
+  bool is_users_slot() const { return split_.anchor.empty(); }
+  const pgoutput::Begin& transaction() const;
+
+  const TableRead& read_;
+  StreamSplit split_;
+  Client client_;
+  Backoff backoff_;
+  TableWatch watch_;
+  ChangeDecoder decoder_;
+  pgoutput::Parser parser_;
+  std::unique_ptr<Connection> connection_;
+  std::optional<CopyChannel> channel_;
+  int last_backend_ = 0;
+
+  std::optional<pgoutput::Begin> transaction_;
+  /// Of the present transaction, the changes that were read before a cut.
+  int64_t changes_to_skip_ = 0;
+  /// True while the server is sending a backlog, and not commits as they happen.
+  bool is_behind_ = false;
+  /// Thrown once the rows before it have been returned.
+  std::exception_ptr failure_;
+
+  std::map<CheckpointId, Lsn> saved_;
+  Lsn last_saved_ = 0;
+  /// Delivered, but not yet confirmed to the server; else zero.
+  Lsn to_confirm_ = 0;
+  Periodic status_;
+};
+
+}  // namespace tailrace::postgres

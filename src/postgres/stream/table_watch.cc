@@ -1,0 +1,134 @@
+#include "postgres/stream/table_watch.h"
+
+#include <map>
+
+#include "postgres/catalog.h"
+#include "postgres/stream/preflight.h"
+#include "postgres/stream/publication.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr std::string_view kStartAgain = "Start the job again from a new snapshot.";
+
+/// True if every row that the partition has had was written while it was one.
+bool JoinedEmpty(Connection& connection, const Member& partition) {
+  // ATTACH updates each column's catalogue row. So if one is still from the command that made the
+  // system columns' rows, the table was created as a partition.
+  return connection
+      .Query(fmt::format(
+          R"(SELECT CASE WHEN EXISTS (
+             SELECT FROM pg_attribute own, pg_attribute system
+             WHERE own.attrelid = {0} AND own.attinhcount > 0
+               AND system.attrelid = {0} AND system.attnum = -1
+               AND own.xmin = system.xmin AND own.cmin = system.cmin)
+           THEN true ELSE pg_relation_size({0}) = 0 END)",
+          partition.oid))[0]
+      .Flag();
+}
+
+std::map<Oid, const Member*> MembersByOid(const Table& table) {
+  std::map<Oid, const Member*> members;
+  for (const Member& member : table.members) members[member.oid] = &member;
+  return members;
+}
+
+bool WasRewritten(const Table& before, const Table& now) {
+  const auto earlier = MembersByOid(before);
+  return std::ranges::any_of(now.members, [&](const Member& member) {
+    return earlier.contains(member.oid) && earlier.at(member.oid)->file != member.file;
+  });
+}
+
+}  // namespace
+
+TableWatch::TableWatch(const TableRead& read, const Client& client, StreamSplit& split)
+    : client_(client), split_(split), columns_(PhysicalNames(read.Bind(split.table))) {}
+
+void TableWatch::CheckIfDue() {
+  if (due_.Due()) Check({});
+}
+
+void TableWatch::CheckAfter(uint32_t transaction) {
+  if (!seen_ || !seen_->Sees(transaction)) Check({&transaction, 1});
+}
+
+void TableWatch::Check(std::span<const uint32_t> transactions) {
+  client_.WithConnection([&](Connection& connection) {
+    Visibility visibility = Visibility::Await(connection, transactions);
+    Table now = DescribeAgain(connection);
+    CheckColumns(now);
+    CheckMembers(connection, now);
+    CheckTableIsLoggedAndVisible(now);
+    const Publication& publication = split_.publication;
+    if (PublicationVersion(connection, publication.name, now) != publication.version) {
+      DescribeAgain(connection);  // Dropping the table just now would have done that too.
+      Fail(ErrorKind::kContinuity,
+           "The publication {} was altered or dropped, so changes of {} may be missing. {}",
+           publication.name, now.label(), kStartAgain);
+    }
+    split_.table = std::move(now);
+    seen_ = std::move(visibility);
+  });
+}
+
+Table TableWatch::DescribeAgain(Connection& connection) const {
+  const Member& root = split_.table.root();
+  try {
+    Table now = DescribeTable(connection, {root.name}, client_.options().metadata_ttl);
+    if (now.root().oid == root.oid) return now;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+  }
+  Fail(ErrorKind::kSchema, "The table {} was dropped, renamed or replaced. {}",
+       split_.table.label(), kStartAgain);
+}
+
+void TableWatch::CheckColumns(const Table& now) const {
+  const bool rewritten = WasRewritten(split_.table, now);
+  for (const std::string& name : columns_) {
+    const auto require = [&](bool condition, std::string_view event) {
+      if (condition) return;
+      Fail(ErrorKind::kSchema, "The column '{}' of {} {}. {}", name, now.label(), event,
+           kStartAgain);
+    };
+    const Column& before = *split_.table.FindColumn(name);
+    const Column* const after = now.FindColumn(name);
+    require(after != nullptr && after->number == before.number, "was dropped or renamed");
+    require(after->type_oid == before.type_oid, "changed its type to " + after->type.name);
+    // VACUUM FULL rewrites a table too, but leaves its columns' catalogue rows alone.
+    require(!rewritten || after->version == before.version, "was altered and its values rewritten");
+    require(std::ranges::includes(after->enum_labels, before.enum_labels),
+            "had an enum label renamed");
+  }
+}
+
+void TableWatch::CheckMembers(Connection& connection, const Table& now) const {
+  auto newcomers = MembersByOid(now);
+  for (const Member& before : split_.table.members) {
+    const auto after = newcomers.extract(before.oid);
+    if (!after || after.mapped()->link != before.link) {
+      Fail(ErrorKind::kContinuity,
+           "The partition {} of {} was detached or dropped, which removes rows with no change to "
+           "say "
+           "so. {}",
+           before.name, now.label(), kStartAgain);
+    }
+  }
+  if (newcomers.empty()) return;
+  if (const auto missing = FindUnpublished(connection, split_.publication.name, now)) {
+    Fail(ErrorKind::kContinuity,
+         "{} has gained the partition or child {}, which the publication does not cover. New "
+         "partitions are published only if the parent has a primary key. {}",
+         now.label(), *missing, kStartAgain);
+  }
+  for (const auto& [oid, member] : newcomers) {
+    if (!JoinedEmpty(connection, *member)) {
+      Fail(ErrorKind::kContinuity,
+           "The partition {} was attached to {} with rows that no change reports. {}", member->name,
+           now.label(), kStartAgain);
+    }
+  }
+}
+
+}  // namespace tailrace::postgres

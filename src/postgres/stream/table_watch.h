@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "postgres/split.h"
+#include "postgres/stream/visibility.h"
+
+namespace tailrace::postgres {
+
+/// PostgreSQL logs no DDL, so this looks in the catalogue for the kinds that add, remove or alter
+/// rows with no change to say so. It throws on those, and keeps the split's table up to date.
+class TableWatch {
+ public:
+  TableWatch(const TableRead& read, const Client& client, StreamSplit& split);
+
+  void CheckNow() { Check({}); }
+  void CheckIfDue();
+  /// Checks, unless the last check already saw what this committed transaction did.
+  void CheckAfter(uint32_t transaction);
+
+ private:
+  void Check(std::span<const uint32_t> transactions);
+  Table DescribeAgain(Connection& connection) const;
+  void CheckColumns(const Table& now) const;
+  void CheckMembers(Connection& connection, const Table& now) const;
+
+  const Client& client_;
+  StreamSplit& split_;
+  Names columns_;
+  std::optional<Visibility> seen_;
+  Periodic due_{std::chrono::seconds(1)};
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,120 @@
+#include "postgres/table_read.h"
+
+#include <array>
+
+#include "core/secrets.h"
+#include "postgres/catalog.h"
+
+namespace tailrace::postgres {
+namespace {
+
+// In the order of `Metadata`.
+constexpr auto kMetadataNames = std::to_array<std::string_view>(
+    {"hg_binlog_lsn", "hg_binlog_event_type", "hg_binlog_timestamp_us", "hg_shard_id", "db_name",
+     "table_name"});
+
+PgType TypeOf(Metadata metadata) {
+  if (metadata == Metadata::kDatabase || metadata == Metadata::kTable)
+    return {"text", Scalar::kText};
+  return metadata == Metadata::kShard ? PgType{"integer", Scalar::kInt4}
+                                      : PgType{"bigint", Scalar::kInt8};
+}
+
+[[noreturn]] void FailNoColumn(const Table& table, const std::string& name) {
+  Names names;
+  for (const Column& column : table.columns) names.push_back(column.name);
+  Fail(ErrorKind::kSchema, "{} has no column '{}'.{}", table.label(), name,
+       MetadataNamed(name) ? " That is a metadata column, which needs binlog=True."
+                           : SuggestNearest(name, names));
+}
+
+void CheckKey(const Table& table, const Names& key) {
+  const char kind = table.root().kind;
+  if (key.empty() || kind == relkind::kView || kind == relkind::kForeign) return;
+  for (const std::string& name : key) {
+    if (table.FindColumn(name) == nullptr) FailNoColumn(table, name);
+  }
+  const auto covered = [&](const UniqueKey& unique) { return ContainsAll(key, unique.columns); };
+  if (std::ranges::any_of(table.keys, covered)) return;
+  const UniqueKey* primary = table.primary_key();
+  Fail(ErrorKind::kSchema, "primary_key ({}) is not unique in {}: no unique index says so. {}",
+       Join(key), table.label(),
+       primary != nullptr ? fmt::format("Its primary key is ({}).", Join(primary->columns))
+                          : "Add a primary key to the table, or leave primary_key out.");
+}
+
+}  // namespace
+
+std::optional<Metadata> MetadataNamed(std::string_view name) {
+  const auto* const found = std::ranges::find(kMetadataNames, name);
+  if (found == kMetadataNames.end()) return std::nullopt;
+  return static_cast<Metadata>(found - kMetadataNames.begin());
+}
+
+std::string MetadataText(Metadata metadata, const Table& table, Origin origin, RowKind kind) {
+  // Hologres's numbers, in the order of `RowKind`.
+  constexpr std::array kEventTypes{"5", "3", "7", "2"};
+  switch (metadata) {
+    case Metadata::kLsn:
+      return std::to_string(origin.lsn);
+    case Metadata::kEventType:
+      return kEventTypes.at(static_cast<size_t>(kind));
+    case Metadata::kTimestamp:
+      return std::to_string(origin.micros);
+    case Metadata::kShard:
+      return "0";
+    case Metadata::kDatabase:
+      return table.database;
+    default:
+      return table.name;
+  }
+}
+
+Table TableRead::Describe(Connection& connection) const {
+  // A URI brings libpq's conventions, and with them the search path.
+  const auto schema =
+      options.client.login.uri ? std::nullopt : std::optional<std::string_view>("public");
+  return DescribeTable(connection, ReadingsOfTableName(Secrets().Resolve(options.table), schema),
+                       options.client.metadata_ttl);
+}
+
+std::vector<BoundColumn> TableRead::Bind(const Table& table) const {
+  std::vector<BoundColumn> columns;
+  for (const Field& field : request.columns) {
+    const Column* const physical = table.FindColumn(field.name);
+    const bool may_be_metadata =
+        options.stream && (physical == nullptr || !options.stream->prefer_physical_columns);
+    const auto metadata = may_be_metadata ? MetadataNamed(field.name) : std::nullopt;
+    if (!metadata && physical == nullptr) FailNoColumn(table, field.name);
+
+    const PgType type = metadata ? TypeOf(*metadata) : physical->type;
+    if (!CanRead(type, field.type)) {
+      Fail(ErrorKind::kSchema,
+           "The column '{}' of {} is {}, which cannot be read as {}. Declare it as {}.", field.name,
+           table.label(), type.name, field.type.Nullable().ToString(), InferType(type).ToString());
+    }
+    const bool as_text = metadata || NeedsText(type, field.type);
+    columns.push_back({{field, type, as_text ? Format::kText : Format::kBinary}, metadata});
+  }
+  CheckKey(table, declared_key);
+  return columns;
+}
+
+std::unique_ptr<RowDecoder> TableRead::MakeDecoder(const Table& table,
+                                                   const std::vector<BoundColumn>& columns,
+                                                   std::optional<int64_t> batch_rows) const {
+  std::vector<WireColumn> wire;
+  for (const BoundColumn& column : columns) wire.push_back(column.wire);
+  return std::make_unique<RowDecoder>(table.label(), std::move(wire), context.config.time_zone,
+                                      batch_rows);
+}
+
+Names PhysicalNames(const std::vector<BoundColumn>& columns) {
+  Names names;
+  for (const BoundColumn& column : columns) {
+    if (!column.metadata) names.push_back(column.name());
+  }
+  return names;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,114 @@
+#include "runtime/source_driver.h"
+
+#include <utility>
+
+#include "core/overloaded.h"
+
+namespace tailrace {
+namespace {
+
+/// How often checkpoints start, and the longest that a source goes without a call.
+constexpr std::chrono::milliseconds kTick(100);
+
+}  // namespace
+
+void SourceDriver::CompleteCheckpoint(Barrier barrier) {
+  completed_ = barrier.checkpoint;
+  reports_.Post(barrier);
+}
+
+void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
+  Periodic tick(kTick);
+  CheckpointId started = 0;
+  CheckpointId completed = 0;
+  while (AssignSplits(enumerator)) {
+    const bool due = tick.Due();
+    if (due) enumerator.KeepAlive();
+    // One at a time, or barriers would pile up behind a consumer that pauses.
+    if (started == completed && (due || enumerator.awaits_checkpoint())) {
+      enumerator.SaveState(++started);
+      for (ReaderSlot& reader : readers_) {
+        if (reader.state != ReaderState::kFinished) reader.commands.Post(Barrier{started});
+      }
+    }
+    const auto report = reports_.Take(tick.next(), stop_);
+    if (!report) continue;
+    std::visit(Overloaded{
+                   [&](const SplitFinished& finished) {
+                     enumerator.OnSplitFinished(finished.split);
+                     readers_[finished.reader].state = ReaderState::kWantsSplit;
+                   },
+                   [&](Barrier barrier) {
+                     completed = barrier.checkpoint;
+                     enumerator.OnCheckpointComplete(completed);
+                   },
+               },
+               *report);
+  }
+}
+
+bool SourceDriver::AssignSplits(SplitEnumerator& enumerator) {
+  bool any_unfinished = false;
+  for (ReaderSlot& reader : readers_) {
+    const auto tell = [&](Command command, ReaderState state) {
+      if (std::exchange(reader.state, state) != state) reader.commands.Post(std::move(command));
+    };
+    if (reader.state == ReaderState::kWantsSplit || reader.state == ReaderState::kIdle) {
+      if (auto split = enumerator.NextSplit()) {
+        tell(*std::move(split), ReaderState::kReading);
+      } else if (enumerator.exhausted()) {
+        tell(Finish{}, ReaderState::kFinished);
+      } else {
+        tell(Idle{}, ReaderState::kIdle);
+      }
+    }
+    any_unfinished |= reader.state != ReaderState::kFinished;
+  }
+  return any_unfinished;
+}
+
+void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {
+  try {
+    ServeCommands(index, reader, chain);
+  } catch (...) {
+    // However the job ends, the next run need not repeat what this one delivered.
+    reader.OnCheckpointComplete(completed_);
+    throw;
+  }
+}
+
+void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) {
+  bool finished = false;
+  size_t open_splits = 0;
+  while (!finished) {
+    reader.OnCheckpointComplete(completed_);
+    const Deadline deadline = open_splits > 0 ? Deadline() : Clock::now() + kForever;
+    if (const auto command = readers_[index].commands.Take(deadline, stop_)) {
+      std::visit(Overloaded{
+                     [&](const Split& split) {
+                       reader.AddSplit(split);
+                       ++open_splits;
+                     },
+                     [&](Barrier barrier) {
+                       reader.SaveSplits(barrier.checkpoint);
+                       chain.Push(barrier);
+                     },
+                     [&](Idle) { reader.OnIdle(); },
+                     [&](Finish) {
+                       reader.OnIdle();
+                       finished = true;
+                     },
+                 },
+                 *command);
+    } else if (!chain.WaitForRoom(Clock::now() + kTick, stop_)) {
+      reader.KeepAlive();
+    } else {
+      Polled polled = reader.Poll(Clock::now() + kTick);
+      for (ChangeBatch& batch : polled.batches) chain.Push(std::move(batch));
+      for (Split& split : polled.finished) reports_.Post(SplitFinished{index, std::move(split)});
+      open_splits -= polled.finished.size();
+    }
+  }
+}
+
+}  // namespace tailrace

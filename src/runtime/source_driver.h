@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <variant>
+
+#include "connector/source.h"
+#include "runtime/chain.h"
+#include "runtime/mailbox.h"
+
+namespace tailrace {
+
+/// Drives one source, as Flink's coordinator and source operators would: hands splits to readers,
+/// starts checkpoints and reports their completion. Each `Run` method needs a thread of its own.
+class SourceDriver {
+ public:
+  explicit SourceDriver(std::stop_token stop) : stop_(std::move(stop)) {}
+
+  /// Before any `Run` method.
+  void SetReaderCount(int count) { readers_.resize(count); }
+
+  /// Returns when every reader has been told to finish.
+  void RunEnumerator(SplitEnumerator& enumerator);
+  void RunReader(int index, SourceReader& reader, Chain& chain);
+
+  /// The consumer has come back for more, so the rows before `barrier` are delivered.
+  void CompleteCheckpoint(Barrier barrier);
+
+ private:
+  struct Idle {};
+  struct Finish {};
+  using Command = std::variant<Split, Barrier, Idle, Finish>;
+
+  struct SplitFinished {
+    int reader;
+    Split split;
+  };
+  using Report = std::variant<SplitFinished, Barrier>;
+
+  enum class ReaderState : uint8_t { kWantsSplit, kReading, kIdle, kFinished };
+
+  struct ReaderSlot {
+    Mailbox<Command> commands;
+    /// Known only to the enumerator's thread.
+    ReaderState state = ReaderState::kWantsSplit;
+  };
+
+  /// False once all readers are finished.
+  bool AssignSplits(SplitEnumerator& enumerator);
+  void ServeCommands(int index, SourceReader& reader, Chain& chain);
+
+  std::stop_token stop_;
+  std::deque<ReaderSlot> readers_;
+  Mailbox<Report> reports_;
+  std::atomic<CheckpointId> completed_ = 0;
+};
+
+}  // namespace tailrace
