@@ -1,0 +1,93 @@
+#include <mutex>
+
+#include "bindings.h"
+
+namespace tailrace::python {
+namespace {
+
+/// The engine's threads never take the GIL, so their messages wait here for a thread that has it.
+class PendingLog {
+ public:
+  static PendingLog& Instance() {
+    static auto* const instance = new PendingLog;  // Jobs may outlive the interpreter.
+    return *instance;
+  }
+
+  void Add(std::string_view message) {
+    constexpr size_t kCapacity = 1000;
+    const std::scoped_lock lock(mutex_);
+    if (messages_.size() == kCapacity) messages_.erase(messages_.begin());
+    messages_.emplace_back(message);
+  }
+
+  std::vector<std::string> Take() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(messages_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::string> messages_;
+};
+
+/// A refused login is described in the server's encoding, which need not be UTF-8.
+nb::object ToText(std::string_view message) {
+  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+}
+
+nb::object ClassOf(ErrorKind kind) {
+  const auto own = [](const char* name) {
+    return nb::module_::import_("tailrace.errors").attr(name);
+  };
+  switch (kind) {
+    case ErrorKind::kInvalidArgument:
+      return nb::borrow(PyExc_ValueError);
+    case ErrorKind::kInvalidType:
+      return nb::borrow(PyExc_TypeError);
+    case ErrorKind::kConnectionFailed:
+      return own("ConnectionFailedError");
+    case ErrorKind::kTimedOut:
+      return own("TimedOutError");
+    case ErrorKind::kAuthentication:
+      return own("AuthenticationError");
+    case ErrorKind::kPermissionDenied:
+      return own("PermissionDeniedError");
+    case ErrorKind::kNotFound:
+      return own("NotFoundError");
+    case ErrorKind::kSetup:
+      return own("SetupError");
+    case ErrorKind::kSchema:
+      return own("SchemaError");
+    case ErrorKind::kData:
+      return own("DataError");
+    case ErrorKind::kContinuity:
+      return own("ContinuityError");
+    case ErrorKind::kUnsupported:
+      return own("UnsupportedError");
+    default:
+      return own("Error");
+  }
+}
+
+}  // namespace
+
+void ForwardLog() {
+  for (const std::string& message : PendingLog::Instance().Take()) {
+    nb::module_::import_("logging").attr("getLogger")("tailrace").attr("warning")(ToText(message));
+  }
+}
+
+void BindDiagnostics(nb::module_& module) {
+  SetLogHandler([](std::string_view message) { PendingLog::Instance().Add(message); });
+  module.def("forward_log", ForwardLog);
+
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      PyErr_SetObject(ClassOf(error.kind()).ptr(), ToText(error.what()).ptr());
+    }
+  });
+}
+
+}  // namespace tailrace::python

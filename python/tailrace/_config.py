@@ -1,0 +1,29 @@
+from typing import Self
+
+from tailrace import _native
+
+
+class Config:
+    """Settings, under Flink's keys, for the jobs that start from now on."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, str] = {}
+
+    def set(self, key: str, value: str | int) -> Self:
+        if not isinstance(key, str):
+            raise TypeError(f"A configuration key is a string, not {type(key).__name__}.")
+        _native.validate_config({key: str(value)})
+        self._values[key] = str(value)
+        return self
+
+    def get(self, key: str, default: str | None = None) -> str | None:
+        return self._values.get(key, default)
+
+    def to_dict(self) -> dict[str, str]:
+        return dict(self._values)
+
+    def __repr__(self) -> str:
+        return f"Config({self._values})"
+
+
+config = Config()

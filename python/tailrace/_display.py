@@ -1,0 +1,32 @@
+"""Rows as a table of text."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from numbers import Number
+
+_WIDEST_CELL = 40
+
+
+def format_table(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
+    columns = [_format_column(name, [row[name] for row in rows]) for name in names]
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _format_column(name: str, values: Sequence[object]) -> list[str]:
+    cells = [_format_cell(value) for value in (name, *values)]
+    width = max(map(_width, cells))
+    cells.insert(1, "-" * width)
+    if any(isinstance(value, Number) for value in values):
+        return [" " * (width - _width(cell)) + cell for cell in cells]
+    return [cell + " " * (width - _width(cell)) for cell in cells]
+
+
+def _format_cell(value: object) -> str:
+    text = "NULL" if value is None else str(value)[: _WIDEST_CELL + 1]
+    # Control characters in the data must not reach the terminal.
+    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

@@ -1,0 +1,115 @@
+"""Waiting on a job in short steps, between which Python handles Ctrl-C and writes the log."""
+
+import atexit
+import math
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, Self, TypeVar
+
+from tailrace import _native
+
+T = TypeVar("T")
+
+ANY_SIZE = 2**63 - 1
+_STEP_MS = 50
+
+
+class Job:
+    def __init__(self, stream: _native.ResultStream) -> None:
+        self._stream = stream
+        _running.add(self)
+
+    def wait_until_started(self) -> None:
+        while not self._stream.wait_until_started(_STEP_MS):
+            _native.forward_log()
+
+    def next_batch(self, max_rows: int, deadline: float = math.inf) -> _native.Batch | None:
+        """None at the end, or once `time.monotonic()` has passed the deadline."""
+        while True:
+            try:
+                batch = self._stream.next_within(_STEP_MS, max_rows)
+            finally:
+                _native.forward_log()
+            if batch is not None or self._stream.finished or time.monotonic() > deadline:
+                return batch
+
+    def batches(self, max_rows: int = ANY_SIZE) -> Iterator[_native.Batch]:
+        with self:
+            while (batch := self.next_batch(max_rows)) is not None:
+                yield batch
+
+    def close(self) -> None:
+        self._stream.close()
+        _native.forward_log()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+_running: weakref.WeakSet[Job] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_running_jobs() -> None:
+    for job in list(_running):
+        job.close()
+
+
+class CloseableIterator(Generic[T]):
+    """The output of a running job, which ends when this is closed or dropped.
+
+    Any thread may use it, and any may close it.
+    """
+
+    def __init__(
+        self, job: Job, max_rows: int, convert: Callable[[_native.Batch], Iterable[T]]
+    ) -> None:
+        self._job = job
+        self._max_rows = max_rows
+        self._convert = convert
+        self._ready: deque[T] = deque()
+        self._fetching = threading.Lock()
+        try:
+            job.wait_until_started()
+        except BaseException:
+            self.close()
+            raise
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> T:
+        while True:
+            try:
+                return self._ready.popleft()
+            except IndexError:
+                pass
+            with self._fetching:
+                if not self._ready:
+                    self._fetch()
+
+    def _fetch(self) -> None:
+        try:
+            batch = self._job.next_batch(self._max_rows)
+            if batch is None:
+                raise StopIteration
+            self._ready.extend(self._convert(batch))
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._ready.clear()
+        self._job.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,177 @@
+"""The readers. They only spell their arguments as options, which the engine validates."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from tailrace import _native
+from tailrace.dataframe import DataFrame
+from tailrace.datatype import DataType, native_fields
+
+_KEY_BY_KEYWORD = {
+    option.keyword: option.key for option in _native.read_hologres_options() if option.keyword
+}
+
+
+def read_hologres(
+    endpoint: str,
+    *,
+    db_name: str,
+    table_name: str,
+    username: str,
+    password: str,
+    schema: dict[str, DataType] | Literal["infer"] | None = None,
+    primary_key: str | list[str] | None = None,
+    columns: list[str] | None = None,
+    connection_pool_size: int = 5,
+    connection_pool_name: str = "default",
+    connection_fixed: bool | None = None,
+    connection_max_idle_ms: int = 60000,
+    connection_ssl_mode: Literal[
+        "disable", "prefer", "require", "verify-ca", "verify-full"
+    ] = "prefer",
+    connection_ssl_root_cert_location: str | None = None,
+    retry_count: int = 10,
+    retry_sleep_step_ms: int = 5000,
+    meta_cache_ttl_ms: int = 600000,
+    serverless_computing: bool = False,
+    binlog: bool = True,
+    binlog_read_mode: Literal["AUTO", "JDBC", "HOLOHUB"] = "AUTO",
+    binlog_change_log_mode: Literal["ALL", "UPSERT", "ALL_AS_APPEND_ONLY"] = "ALL",
+    binlog_startup_mode: Literal[
+        "INITIAL", "EARLIEST_OFFSET", "TIMESTAMP", "LATEST_OFFSET"
+    ] = "INITIAL",
+    binlog_batch_size: int = 512,
+    binlog_request_timeout_ms: int = 300000,
+    binlog_project_columns: bool | None = None,
+    binlog_compression: bool | None = None,
+    partition_binlog_mode: Literal["DISABLE", "STATIC", "DYNAMIC"] = "DISABLE",
+    partition_binlog_lateness_timeout_minutes: int = 60,
+    partition_values_to_read: str | list[str] | None = None,
+    start_time: str | datetime | None = None,
+    fetch_size: int = 512,
+    scan_timeout_seconds: int = 600,
+    filter_push_down: bool = False,
+    binlog_filter_push_down: bool = False,
+    prefer_physical_column_over_metadata_column: bool = False,
+    lookup_batch_size: int = 256,
+    lookup_timeout_ms: int = 0,
+    lookup_column_table: bool = False,
+    lookup_insert_if_not_exists: bool = False,
+    lookup_async: bool = True,
+    lookup_filter_push_down: bool = False,
+    cache: Literal["None", "LRU"] = "None",
+    cache_size: int = 100000,
+    cache_ttl_ms: int | None = None,
+    cache_empty: bool = True,
+    async_: bool = False,
+    extra_options: dict[str, Any] | None = None,
+) -> DataFrame:
+    """Reads a table as a snapshot followed by its changes or, with `binlog=False`, as one scan.
+
+    Nothing is read, and no connection is opened, until an action runs; only `schema="infer"`
+    connects at once. docs/options.md describes every keyword.
+
+    Args:
+        endpoint: The server, as "host:port".
+        table_name: "table" or "schema.table".
+        password: Like the other login arguments, it may be "${secret_values.NAME}".
+        schema: Each column's type by its name, or "infer" to take them and the key from the server.
+        primary_key: One or more columns that are unique in the table. UPSERT mode needs it.
+        columns: The columns of `schema` to read; all by default.
+        extra_options: Options by their connector keys. They win over the keywords.
+
+    Raises:
+        ValueError: If `schema` is missing, or an option is unknown, invalid or at odds with another.
+    """
+    return _read({}, **locals())
+
+
+def read_postgres(
+    uri: str = "",
+    *,
+    table_name: str,
+    schema: dict[str, DataType] | Literal["infer"] = "infer",
+    primary_key: str | list[str] | None = None,
+    columns: list[str] | None = None,
+    binlog: bool = True,
+    binlog_change_log_mode: Literal["ALL", "UPSERT", "ALL_AS_APPEND_ONLY"] = "ALL",
+    extra_options: dict[str, Any] | None = None,
+    **keywords: Any,
+) -> DataFrame:
+    """Reads a table as `read_hologres` does, with libpq's conventions and an inferred schema.
+
+    Args:
+        uri: A libpq URI or connection string. What it leaves out comes from the `PG*` variables
+            and the password file.
+        keywords: Any other keyword of `read_hologres`.
+    """
+    if not isinstance(uri, str):
+        raise TypeError(f"uri must be a string, not {type(uri).__name__}.")
+    if unknown := sorted(keywords.keys() - _KEY_BY_KEYWORD.keys()):
+        raise TypeError(f"read_postgres() got an unexpected keyword argument '{unknown[0]}'")
+    return _read(
+        {"uri": uri},
+        table_name=table_name,
+        schema=schema,
+        primary_key=primary_key,
+        columns=columns,
+        binlog=binlog,
+        binlog_change_log_mode=binlog_change_log_mode,
+        extra_options=extra_options,
+        **keywords,
+    )
+
+
+def _read(
+    options: dict[str, object],
+    *,
+    schema: object,
+    primary_key: object,
+    columns: object,
+    extra_options: object,
+    **keywords: object,
+) -> DataFrame:
+    if not isinstance(extra_options, Mapping | None):
+        raise TypeError("extra_options must be a dict.")
+    options |= {_KEY_BY_KEYWORD[keyword]: value for keyword, value in keywords.items()}
+    options |= extra_options or {}
+    spelled = {str(key): _spell(key, value) for key, value in options.items() if value is not None}
+    key = [] if primary_key is None else _names("primary_key", primary_key)
+    frame = DataFrame(_native.read_hologres(spelled, _fields(schema), key))
+    return frame if columns is None else frame.select(_names("columns", columns))
+
+
+def _spell(key: str, value: object) -> str:
+    match value:
+        case datetime() if value.tzinfo is not None:
+            raise ValueError(
+                "start_time must be a naive datetime, with no tzinfo, in table.local-time-zone."
+            )
+        case str() | int() | float() | datetime() | os.PathLike():
+            return str(value)
+        case list() | tuple():
+            return ",".join(_names(key, value))
+    # The value may be a secret, so it is not shown.
+    raise TypeError(f"The option '{key}' cannot be a {type(value).__name__}.")
+
+
+def _fields(schema: object) -> list[_native.Field] | None:
+    if isinstance(schema, Mapping):
+        return native_fields(schema)
+    if schema == "infer":
+        return None
+    error = ValueError if isinstance(schema, str | None) else TypeError
+    raise error("schema is required: a dict of column names and DataTypes, or 'infer'.")
+
+
+def _names(argument: str, value: object) -> list[str]:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{argument} must be a string or a list of strings.")
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"{argument} cannot be empty, or hold a name twice.")
+    return list(names)
