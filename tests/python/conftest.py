@@ -1,0 +1,65 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+from postgres_server import PostgresServer
+
+import tailrace as pf
+
+pytest.register_assert_rewrite("checks", "database")
+
+from database import Database, fresh_database  # noqa: E402
+from proxy import Proxy  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def known_settings(monkeypatch):
+    """Keeps the machine, and earlier tests, from deciding what a test does."""
+    for name in list(os.environ):
+        if name.startswith(("PG", "TAILRACE_SECRET")):
+            monkeypatch.delenv(name)
+    pf.config.set("parallelism.default", "4")
+    pf.config.set("table.local-time-zone", "UTC")
+    pf.config.set("execution.runtime-mode", "streaming")
+
+
+@pytest.fixture(scope="session")
+def server():
+    with PostgresServer({"timezone": "UTC", "autovacuum": "off"}) as server:
+        yield server
+
+
+@pytest.fixture
+def db(server):
+    """A fresh database. Its table `items (id, qty)` holds (1, 10) and has a full identity."""
+    with fresh_database(server) as database:
+        database.create_items()
+        yield database
+
+
+@pytest.fixture
+def own_server():
+    """Starts a server that a test may restart or misconfigure; returns a database like `db`."""
+    with ExitStack() as stack:
+
+        def start(**settings):
+            database = stack.enter_context(Database(stack.enter_context(PostgresServer(settings))))
+            database.create_items()
+            return database
+
+        yield start
+
+
+@pytest.fixture
+def proxy(server):
+    with closing(Proxy(server)) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def background():
+    """Calls a function on another thread and returns its future."""
+    executor = ThreadPoolExecutor(max_workers=8)
+    yield executor.submit
+    executor.shutdown(wait=False, cancel_futures=True)
