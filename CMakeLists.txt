@@ -23,7 +23,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+  # Relative paths let every copy of the source, such as pip's, share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE}")
 endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
@@ -56,14 +57,16 @@ target_link_options(tailrace PRIVATE
   "LINKER:--as-needed" "LINKER:--no-undefined")
 set_target_properties(tailrace PROPERTIES INSTALL_RPATH "$ORIGIN")
 
-install(TARGETS tailrace EXPORT tailrace LIBRARY DESTINATION lib)
-install(FILES ${CARRIED_LIBRARIES} DESTINATION lib)
-install(DIRECTORY include/ DESTINATION include)
-install(EXPORT tailrace NAMESPACE tailrace:: FILE tailraceConfig.cmake DESTINATION lib/cmake/tailrace)
+include(cmake/InstallLibrary.cmake)
 
 if(TAILRACE_PYTHON)
   add_subdirectory(python)
+  install_licences_of(nanobind)
 endif()
 if(TAILRACE_TESTS)
-  add_subdirectory(tests/cpp)
+  enable_testing()
+  if(EXISTS "${PROJECT_SOURCE_DIR}/tests/cpp/CMakeLists.txt")
+    add_subdirectory(tests/cpp)
+  endif()
+  add_subdirectory(tests/packaging)
 endif()

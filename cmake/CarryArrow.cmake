@@ -1,5 +1,5 @@
 # Takes Arrow from the pinned pyarrow wheel, and makes a private copy that can share a process with
-# any other Arrow. Defines the target `carried_arrow`, and the list `CARRIED_LIBRARIES`.
+# any other Arrow. Defines the target `carried_arrow`, `CARRIED_LIBRARIES` and `ARROW_HEADERS`.
 #
 # New file names keep the loader from taking the user's Arrow for ours. New symbol names keep it
 # from binding ours to one in the global scope, as when a C++ program links both. Our code is
@@ -35,8 +35,12 @@ add_custom_command(
   VERBATIM)
 add_custom_target(carry_arrow DEPENDS ${CARRIED_LIBRARIES})
 
+# pip builds in a new temporary environment each time. A fixed path keeps ccache's keys the same.
+set(ARROW_HEADERS "${PROJECT_BINARY_DIR}/arrow_include")
+file(CREATE_LINK "${PYARROW_DIR}/include" "${ARROW_HEADERS}" SYMBOLIC)
+
 add_library(carried_arrow INTERFACE)
 add_dependencies(carried_arrow carry_arrow)
 target_compile_definitions(carried_arrow INTERFACE arrow=tailrace_arrow)
-target_include_directories(carried_arrow SYSTEM INTERFACE "${PYARROW_DIR}/include")
+target_include_directories(carried_arrow SYSTEM INTERFACE "${ARROW_HEADERS}")
 target_link_libraries(carried_arrow INTERFACE "${carried_compute}" "${carried_core}")

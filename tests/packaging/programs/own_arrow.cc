@@ -1,0 +1,25 @@
+// Links an Arrow of its own, and imports a filtered scan into it.
+
+#include <arrow/c/bridge.h>
+#include <arrow/config.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+#include <tailrace/tailrace.h>
+
+#include <iostream>
+
+int main() {
+  // Not pushed down, so the carried Arrow's kernels run while this one is in the global scope.
+  const tailrace::Options options{{"source.binlog", "false"},
+                                  {"source.scan.filter-push-down.enabled", "false"}};
+  ArrowArrayStream stream{};
+  tailrace::ReadPostgres("", "orders", options)
+      .Filter(tailrace::Col("amount") > 100)
+      .Execute()
+      .ExportTo(&stream);
+
+  const auto table = arrow::ImportRecordBatchReader(&stream).ValueOrDie()->ToTable().ValueOrDie();
+  std::cout << "Arrow " << arrow::GetBuildInfo().version_string << '\n'
+            << table->ValidateFull().ToString() << '\n'
+            << table->num_rows() << " rows\n";
+}
