@@ -11,12 +11,17 @@
 namespace tailrace {
 namespace {
 
-int64_t RetainedBytes(const arrow::ArrayData& data) {
+/// `counted` is the last block seen; buffers that are slices of one block follow each other.
+int64_t RetainedBytes(const arrow::ArrayData& data, const arrow::Buffer*& counted) {
   // Roughly the objects that describe a column, which outweigh a few rows of it.
   constexpr int64_t kOverhead = 512;
   int64_t bytes = kOverhead;
-  for (const auto& buffer : data.buffers) bytes += buffer ? buffer->capacity() : 0;
-  for (const auto& child : data.child_data) bytes += RetainedBytes(*child);
+  for (const auto& buffer : data.buffers) {
+    if (!buffer) continue;
+    const arrow::Buffer* const block = buffer->parent() ? buffer->parent().get() : buffer.get();
+    if (std::exchange(counted, block) != block) bytes += block->capacity();
+  }
+  for (const auto& child : data.child_data) bytes += RetainedBytes(*child, counted);
   return bytes;
 }
 
@@ -45,7 +50,8 @@ int64_t ChangeBatch::num_rows() const { return rows_->num_rows(); }
 
 int64_t ChangeBatch::ByteSize() const {
   auto bytes = static_cast<int64_t>(sizeof(*this) + kinds_.capacity());
-  for (const auto& column : rows_->column_data()) bytes += RetainedBytes(*column);
+  const arrow::Buffer* counted = nullptr;
+  for (const auto& column : rows_->column_data()) bytes += RetainedBytes(*column, counted);
   return bytes;
 }
 

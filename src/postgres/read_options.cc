@@ -66,11 +66,8 @@ ClientOptions ReadClient(OptionReader& read) {
   return client;
 }
 
-StreamOptions ReadStream(OptionReader& read) {
-  StreamOptions stream;
-  stream.mode = read.Choice({"source.binlog.change-log-mode", "binlog_change_log_mode",
-                             "Which row kinds are emitted. Python's default is `ALL`."},
-                            {"ALL", "UPSERT", "ALL_AS_APPEND_ONLY"}, ChangeLogMode::kUpsert);
+StreamOptions ReadStream(OptionReader& read, ChangeLogMode mode) {
+  StreamOptions stream{.mode = mode};
   const auto start_time = read.Text(
       {"startTime", "start_time", "Starts at this wall-clock time, whatever the start-up mode."});
   stream.startup = read.Choice(
@@ -190,14 +187,18 @@ ReadOptions ReadAll(OptionReader& read, bool has_primary_key) {
                                        "it is on unless another push-down is."});
 
   const bool binlog = read.Flag({"source.binlog", "binlog", "False reads a bulk scan only."}, true);
+  const OptionName mode_name{"source.binlog.change-log-mode", "binlog_change_log_mode",
+                             "Which row kinds are emitted. Python's default is `ALL`."};
+  const auto mode =
+      read.Choice(mode_name, {"ALL", "UPSERT", "ALL_AS_APPEND_ONLY"}, ChangeLogMode::kUpsert);
   if (!binlog) read.SkipFromHere("binlog is off");
-  const StreamOptions stream = ReadStream(read);
+  const StreamOptions stream = ReadStream(read, mode);
   const auto refusal = ReadPartitionsAndTransport(read);
   ReadHologresTuning(read);
   const bool lookup_filters = ReadLookupTuning(read);
 
   Require(stream.mode != ChangeLogMode::kUpsert || has_primary_key ||
-              (!binlog && !read.IsGiven({"source.binlog.change-log-mode", "", ""})),
+              (!binlog && !read.IsGiven(mode_name)),
           "binlog_change_log_mode='UPSERT' needs primary_key.");
   const int push_downs =
       int{scan_filters.value_or(false)} + int{stream.push_filters} + int{lookup_filters};

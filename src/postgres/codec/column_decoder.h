@@ -20,29 +20,31 @@ struct Conversion {
   TimeZone zone;
 };
 
-/// A buffer that starts each batch with the room that the last one needed.
+/// Gathers one batch's values, in memory that the next batch reuses.
 template <typename T>
 class ColumnBuffer {
  public:
   /// Adds `count` uninitialised values, and gives the first.
   T* Extend(int64_t count) {
     const int64_t bytes = count * static_cast<int64_t>(sizeof(T));
-    Check(bytes_.Reserve(bytes_.length() == 0 ? std::max(bytes, expected_) : bytes));
+    Check(bytes_.Reserve(bytes));
     bytes_.UnsafeAdvance(bytes);
     return reinterpret_cast<T*>(bytes_.mutable_data() + bytes_.length() - bytes);
   }
 
   int64_t size() const { return bytes_.length() / static_cast<int64_t>(sizeof(T)); }
 
+  /// Valid until the next `Extend`.
   std::shared_ptr<arrow::Buffer> Finish() {
-    expected_ = bytes_.length() + (bytes_.length() / 8);
-    const bool mostly_empty = bytes_.length() < bytes_.capacity() / 2;
-    return Unwrap(bytes_.Finish(/*shrink_to_fit=*/mostly_empty));
+    constexpr int64_t kTooLargeToKeep = 16 << 20;
+    if (bytes_.capacity() > kTooLargeToKeep) return Unwrap(bytes_.Finish(/*shrink_to_fit=*/false));
+    auto values = std::make_shared<arrow::Buffer>(bytes_.data(), bytes_.length());
+    bytes_.Rewind(0);
+    return values;
   }
 
  private:
   arrow::BufferBuilder bytes_;
-  int64_t expected_ = 0;
 };
 
 /// Turns the cells of one column into an Arrow array, many at a call.
@@ -54,7 +56,7 @@ class ColumnDecoder {
 
   /// Throws `BadValue`, after which the decoder is of no more use.
   void Append(CellColumn cells);
-  /// Gives what was appended, and starts afresh.
+  /// Gives what was appended, which stays valid until the next `Append`.
   std::shared_ptr<arrow::ArrayData> Finish();
 
  private:

@@ -17,6 +17,34 @@ int64_t DefaultBatchRows(size_t columns) {
   return static_cast<int64_t>(kCellsPerBatch / std::max<size_t>(columns, 4));
 }
 
+void ListBuffers(const arrow::ArrayDataVector& arrays,
+                 std::vector<std::shared_ptr<arrow::Buffer>*>& buffers) {
+  for (const auto& array : arrays) {
+    for (auto& buffer : array->buffers) {
+      if (buffer) buffers.push_back(&buffer);
+    }
+    ListBuffers(array->child_data, buffers);
+  }
+}
+
+// The copy is cheaper than it looks. Buffers that grow in place leave slack and freed blocks
+// behind, and the kernel has to clear every page of those too.
+void MoveToOneBlock(const arrow::ArrayDataVector& arrays) {
+  std::vector<std::shared_ptr<arrow::Buffer>*> buffers;
+  ListBuffers(arrays, buffers);
+  int64_t size = 0;
+  for (const auto* buffer : buffers)
+    size += arrow::bit_util::RoundUpToMultipleOf64((*buffer)->size());
+  const std::shared_ptr<arrow::Buffer> block = Unwrap(arrow::AllocateBuffer(size));
+  int64_t offset = 0;
+  for (auto* buffer : buffers) {
+    const int64_t length = (*buffer)->size();
+    std::copy_n((*buffer)->data(), length, block->mutable_data() + offset);
+    *buffer = arrow::SliceBuffer(block, offset, length);
+    offset += arrow::bit_util::RoundUpToMultipleOf64(length);
+  }
+}
+
 }  // namespace
 
 RowDecoder::RowDecoder(std::string table, std::vector<WireColumn> columns, const TimeZone& zone,
@@ -65,6 +93,7 @@ std::vector<ChangeBatch> RowDecoder::Finish(std::vector<RowKind> kinds) {
 
   arrow::ArrayDataVector arrays;
   for (const auto& decoder : decoders_) arrays.push_back(decoder->Finish());
+  MoveToOneBlock(arrays);
   ChangeBatch batch(arrow::RecordBatch::Make(schema_, rows, std::move(arrays)), std::move(kinds));
   if (rows <= max_rows_) return {std::move(batch)};
   // One message can add two rows.

@@ -50,7 +50,9 @@ class RowDecoder {
   int64_t num_staged() const { return num_rows_ - num_flushed_; }
   void DropStagedRow(int64_t index);
 
-  bool should_flush() const { return staged_cells_ >= kCellsPerFlush; }
+  bool should_flush() const {
+    return staged_cells_ >= kCellsPerFlush && num_staged() >= kRowsPerFlush;
+  }
   /// Decodes the staged rows. Throws, naming the column, if a value does not fit.
   void Flush();
 
@@ -64,6 +66,7 @@ class RowDecoder {
 
  private:
   static constexpr size_t kCellsPerFlush = 2048;
+  static constexpr int64_t kRowsPerFlush = 48;
   static constexpr size_t kBytesPerBatch = size_t{4} << 20;
 
   [[noreturn]] void FailBadValue(const WireColumn& column, const BadValue& value) const;
