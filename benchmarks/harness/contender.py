@@ -49,6 +49,10 @@ def ours(module: str, *arguments: str, name: str = "tailrace") -> Contender:
     return Contender(name, Role.OURS, lambda: _client(module, *arguments))
 
 
+def ours_in_cpp(*arguments: str) -> Contender:
+    return Contender("tailrace-c++", Role.OURS, lambda: [environments.cpp_client(), *arguments])
+
+
 def limit(name: str, module: str, *arguments: str) -> Contender:
     return Contender(name, Role.LIMIT, lambda: _client(module, *arguments))
 
@@ -77,11 +81,13 @@ def run(
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
         # A killed Flink would leave its unpacked jars behind.
         folders = {"TMPDIR": scratch, "JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={scratch}"}
+        # NumPy's idle threads would spin for the first tenth of a second of each Python client.
+        quiet = {"OPENBLAS_NUM_THREADS": "1"}
         launched = time.perf_counter()
         with subprocess.Popen(
             command,
             cwd=environments.ROOT,
-            env={**os.environ, **folders, **variables},
+            env={**os.environ, **folders, **quiet, **variables},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,

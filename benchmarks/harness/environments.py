@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from importlib import resources
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,6 +53,17 @@ def class_path(profile: str, main_class: str) -> str:
 
     sources = "".join(path.read_text() for path in sorted(JAVA.iterdir()) if path.is_file())
     return f"{_installed(f'{profile}-classes', sources, install)}:{libraries}"
+
+
+def cpp_client() -> Path:
+    """The C++ client, linked with the library that the installed Python package carries."""
+    package = resources.files("tailrace")
+    program = BUILD / "read_tailrace"
+    BUILD.mkdir(parents=True, exist_ok=True)
+    source = ROOT / "benchmarks" / "clients" / "read_tailrace.cc"
+    library = [f"-L{package}/lib", f"-Wl,-rpath,{package}/lib", "-ltailrace"]
+    _run("c++", "-std=c++20", "-O2", f"-I{package}/include", source, *library, "-o", program)
+    return program
 
 
 def _installed(name: str, recipe: str, install: Callable[[Path], None]) -> Path:

@@ -1,7 +1,7 @@
 """Catching up on a backlog of inserts."""
 
 from benchmarks.harness import shapes
-from benchmarks.harness.contender import Command, Result, java_peer, limit, ours, run
+from benchmarks.harness.contender import Command, Result, java_peer, limit, ours, ours_in_cpp, run
 from benchmarks.harness.database import Database
 from benchmarks.harness.targets import BEST_PEER, Ratio
 from benchmarks.harness.workload import Trial, Workload, verify
@@ -32,6 +32,7 @@ WORKLOAD = Workload(
     prepare=lambda database, name, rows: backlog(database, rows, _ROWS_PER_TRANSACTION[name]),
     contenders=[
         ours("stream_tailrace", "changes"),
+        ours_in_cpp("changes"),
         java_peer("debezium", "DebeziumClient", "changes"),
         java_peer("flink-cdc", "FlinkCdcClient", "changes"),
         limit("pg_recvlogical", "changes_recvlogical"),

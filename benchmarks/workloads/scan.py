@@ -1,7 +1,7 @@
 """A whole table into Arrow."""
 
 from benchmarks.harness import shapes
-from benchmarks.harness.contender import limit, ours, python_peer, run
+from benchmarks.harness.contender import limit, ours, ours_in_cpp, python_peer, run
 from benchmarks.harness.database import Database
 from benchmarks.harness.targets import BEST_PEER, Ratio
 from benchmarks.harness.workload import Trial, Workload
@@ -28,6 +28,7 @@ WORKLOAD = Workload(
     prepare=prepare,
     contenders=[
         ours("scan_tailrace"),
+        ours_in_cpp("scan"),
         python_peer("adbc", "scan_adbc"),
         python_peer("connectorx", "scan_connectorx"),
         python_peer("duckdb", "scan_duckdb"),
