@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(tailrace VERSION 0.1.0 LANGUAGES CXX)
 
-option(TAILRACE_PYTHON "Build the Python extension" ${SKBUILD})
+option(TAILRACE_PYTHON "Build the Python extension" OFF)
 option(TAILRACE_TESTS "Build the C++ tests and benchmarks" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

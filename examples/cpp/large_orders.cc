@@ -1,4 +1,5 @@
-// Prints the orders above 100, then their changes until Ctrl-C.
+// Prints the orders above 100, then their changes until Ctrl-C. The table needs the columns
+// order_id and amount, and REPLICA IDENTITY FULL.
 //
 //   large_orders [URI]    Without a URI, the PG* variables name the server.
 
@@ -47,7 +48,9 @@ void Follow(const std::string& uri) {
   // Leaving the loop lets the job remove its publication from the server.
   std::ignore = std::signal(SIGINT, [](int /*signal*/) { interrupted = 1; });
 
-  auto changes = LargeOrders(uri, {{"source.binlog.startup-mode", "LATEST_OFFSET"}}).Execute();
+  const tailrace::Options options{{"source.binlog.startup-mode", "LATEST_OFFSET"},
+                                  {"source.binlog.change-log-mode", "ALL"}};
+  auto changes = LargeOrders(uri, options).Execute();
   while (!changes.WaitUntilStarted(100ms)) {
     if (interrupted != 0) return;
   }
