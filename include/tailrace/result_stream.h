@@ -38,6 +38,7 @@ class TAILRACE_EXPORT Batch {
   int num_columns() const;
   const std::string& column_name(int column) const;
 
+  bool inserts_only() const;
   RowKind kind(int64_t row) const;
   Value At(int64_t row, int column) const;
   /// Faster than `At` for every row.

@@ -6,6 +6,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include "tailrace/tailrace.h"
 
@@ -14,7 +15,28 @@ namespace tailrace::python {
 
 namespace nb = nanobind;
 
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+/// Releases the GIL for as long as it lives.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // At exit, Python before 3.14 ends a daemon thread by unwinding it, which would abort the
+      // process here. Park the thread instead, as later versions do.
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+using ReleaseGil = nb::call_guard<WithoutGil>;
 
 void BindDiagnostics(nb::module_& module);
 void BindTypes(nb::module_& module);

@@ -14,7 +14,7 @@ auto Interruptibly(Work work) {
   try {
     for (bool ready = false; !ready;) {
       {
-        const nb::gil_scoped_release unlocked;
+        const WithoutGil unlocked;
         ready = result.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;
       }
       ForwardLog();

@@ -179,16 +179,20 @@ class DataFrame:
         _count("batch_size", batch_size, minimum=1)
         if batch_format not in ("pandas", "arrow", "pyarrow"):
             raise ValueError(f"batch_format is 'pandas' or 'arrow', not {batch_format!r}.")
-        if self._native.has_updates and not include_row_kind:
-            raise ValueError(
-                "This stream has updates and deletes, which would pass for rows. Pass "
-                "include_row_kind=True, or read with binlog=False."
-            )
         label = self._row_kind_labeller(include_row_kind, row_kind_field)
         from tailrace import _tables
 
-        convert = _tables.to_pandas if batch_format == "pandas" else _tables.to_arrow
-        return CloseableIterator(self._start(), batch_size, lambda batch: [convert([label(batch)])])
+        to_table = _tables.to_pandas if batch_format == "pandas" else _tables.to_arrow
+
+        def convert(batch: _native.Batch) -> list[Any]:
+            if not (include_row_kind or batch.inserts_only):
+                raise ValueError(
+                    "An update or a delete has arrived, and would pass for a row. Call "
+                    "iter_batches() with include_row_kind=True."
+                )
+            return [to_table([label(batch)])]
+
+        return CloseableIterator(self._start(), batch_size, convert)
 
     def take(
         self,

@@ -64,6 +64,8 @@ const std::string& Batch::column_name(int column) const {
   return data_->changes.rows()->column_name(column);
 }
 
+bool Batch::inserts_only() const { return data_->changes.inserts_only(); }
+
 RowKind Batch::kind(int64_t row) const {
   CheckIndex(row, num_rows(), "row");
   return data_->changes.kind(row);

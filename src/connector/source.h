@@ -65,7 +65,7 @@ class SplitEnumerator {
   virtual bool exhausted() const = 0;
 
   virtual void OnSplitFinished(const Split& split) = 0;
-  /// Takes back a split from a reader that failed, to hand it out again.
+  /// Takes back an unfinished split from a reader that failed, to hand it out again.
   virtual void OnSplitReturned(const Split& split) = 0;
 
   /// True while the next split waits for a checkpoint to complete.

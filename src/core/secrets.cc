@@ -1,5 +1,7 @@
 #include "core/secrets.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -52,15 +54,13 @@ std::string Secrets::Resolve(std::string_view text) {
     Fail(ErrorKind::kAuthentication, "The secret '{}' holds a NUL character; save it as UTF-8.",
          name);
   }
-  value_by_reference_[std::string(reference)] = value;
+  reference_by_value_[value] = reference;
   return std::string(text.substr(0, begin)) + value + Resolve(text.substr(end + 1));
 }
 
-std::string Secrets::Conceal(std::string message) const {
-  for (const auto& [reference, value] : value_by_reference_) {
-    if (!value.empty()) message = ReplaceAll(message, value, reference);
-  }
-  return message;
+std::string Secrets::Conceal(const std::string& message) const {
+  // In one pass, longest match first, since one secret may be part of another.
+  return absl::StrReplaceAll(message, reference_by_value_);
 }
 
 }  // namespace tailrace

@@ -15,10 +15,10 @@ class Secrets {
   std::string Resolve(std::string_view text);
 
   /// Puts the references back wherever a resolved value stands in `message`.
-  std::string Conceal(std::string message) const;
+  std::string Conceal(const std::string& message) const;
 
  private:
-  std::map<std::string, std::string> value_by_reference_;
+  std::map<std::string, std::string> reference_by_value_;
 };
 
 }  // namespace tailrace

@@ -65,7 +65,7 @@ class PushDown {
     // Later filters stop here: they must not change which rows are counted.
     Demand below{.columns = demand.columns, .peek = true};
     for (const std::string& name : RowIdentity(input)) CollectColumns(Col(name), below.columns);
-    if (input.bounded) below.limit = limit.count;
+    if (input.bounded && input.change_mode == ChangeMode::kInsertOnly) below.limit = limit.count;
     return PlanLimit(Rewrite(node.input, std::move(below)), limit.count);
   }
 

@@ -3,12 +3,10 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 
 namespace tailrace::postgres {
 namespace {
-
-// The planner's guesses for recursive queries are large enough to start the compiler.
-constexpr std::string_view kNoJit = "SET LOCAL jit = off;";
 
 struct Definition {
   std::vector<Column> columns;
@@ -48,11 +46,10 @@ class DefinitionCache {
 
 /// `peeled` follows each column's type through its domains and at most one array.
 std::vector<Column> ReadColumns(Connection& connection, Oid table) {
-  const Rows rows = connection.Query(fmt::format(
-      R"({0}
-      WITH RECURSIVE peeled(attnum, depth, type, modifier, dimensions, base) AS (
+  const Rows rows = connection.QueryCatalog(fmt::format(
+      R"(WITH RECURSIVE peeled(attnum, depth, type, modifier, dimensions, base) AS (
           SELECT attnum, 0, atttypid, atttypmod, attndims::int, NULL::oid
-          FROM pg_attribute WHERE attrelid = {1} AND attnum > 0 AND NOT attisdropped
+          FROM pg_attribute WHERE attrelid = {0} AND attnum > 0 AND NOT attisdropped
         UNION ALL
           SELECT attnum, depth + 1, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END,
                  greatest(modifier, typtypmod), greatest(dimensions, typndims),
@@ -64,8 +61,8 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
              typdelim, atttypid, coalesce(base, type), attnotnull, attgenerated <> '',
              ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), a.xmin
       FROM peeled JOIN pg_attribute a USING (attnum) JOIN pg_type t ON t.oid = type
-      WHERE attrelid = {1} ORDER BY attnum, depth DESC)",
-      kNoJit, table));
+      WHERE attrelid = {0} ORDER BY attnum, depth DESC)",
+      table));
   std::vector<Column> columns;
   for (Rows::Row row : rows) {
     Column& column = columns.emplace_back();
@@ -89,7 +86,7 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
 }
 
 std::vector<UniqueKey> ReadKeys(Connection& connection, Oid table) {
-  const Rows rows = connection.Query(fmt::format(
+  const Rows rows = connection.QueryCatalog(fmt::format(
       R"(SELECT ARRAY(SELECT attname FROM generate_series(0, indnkeyatts - 1) n
                       JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n] ORDER BY n),
                 indisprimary, indimmediate
@@ -102,16 +99,15 @@ std::vector<UniqueKey> ReadKeys(Connection& connection, Oid table) {
 }
 
 std::vector<Member> ReadDescendants(Connection& connection, Oid table) {
-  const Rows rows = connection.Query(fmt::format(
-      R"({0}
-      WITH RECURSIVE tree(oid, link) AS (
-          SELECT inhrelid, xmin::text FROM pg_inherits WHERE inhparent = {1}
+  const Rows rows = connection.QueryCatalog(fmt::format(
+      R"(WITH RECURSIVE tree(oid, link) AS (
+          SELECT inhrelid, xmin::text FROM pg_inherits WHERE inhparent = {0}
         UNION ALL
           SELECT inhrelid, i.xmin::text FROM pg_inherits i JOIN tree ON inhparent = tree.oid)
       SELECT c.oid, nspname, relname, relkind, relpersistence = 'p', relfilenode, link
       FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace
       WHERE NOT pg_is_other_temp_schema(relnamespace) ORDER BY c.oid, link)",
-      kNoJit, table));
+      table));
   std::vector<Member> members;
   for (Rows::Row row : rows) {
     const auto oid = row.Number<Oid>();
@@ -123,47 +119,68 @@ std::vector<Member> ReadDescendants(Connection& connection, Oid table) {
   return members;
 }
 
-/// The last column gathers the versions of all rows that a `Definition` is made from.
-Rows FindTable(Connection& connection, const Names& readings) {
+[[noreturn]] void FailNoTable(const std::string& name) {
+  Fail(ErrorKind::kNotFound,
+       "There is no table or view {} in this database. Check db_name and table_name, and name the "
+       "schema as in schema.table.",
+       name);
+}
+
+/// The one step that follows the role's search path.
+Oid ResolveName(Connection& connection, const Names& readings) {
   Names lookups;
-  for (const auto& name : readings) lookups.push_back("to_regclass(" + QuoteLiteral(name) + ")");
-  Rows rows = connection.Query(fmt::format(
-      R"(SELECT nspname, relname, row_security_active(c.oid), c.oid, relkind, relpersistence = 'p',
-                relfilenode, relhassubclass,
-                concat(ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
-                       ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid ORDER BY indexrelid),
-                       (SELECT sum(xmin::text::int8) FROM pg_enum))
-         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-         WHERE c.oid IN ({}) AND relkind IN ('r', 'p', 'm', 'v', 'f'))",
-      Join(lookups)));
-  if (rows.empty()) {
-    Fail(ErrorKind::kNotFound,
-         "There is no table or view {} in this database. Check db_name and table_name, and name "
-         "the schema as in schema.table.",
-         readings.front());
+  for (const std::string& name : readings) {
+    lookups.push_back(
+        fmt::format("pg_catalog.to_regclass({})::pg_catalog.oid", QuoteLiteral(name)));
   }
-  if (rows.size() > 1) {
+  const Rows found = connection.Query("SELECT " + Join(lookups));
+  Rows::Row row = found[0];
+  std::set<std::optional<Oid>> oids;
+  for (size_t i = 0; i < readings.size(); ++i) oids.insert(ParseNumber<Oid>(row.Text()));
+  oids.erase(std::nullopt);
+  if (oids.empty()) FailNoTable(readings.front());
+  if (oids.size() > 1) {
     Fail(ErrorKind::kSchema,
          "table_name is ambiguous: {} exists both as typed and in lower case. Put the one that you "
          "mean in double quotes.",
          readings.front());
   }
-  return rows;
+  return oids.begin()->value();
+}
+
+/// The last column gathers the versions of all rows that a `Definition` is made from.
+Rows FindTable(Connection& connection, Oid oid) {
+  return connection.QueryCatalog(fmt::format(
+      R"(SELECT nspname, relname, row_security_active(c.oid), has_table_privilege(c.oid, 'SELECT'),
+                relkind, relpersistence = 'p', relfilenode, relhassubclass,
+                concat(ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
+                       ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid ORDER BY indexrelid),
+                       (SELECT sum(xmin::text::int8) FROM pg_enum))
+         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+         WHERE c.oid = {} AND relkind IN ('r', 'p', 'm', 'v', 'f'))",
+      oid));
 }
 
 }  // namespace
 
 Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl) {
-  const Rows found = FindTable(connection, readings);
+  const Oid oid = ResolveName(connection, readings);
+  const Rows found = FindTable(connection, oid);
+  if (found.empty()) FailNoTable(readings.front());
   Rows::Row row = found[0];
   Table table;
   table.database = connection.database();
   table.schema = row.Text();
   table.name = row.Text();
   table.row_security = row.Flag();
-  const auto oid = row.Number<Oid>();
+  table.system_columns_readable = row.Flag();
   const Member root{
       oid, QuoteTable(table.schema, table.name), row.Letter(), row.Flag(), row.Number<Oid>(), ""};
+  if (!Contains(readings, root.name) && !Contains(readings, QuoteIdentifier(table.name))) {
+    Fail(ErrorKind::kNotFound,
+         "There is no table {}: names are cut to 63 bytes. If you mean {}, name it so.",
+         readings.front(), root.name);
+  }
   if (row.Flag()) table.members = ReadDescendants(connection, oid);
   table.members.insert(table.members.begin(), root);
 
@@ -182,7 +199,7 @@ Table DescribeTable(Connection& connection, const Names& readings, Duration cach
 }
 
 TableSize MeasureTable(Connection& connection, const Table& table) {
-  const Rows rows = connection.Query(fmt::format(
+  const Rows rows = connection.QueryCatalog(fmt::format(
       R"(SELECT coalesce(max(pages), 0), coalesce(sum(pages), 0)
          FROM (SELECT pg_relation_size(member) / current_setting('block_size')::int AS pages
                FROM unnest({}) member) sizes)",

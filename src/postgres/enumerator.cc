@@ -22,6 +22,8 @@ class Enumerator final : public SplitEnumerator {
       return split;
     }
     if (!snapshot_delivered_ || plan_.changes.empty()) return std::nullopt;
+    KeepAlive();  // The anchor is alone until the reader has connected.
+    plan_.stand_in.reset();
     return std::exchange(plan_.changes, {});
   }
 
@@ -56,6 +58,7 @@ class Enumerator final : public SplitEnumerator {
 
   void KeepAlive() override {
     if (plan_.anchor) plan_.anchor->KeepAlive();
+    if (plan_.stand_in) plan_.stand_in->KeepAlive();
   }
 
  private:

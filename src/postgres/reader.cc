@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "core/overloaded.h"
+#include "postgres/client/server_error.h"
 #include "postgres/scan/scan_reader.h"
 #include "postgres/stream/stream_reader.h"
 
@@ -19,8 +20,12 @@ class Reader final : public SourceReader {
 
   Polled Poll(Deadline deadline) override {
     if (!scan_.split() && !stream_ && !waiting_.empty()) StartNextSplit();
-    if (scan_.split()) return scan_.Poll(deadline);
-    return stream_ ? stream_->Poll(deadline) : Polled();
+    try {
+      if (scan_.split()) return scan_.Poll(deadline);
+      return stream_ ? stream_->Poll(deadline) : Polled();
+    } catch (const ServerError& error) {
+      Fail(error.kind(), "Cannot read {}. {}", read_.options.table, error.what());
+    }
   }
 
   void KeepAlive() override {

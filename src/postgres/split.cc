@@ -10,8 +10,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, number, type, type_oid, base_ty
                                    generated, enum_labels, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UniqueKey, columns, primary, immediate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, oid, name, kind, logged, file, link)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, database, schema, name, row_security, members, columns,
-                                   keys)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, database, schema, name, row_security,
+                                   system_columns_readable, members, columns, keys)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, lsn, micros)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PageRange, first, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, snapshot, origin, pages, rows_read)

@@ -74,6 +74,8 @@ struct Table {
   std::string name;
   /// True if row-level security hides rows from this role.
   bool row_security = false;
+  /// False if the role may select only some columns, which leaves out `ctid` and `tableoid`.
+  bool system_columns_readable = true;
   /// The table itself comes first.
   std::vector<Member> members;
   std::vector<Column> columns;

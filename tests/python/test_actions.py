@@ -76,10 +76,11 @@ def test_a_batch_of_changes_is_not_held_back_to_fill(db):
 
 
 def test_batches_of_an_updating_stream_must_carry_the_row_kind(db):
-    with raises(ValueError, "include_row_kind"):
-        db.read().iter_batches()
-    with db.read(binlog_change_log_mode="ALL_AS_APPEND_ONLY").iter_batches() as batches:
+    with db.read().iter_batches() as batches:
         assert next(batches).to_dict("records") == ROWS
+        db.execute("DELETE FROM items")
+        with raises(ValueError, "include_row_kind"):
+            next(batches)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from options_page import options_page
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -21,3 +22,7 @@ def test_the_examples_of_a_page_run(db, page):
     if blocks := BLOCK.findall(page.read_text()):
         given = {"uri": db.uri, **db.login}
         db.run_python(f"exec({''.join(blocks)!r}, {given!r})")
+
+
+def test_the_options_page_is_what_the_declarations_give():
+    assert (ROOT / "docs" / "options.md").read_text() == options_page()

@@ -36,9 +36,9 @@ std::unique_ptr<Connection> Client::ConnectForReplication(
       FailBehindPooler();
     }
     if (error.kind() != ErrorKind::kPermissionDenied) throw;
-    Fail(error.kind(),
-         "{} Run ALTER ROLE ... REPLICATION for this role, or read with binlog=False.",
-         error.what());
+    login.parameters.merge(login.environment);
+    Fail(error.kind(), "{} Run: ALTER ROLE {} REPLICATION; or read with binlog=False.",
+         error.what(), login.secrets.Conceal(QuoteIdentifier(login.parameters["user"])));
   }
 }
 
@@ -47,7 +47,7 @@ Rows Client::QueryReportingWaits(Connection& connection, const std::string& sql,
   std::string report;
   const auto on_slow = [&] {
     const Names blockers = Acquire()
-                               ->Query(fmt::format(
+                               ->QueryCatalog(fmt::format(
                                    R"(SELECT ARRAY(
                      SELECT CASE WHEN pid = 0 THEN 'a prepared transaction'
                        ELSE concat('the open transaction of process ', pid, ' (',

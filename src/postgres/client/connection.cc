@@ -78,6 +78,14 @@ Rows Connection::Query(const std::string& sql, const std::function<void()>& on_s
   return Collect(PQsendQuery(handle_.get(), sql.c_str()) != 0, on_slow);
 }
 
+Rows Connection::QueryCatalog(std::string_view sql) {
+  // The planner's guesses for recursive queries are large enough to start its compiler.
+  return Query(
+      fmt::format("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; {}; "
+                  "SET LOCAL search_path TO DEFAULT",
+                  sql));
+}
+
 Rows Connection::Query(const std::string& sql, std::span<const Parameter> parameters,
                        Format format) {
   std::vector<Oid> types;

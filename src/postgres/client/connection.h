@@ -30,6 +30,8 @@ class Connection {
   /// Runs one or more statements, and gives the rows of the last that has any columns. `on_slow`
   /// is called after a second without an answer, and now and then from there on.
   Rows Query(const std::string& sql, const std::function<void()>& on_slow = {});
+  /// Runs a query whose every name is PostgreSQL's own, whatever the role's search path says.
+  Rows QueryCatalog(std::string_view sql);
   /// Runs one statement, with its parameters and its answer in `format`.
   Rows Query(const std::string& sql, std::span<const Parameter> parameters, Format format);
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <string_view>
 
+#include "core/bytes.h"
 #include "core/calendar.h"
 #include "postgres/codec/cell.h"
 
@@ -31,6 +32,7 @@ inline int64_t TimestampFromBinary(int64_t micros) {
 }
 
 inline int64_t TimeFromBinary(int64_t micros) {
+  if (micros < 0) FailMalformed("a negative time");
   if (micros >= kMicrosPerDay) throw BadValue{"the time 24:00"};
   return micros;
 }

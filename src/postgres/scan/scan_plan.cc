@@ -1,6 +1,7 @@
 #include "postgres/scan/scan_plan.h"
 
 #include <algorithm>
+#include <future>
 
 #include "postgres/catalog.h"
 #include "postgres/scan/scan_query.h"
@@ -17,7 +18,8 @@ bool HasPageRanges(const Connection& connection, const Table& table) {
     return member.kind != relkind::kView && member.kind != relkind::kForeign;
   };
   // Older servers would read the whole table for each range.
-  return connection.server_version() >= 140'000 && std::ranges::all_of(table.members, is_stored);
+  return connection.server_version() >= 140'000 && table.system_columns_readable &&
+         std::ranges::all_of(table.members, is_stored);
 }
 
 /// Ends the transaction when the last copy is dropped, so that the connection can be reused.
@@ -31,49 +33,75 @@ std::shared_ptr<void> EndTransactionLater(Lease holder) {
           }};
 }
 
-ScanPlan PlanRanges(const TableRead& read, const Client& client, Lease holder,
-                    const std::string& imported, Origin origin) {
-  const std::string snapshot = holder
-                                   ->Query(BeginScan(*holder, "REPEATABLE READ", imported) +
-                                           "SELECT pg_catalog.pg_export_snapshot()")[0]
-                                   .Text();
-  ScanSplit split{read.Describe(*holder), snapshot, origin};
-  const TableSize size = MeasureTable(*holder, split.table);
+/// Leaves up to `wanted` connections idle in the pool. Gives how many the server allowed.
+int OpenConnections(const Client& client, int64_t wanted) {
+  std::vector<std::future<Lease>> attempts;
+  while (wanted-- > 0)
+    attempts.push_back(std::async(std::launch::async, &Client::Acquire, &client));
+  std::vector<Lease> opened;
+  for (auto& attempt : attempts) {
+    try {
+      opened.push_back(attempt.get());
+    } catch (const Error& error) {
+      if (!Backoff::MayPass(error)) throw;
+    }
+  }
+  return static_cast<int>(opened.size());
+}
 
-  ScanPlan plan;
+/// How many readers to share the table among, besides the connection that holds their snapshot.
+/// Zero if it is best read by one query.
+int CountReaders(const TableRead& read, const Client& client, Connection& holder,
+                 const Table& table, TableSize size) {
+  if (size.total_pages < kPagesWorthSplitting || !HasPageRanges(holder, table)) return 0;
+  return OpenConnections(
+      client, std::min<int64_t>(client.SpareCapacity(), read.context.config.parallelism));
+}
+
+std::string ExportSnapshot(Connection& holder, const std::string& imported) {
+  const std::string begin = BeginScan(holder, "REPEATABLE READ", imported);
+  return holder.Query(begin + "SELECT pg_catalog.pg_export_snapshot()")[0].Text();
+}
+
+ScanPlan PlanRanges(Lease holder, ScanSplit split, TableSize size, int readers) {
   std::vector<PageRange> ranges(1);
-  if (size.total_pages >= kPagesWorthSplitting && HasPageRanges(*holder, split.table)) {
-    plan.readers = static_cast<int>(
-        std::clamp<int64_t>(client.SpareCapacity(), 1, read.context.config.parallelism));
+  if (readers > 0) {
     // A range covers the same pages of every partition.
     const int64_t smallest = kSmallestRange * size.largest_member_pages / size.total_pages;
-    ranges = SplitPages(size.largest_member_pages, std::max<int64_t>(smallest, 1), plan.readers);
+    ranges = SplitPages(size.largest_member_pages, std::max<int64_t>(smallest, 1), readers);
   }
+  ScanPlan plan{{}, std::max(readers, 1), EndTransactionLater(std::move(holder))};
   for (const PageRange& range : ranges) {
     split.pages = range;
     plan.splits.push_back(Serialize(split));
   }
-  plan.readers = std::min(plan.readers, static_cast<int>(ranges.size()));
-  plan.snapshot = EndTransactionLater(std::move(holder));
   return plan;
 }
 
 }  // namespace
 
 ScanPlan PlanScan(const TableRead& read, const Client& client) {
-  Lease connection = client.Acquire();
-  const ScanSplit whole{read.Describe(*connection)};
-  const ScanQuery query(read, whole, connection->is_utf8());
-  if (query.is_limited || client.SpareCapacity() < 1 || !HasPageRanges(*connection, whole.table) ||
-      MeasureTable(*connection, whole.table).total_pages < kPagesWorthSplitting) {
-    return {{Serialize(whole)}, 1, nullptr};
-  }
-  return PlanRanges(read, client, std::move(connection), "", {});
+  Lease holder = client.Acquire();
+  ScanSplit split{read.Describe(*holder)};
+  const bool is_limited = ScanQuery(read, split, holder->is_utf8()).is_limited;
+  // Measuring waits for any lock, so that the snapshot is not taken in the middle of a reload.
+  const TableSize size = is_limited ? TableSize() : MeasureTable(*holder, split.table);
+  const int readers = CountReaders(read, client, *holder, split.table, size);
+  if (readers == 0) return {{Serialize(split)}, 1, nullptr};
+
+  split.snapshot = ExportSnapshot(*holder, "");
+  split.table = read.Describe(*holder);
+  return PlanRanges(std::move(holder), std::move(split), size, readers);
 }
 
 ScanPlan PlanSnapshot(const TableRead& read, const Client& client, const std::string& snapshot,
                       Origin origin) {
-  return PlanRanges(read, client, client.Acquire(), snapshot, origin);
+  Lease holder = client.Acquire();
+  const std::string exported = ExportSnapshot(*holder, snapshot);
+  ScanSplit split{read.Describe(*holder), exported, origin};
+  const TableSize size = MeasureTable(*holder, split.table);
+  const int readers = CountReaders(read, client, *holder, split.table, size);
+  return PlanRanges(std::move(holder), std::move(split), size, readers);
 }
 
 std::vector<PageRange> SplitPages(int64_t pages, int64_t smallest, int readers) {

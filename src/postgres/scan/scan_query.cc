@@ -26,13 +26,15 @@ ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, bool is_utf8
   if (read.options.scan.push_filters)
     conditions = TranslateFilters(request.filters, columns, is_utf8);
   is_limited = request.limit && conditions.size() == request.filters.size();
-  // Without a condition to use an index for, rows come in the order of their pages.
-  is_repeatable = !split.snapshot.empty() && conditions.empty() && !table.row_security;
+  // With a condition on `ctid` and none that an index could serve, rows come in page order.
+  is_repeatable = !split.snapshot.empty() && conditions.empty() && !table.row_security &&
+                  table.system_columns_readable;
 
-  if (split.pages.first > 0)
+  if (is_repeatable || split.pages.first > 0) {
     conditions.push_back(fmt::format("ctid >= '({},0)'", split.pages.first));
+  }
   if (split.pages.end > 0) conditions.push_back(fmt::format("ctid < '({},0)'", split.pages.end));
-  if (!split.snapshot.empty() &&
+  if (!split.snapshot.empty() && table.system_columns_readable &&
       (table.members.size() > 1 || table.root().kind == relkind::kPartitioned)) {
     // The planner sees partitions that were attached after the snapshot.
     conditions.push_back(fmt::format("tableoid = ANY ({})", table.MemberOids()));
@@ -50,8 +52,12 @@ std::string BeginScan(const Connection& connection, std::string_view isolation,
   std::string sql = fmt::format("BEGIN ISOLATION LEVEL {} READ ONLY;", isolation);
   if (!snapshot.empty()) sql += fmt::format("SET TRANSACTION SNAPSHOT {};", QuoteLiteral(snapshot));
   if (connection.server_version() >= 170'000) sql += "SET LOCAL transaction_timeout = 0;";
-  return sql +
-         "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;";
+  sql += "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;";
+  // Views need the role's search path, but it must not put other operators before the built-in.
+  return sql + R"(
+      SELECT pg_catalog.set_config('search_path', pg_catalog.concat('pg_catalog,', path), true)
+      FROM pg_catalog.current_setting('search_path') path
+      WHERE pg_catalog.textlike(path, '%pg_catalog%');)";
 }
 
 }  // namespace tailrace::postgres

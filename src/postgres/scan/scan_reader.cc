@@ -11,7 +11,7 @@ constexpr size_t kSmallResult = size_t{1} << 20;
 
 // Between planning and the reader's lock, DDL can get in. TRUNCATE and rewrites ignore snapshots.
 void CheckRowsAreInPlace(Connection& connection, const Table& table) {
-  const Rows moved = connection.Query(fmt::format(
+  const Rows moved = connection.QueryCatalog(fmt::format(
       R"(SELECT FROM pg_class WHERE oid = ANY ({0})
            AND (nullif(relfilenode, 0) <> coalesce(pg_relation_filenode(oid), 0)
                 OR relispartition AND pg_partition_root(oid) IS DISTINCT FROM pg_partition_root({1})

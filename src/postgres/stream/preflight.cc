@@ -20,7 +20,7 @@ void CheckKeyIsImmediate(const TableRead& read, const Table& table) {
 }
 
 Names CheckIdentities(Connection& connection, const TableRead& read, const Table& table) {
-  const Rows leaves = connection.Query(fmt::format(
+  const Rows leaves = connection.QueryCatalog(fmt::format(
       R"(SELECT c.oid, relreplident = 'f',
                 ARRAY(SELECT attname FROM pg_index, generate_series(0, indnkeyatts - 1) n, pg_attribute
                       WHERE indrelid = c.oid AND indimmediate AND indisvalid
@@ -50,7 +50,7 @@ void CheckServerCanStream(Connection& connection, const TableRead& read) {
     if (!condition) Fail(ErrorKind::kSetup, "{} Or read with binlog=False.", problem);
   };
   require(connection.server_version() >= 140'000, "Changes need PostgreSQL 14 or later.");
-  const Rows facts = connection.Query(
+  const Rows facts = connection.QueryCatalog(
       R"(SELECT current_setting('wal_level') = 'logical', pg_is_in_recovery(),
                 current_setting('synchronous_standby_names') LIKE '%*%',
                 current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots))");

@@ -13,7 +13,8 @@ constexpr std::string_view kPrefix = "tailrace_tmp_";
 /// Whatever the role's defaults are.
 std::string InWritingTransaction(std::string_view statement) {
   return fmt::format(
-      "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL statement_timeout = 0; {}; "
+      "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL search_path = pg_catalog; SET "
+      "LOCAL statement_timeout = 0; {}; "
       "COMMIT",
       statement);
 }
@@ -95,7 +96,7 @@ void TemporaryPublication::Create(Connection& connection, const Table& table,
 }
 
 void SweepPublications(Connection& connection) {
-  const Rows unused = connection.Query(fmt::format(
+  const Rows unused = connection.QueryCatalog(fmt::format(
       R"(SELECT pubname FROM pg_publication
          WHERE pubname ~ '^{}[0-9a-f]{{16}}$' AND pg_has_role(pubowner, 'USAGE')
            AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = pubname)
@@ -117,7 +118,7 @@ std::string PublicationVersion(Connection& connection, const std::string& name,
       connection.server_version() >= 150'000
           ? "ARRAY(SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid ORDER BY 1)"
           : "NULL";
-  const Rows version = connection.Query(fmt::format(
+  const Rows version = connection.QueryCatalog(fmt::format(
       R"(SELECT concat(p.oid, ':', p.xmin, {},
                        ARRAY(SELECT oid FROM pg_publication_rel
                              WHERE prpubid = p.oid
@@ -130,8 +131,8 @@ std::string PublicationVersion(Connection& connection, const std::string& name,
 
 std::optional<std::string> FindUnpublished(Connection& connection, const std::string& name,
                                            const Table& table) {
-  const Rows missing = connection.Query(fmt::format("SELECT c.oid FROM {} AND pubname IS NULL",
-                                                    LeavesAndTheirPublishing(name, table)));
+  const Rows missing = connection.QueryCatalog(fmt::format(
+      "SELECT c.oid FROM {} AND pubname IS NULL", LeavesAndTheirPublishing(name, table)));
   if (missing.empty()) return std::nullopt;
   return table.FindMember(missing[0].Number<Oid>())->name;
 }
@@ -139,7 +140,7 @@ std::optional<std::string> FindUnpublished(Connection& connection, const std::st
 void CheckPublishesAll(Connection& connection, const std::string& name, const Table& table,
                        const Names& columns) {
   const std::string quoted = QuoteIdentifier(name);
-  const Rows found = connection.Query(
+  const Rows found = connection.QueryCatalog(
       fmt::format("SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate, pubviaroot "
                   "FROM pg_publication WHERE pubname = {}",
                   QuoteLiteral(name)));
@@ -167,7 +168,7 @@ void CheckPublishesAll(Connection& connection, const std::string& name, const Ta
          *missing);
   }
   if (connection.server_version() < 150'000) return;
-  const Rows limits = connection.Query(
+  const Rows limits = connection.QueryCatalog(
       fmt::format("SELECT rowfilter, attnames FROM {}", LeavesAndTheirPublishing(name, table)));
   for (Rows::Row leaf : limits) {
     if (!leaf.Text().empty() || !ContainsAll(leaf.List(), columns)) {

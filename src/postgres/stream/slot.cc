@@ -15,7 +15,7 @@ struct SlotState {
 };
 
 std::optional<SlotState> LookUpSlot(Connection& connection, const std::string& slot) {
-  const Rows found = connection.Query(fmt::format(
+  const Rows found = connection.QueryCatalog(fmt::format(
       R"(SELECT plugin = 'pgoutput' AND database = current_database(), wal_status = 'lost',
                 active_pid, coalesce(confirmed_flush_lsn, '0/0')
          FROM pg_catalog.pg_replication_slots WHERE slot_name = {})",
@@ -83,7 +83,7 @@ void CopySlot(Connection& connection, const std::string& original, const std::st
   const auto source = LookUpSlot(connection, original);
   if (!source) fail_lost();
   if (source.value().is_invalidated) FailSlotIsGone(original);
-  connection.Query(fmt::format(
+  connection.QueryCatalog(fmt::format(
       "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = {}",
       QuoteLiteral(copy)));
   const Patience& patience = connection.patience();
@@ -92,8 +92,8 @@ void CopySlot(Connection& connection, const std::string& original, const std::st
     Sleep(std::chrono::milliseconds(2), patience.stop);
   }
   try {
-    connection.Query(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, true)",
-                                 QuoteLiteral(original), QuoteLiteral(copy)));
+    connection.QueryCatalog(fmt::format("SELECT pg_copy_logical_replication_slot({}, {}, true)",
+                                        QuoteLiteral(original), QuoteLiteral(copy)));
   } catch (const ServerError& error) {
     if (error.code() == sqlstate::kUndefinedObject || !LookUpSlot(connection, original))
       fail_lost();
@@ -101,12 +101,14 @@ void CopySlot(Connection& connection, const std::string& original, const std::st
   }
 }
 
-Anchor::Anchor(Client client, std::string name)
+HeldSlot::HeldSlot(Client client, std::string job, std::string name, std::string twin)
     : client_(std::move(client)),
+      job_(std::move(job)),
       name_(std::move(name)),
-      connection_(client_.ConnectForReplication(name_)) {}
+      twin_(std::move(twin)),
+      connection_(client_.ConnectForReplication(job_)) {}
 
-Anchor::Start Anchor::CreateSlot() {
+HeldSlot::Start HeldSlot::Create() {
   const Rows created = client_.QueryReportingWaits(
       *connection_,
       fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", name_),
@@ -114,7 +116,7 @@ Anchor::Start Anchor::CreateSlot() {
   return {ParseLsn(created.At(0, 1).bytes()), std::string(created.At(0, 2).bytes())};
 }
 
-void Anchor::KeepAlive() {
+void HeldSlot::KeepAlive() {
   try {
     if (connection_->IsAlive() && !advance_.Due()) return;
     Advance();
@@ -126,19 +128,19 @@ void Anchor::KeepAlive() {
   }
   connection_.reset();
   client_.NewBackoff().Run([&] {
-    connection_ = client_.ConnectForReplication(name_);
-    CopySlot(*connection_, copy_name(), name_);
+    connection_ = client_.ConnectForReplication(job_);
+    CopyTwin();
   });
 }
 
-void Anchor::Advance() {
+void HeldSlot::Advance() {
   const auto began = Clock::now();
-  connection_->Query(fmt::format(
-      R"(SELECT pg_replication_slot_advance(anchor.slot_name, copy.confirmed_flush_lsn)
-         FROM pg_replication_slots anchor, pg_replication_slots copy
-         WHERE anchor.slot_name = '{}' AND copy.slot_name = '{}'
-           AND copy.confirmed_flush_lsn > anchor.confirmed_flush_lsn)",
-      name_, copy_name()));
+  connection_->QueryCatalog(fmt::format(
+      R"(SELECT pg_replication_slot_advance(own.slot_name, twin.confirmed_flush_lsn)
+         FROM pg_replication_slots own, pg_replication_slots twin
+         WHERE own.slot_name = '{}' AND twin.slot_name = '{}'
+           AND twin.confirmed_flush_lsn > own.confirmed_flush_lsn)",
+      name_, twin_));
   // Advancing reads the log again. Keep that to a small share of the server's time, and still
   // speak well within the session's idle time-out.
   advance_.Postpone(std::clamp<Duration>(50 * (Clock::now() - began), std::chrono::seconds(1),

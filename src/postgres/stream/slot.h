@@ -17,34 +17,36 @@ void CheckSlotReaches(Connection& connection, const std::string& slot, Lsn posit
 /// connection that still holds a slot named `copy` is ended first.
 void CopySlot(Connection& connection, const std::string& original, const std::string& copy);
 
-/// A temporary slot that is never read, on a connection of its own.
+/// A temporary slot that is not being read, on a connection of its own.
 ///
-/// The reader streams from a temporary copy. Either slot can be rebuilt from the other, so the
-/// stream survives the loss of a connection; and both die with the process, so none is left behind.
-class Anchor {
+/// A stream has two temporary slots, the anchor and the one that it reads. Either can be rebuilt as
+/// a copy of its twin, so the stream survives the loss of a connection; and both die with the
+/// process, so none is left behind.
+class HeldSlot {
  public:
   struct Start {
     Lsn lsn;
-    /// Valid until the anchor is next used.
+    /// Valid until this slot is next used.
     std::string snapshot;
   };
 
-  Anchor(Client client, std::string name);
-
-  const std::string& name() const { return name_; }
-  std::string copy_name() const { return name_ + "_stream"; }
+  /// Connects, under the application name `job`.
+  HeldSlot(Client client, std::string job, std::string name, std::string twin);
 
   /// Waits for the transactions that are writing.
-  Start CreateSlot();
+  Start Create();
+  void CopyTwin() { CopySlot(*connection_, twin_, name_); }
 
-  /// Follows the copy, so that the server can free its log, and rebuilds the slot if it was lost.
+  /// Follows the twin, so that the server can free its log, and rebuilds the slot if it was lost.
   void KeepAlive();
 
  private:
   void Advance();
 
   Client client_;
+  std::string job_;
   std::string name_;
+  std::string twin_;
   std::unique_ptr<Connection> connection_;
   Periodic advance_{std::chrono::seconds(1)};
 };

@@ -7,7 +7,7 @@ namespace tailrace::postgres {
 namespace {
 
 Origin ServerNow(Connection& connection) {
-  const Rows now = connection.Query(
+  const Rows now = connection.QueryCatalog(
       "SELECT pg_current_wal_insert_lsn(), (extract(epoch FROM clock_timestamp()) * 1e6)::int8");
   Rows::Row row = now[0];
   return {ParseLsn(row.Text()), row.Number<int64_t>()};
@@ -60,7 +60,9 @@ StreamPlan PlanStream(const TableRead& read) {
   StreamPlan plan;
   const std::string name = NewTemporaryName();
   const bool takes_snapshot = options.startup == StartupMode::kInitial;
-  if (!options.slot || takes_snapshot) plan.anchor = std::make_unique<Anchor>(client, name);
+  split.slot = options.slot.value_or(name + "_stream");
+  if (!options.slot || takes_snapshot)
+    plan.anchor = std::make_unique<HeldSlot>(client, name, name, split.slot);
 
   // A slot cannot use a publication that is newer than its changes, so this comes first.
   split.publication.name = options.publication.value_or(name);
@@ -74,7 +76,7 @@ StreamPlan PlanStream(const TableRead& read) {
   split.publication.version = PublicationVersion(*connection, split.publication.name, split.table);
 
   if (options.slot) split.position.lsn = CheckUsersSlot(*connection, *options.slot);
-  const Anchor::Start start = plan.anchor ? plan.anchor->CreateSlot() : Anchor::Start{};
+  const HeldSlot::Start start = plan.anchor ? plan.anchor->Create() : HeldSlot::Start{};
   const Origin now = ServerNow(*connection);
   connection.reset();
   if (plan.anchor) {
@@ -93,11 +95,11 @@ StreamPlan PlanStream(const TableRead& read) {
                                  {start.lsn, now.micros});
   }
   if (options.slot) {
-    split.slot = *options.slot;
     plan.anchor.reset();  // It was made only for a snapshot at a known position.
   } else {
-    split.slot = plan.anchor->copy_name();
-    split.anchor = plan.anchor->name();
+    split.anchor = name;
+    plan.stand_in = std::make_unique<HeldSlot>(client, name, split.slot, name);
+    plan.stand_in->CopyTwin();
   }
   plan.changes = Serialize(split);
   return plan;

@@ -13,7 +13,9 @@ struct StreamPlan {
   /// Null if the publication is the user's.
   std::unique_ptr<TemporaryPublication> publication;
   /// Null if the slot is the user's.
-  std::unique_ptr<Anchor> anchor;
+  std::unique_ptr<HeldSlot> anchor;
+  /// Holds the slot that the reader will stream from, until the snapshot is over.
+  std::unique_ptr<HeldSlot> stand_in;
   /// Has splits only in the INITIAL mode. They show the table exactly where `changes` begins.
   ScanPlan snapshot;
   Split changes;

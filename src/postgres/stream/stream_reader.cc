@@ -73,7 +73,7 @@ void StreamReader::Connect() {
   connection_ = client_.ConnectForReplication(is_users_slot() ? "tailrace" : split_.anchor);
   if (is_users_slot()) {
     // The server may not have noticed yet that our last connection broke.
-    connection_->Query(
+    connection_->QueryCatalog(
         fmt::format("SELECT pg_terminate_backend(active_pid, 1000) FROM pg_replication_slots "
                     "WHERE slot_name = {} AND active_pid = {}",
                     QuoteLiteral(split_.slot), last_backend_));

@@ -16,7 +16,7 @@ bool JoinedEmpty(Connection& connection, const Member& partition) {
   // ATTACH updates each column's catalogue row. So if one is still from the command that made the
   // system columns' rows, the table was created as a partition.
   return connection
-      .Query(fmt::format(
+      .QueryCatalog(fmt::format(
           R"(SELECT CASE WHEN EXISTS (
              SELECT FROM pg_attribute own, pg_attribute system
              WHERE own.attrelid = {0} AND own.attinhcount > 0

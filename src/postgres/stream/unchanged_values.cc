@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "postgres/scan/scan_query.h"
 #include "postgres/stream/visibility.h"
 
 namespace tailrace::postgres {
@@ -78,8 +79,7 @@ Rows UnchangedValues::Fetch(Connection& connection, RowDecoder& decoder,
   for (const size_t column : wanted) items.push_back(stored(column));
 
   Visibility::Await(connection, transactions_);
-  connection.Query("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;" +
-                   TextOutputSettings("SET LOCAL"));
+  connection.Query(BeginScan(connection, "READ COMMITTED") + TextOutputSettings("SET LOCAL"));
   Rows rows = connection.Query(
       fmt::format("SELECT {} FROM (VALUES {}) k LEFT JOIN {} t ON {} ORDER BY k.column1",
                   Join(items), Join(keys), table_.root().name, Join(matches, " AND ")),

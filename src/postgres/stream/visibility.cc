@@ -7,7 +7,7 @@ Visibility Visibility::Await(Connection& connection, std::span<const uint32_t> t
   const Deadline give_up = Clock::now() + patience.timeout;
   while (true) {
     // A stream has only the low 32 bits of a transaction's number.
-    const Rows numbers = connection.Query(
+    const Rows numbers = connection.QueryCatalog(
         "SELECT pg_snapshot_xmax(s), unnest(NULL::xid8 || ARRAY(SELECT pg_snapshot_xip(s))) "
         "FROM pg_current_snapshot() s");
     Visibility visibility;
