@@ -1,0 +1,113 @@
+#include "support/driver.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include "support/checks.h"
+
+namespace tailrace::test {
+
+Driver::Driver(std::shared_ptr<const Source> source, int readers)
+    : source_(std::move(source)),
+      request_{source_->properties().schema},
+      context_{.config = {.parallelism = readers}},
+      enumerator_(source_->CreateEnumerator(request_, context_)) {
+  ReplaceReaders({}, readers);
+}
+
+Changes Driver::Step(Upset upset) {
+  enumerator_->KeepAlive();
+  Changes changes;
+  for (auto& [reader, open_splits] : readers_) {
+    if (open_splits == 0) {
+      const auto split = enumerator_->NextSplit();
+      if (!split) {
+        reader->OnIdle();
+        continue;
+      }
+      reader->AddSplit(*split);
+      ++open_splits;
+    }
+    const Polled polled = reader->Poll(Clock::now() + std::chrono::milliseconds(20));
+    for (const ChangeBatch& batch : polled.batches) {
+      EXPECT_EQ(FlawOf(batch), "");
+      Append(changes, ChangesOf(batch));
+    }
+    for (const Split& split : polled.finished) {
+      enumerator_->OnSplitFinished(split);
+      --open_splits;
+      ++finished_splits_;
+    }
+  }
+  if (!changes.empty() && upset != Upset::kNone) Interrupt(upset);
+  return changes;
+}
+
+void Driver::Interrupt(Upset upset) {
+  ++upsets_;
+  Checkpoint checkpoint = Save();
+  Complete(checkpoint.id);
+  if (upset == Upset::kReturn) {
+    for (const Split& split : std::exchange(checkpoint.splits, {})) {
+      enumerator_->OnSplitReturned(split);
+    }
+  }
+  ReplaceReaders(checkpoint.splits, readers_.size());
+}
+
+Changes Driver::Read(size_t count, Upset upset) {
+  Changes changes;
+  EXPECT_TRUE(Eventually([&] {
+    Append(changes, Step(upset));
+    return changes.size() >= count;
+  }));
+  return changes;
+}
+
+Changes Driver::Scan(Upset upset) {
+  Changes rows;
+  const Deadline deadline = Clock::now() + kPatience;
+  while (!enumerator_->exhausted() && !enumerator_->awaits_checkpoint()) {
+    if (Clock::now() > deadline) throw std::runtime_error("The scan did not end.");
+    Append(rows, Step(upset));
+  }
+  return rows;
+}
+
+Changes Driver::ScanAndFollow() {
+  Changes rows = Scan();
+  Complete(Save().id);
+  return rows;
+}
+
+Driver::Checkpoint Driver::Save() {
+  const CheckpointId id = ++last_checkpoint_;
+  Checkpoint checkpoint{id, enumerator_->SaveState(id), {}};
+  for (const Reader& one : readers_) {
+    for (Split& split : one.reader->SaveSplits(id)) checkpoint.splits.push_back(std::move(split));
+  }
+  return checkpoint;
+}
+
+void Driver::Complete(CheckpointId checkpoint) {
+  enumerator_->OnCheckpointComplete(checkpoint);
+  for (const Reader& one : readers_) one.reader->OnCheckpointComplete(checkpoint);
+}
+
+void Driver::ReplaceReaders(const std::vector<Split>& splits, size_t count) {
+  readers_.clear();
+  while (readers_.size() < count) readers_.push_back({source_->CreateReader(request_, context_)});
+  for (size_t i = 0; i < splits.size(); ++i) {
+    readers_[i % count].reader->AddSplit(splits[i]);
+    ++readers_[i % count].open_splits;
+  }
+}
+
+void Driver::Restart(const Checkpoint& checkpoint) {
+  readers_.clear();
+  enumerator_.reset();
+  enumerator_ = source_->RestoreEnumerator(request_, context_, checkpoint.state);
+  ReplaceReaders(checkpoint.splits, context_.config.parallelism);
+}
+
+}  // namespace tailrace::test

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "connector/source.h"
+#include "support/changes.h"
+
+namespace tailrace::test {
+
+/// Plays the runtime's part on one thread, so that a test decides what happens between any two
+/// polls.
+class Driver {
+ public:
+  struct Checkpoint {
+    CheckpointId id;
+    std::string state;
+    std::vector<Split> splits;
+  };
+
+  /// What happens to the readers after each poll that gave rows.
+  enum class Upset : uint8_t {
+    kNone,
+    kRestore,  ///< New readers take over the splits of a completed checkpoint.
+    kReturn,   ///< The splits go back to the enumerator.
+  };
+
+  explicit Driver(std::shared_ptr<const Source> source, int readers = 1);
+
+  SplitEnumerator& enumerator() { return *enumerator_; }
+  ChangeMode change_mode() const { return source_->properties().change_mode; }
+  int finished_splits() const { return finished_splits_; }
+  int upsets() const { return upsets_; }
+
+  /// Hands out splits, and polls each busy reader once.
+  Changes Step(Upset upset = Upset::kNone);
+  /// Steps until `count` rows or more have come.
+  Changes Read(size_t count, Upset upset = Upset::kNone);
+  /// Steps to the end of the scan or the snapshot.
+  Changes Scan(Upset upset = Upset::kNone);
+  /// Reads the snapshot, and lets the stream begin.
+  Changes ScanAndFollow();
+
+  Checkpoint Save();
+  void Complete(CheckpointId checkpoint);
+  /// Destroys the readers, and deals `splits` among new ones.
+  void ReplaceReaders(const std::vector<Split>& splits, size_t count);
+  /// Destroys the enumerator too.
+  void Restart(const Checkpoint& checkpoint);
+
+ private:
+  struct Reader {
+    std::unique_ptr<SourceReader> reader;
+    size_t open_splits = 0;
+  };
+
+  void Interrupt(Upset upset);
+
+  std::shared_ptr<const Source> source_;
+  ReadRequest request_;
+  JobContext context_;
+  std::unique_ptr<SplitEnumerator> enumerator_;
+  std::vector<Reader> readers_;
+  CheckpointId last_checkpoint_ = 0;
+  int finished_splits_ = 0;
+  int upsets_ = 0;
+};
+
+}  // namespace tailrace::test
