@@ -1,0 +1,73 @@
+"""The folder in which a sandbox keeps its data between runs."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tailrace.errors import SetupError
+from tailrace.sandbox.postgres import server_account
+
+# Raise this with any change to the manifest, or to what the files in hologres/sql install.
+FORMAT = 1
+
+
+class DataFolder:
+    """Holds `postgres/`, and a manifest that is written last, once the databases are complete."""
+
+    def __init__(self, path: Path) -> None:
+        self.postgres = path / "postgres"
+        self._manifest = path / "sandbox.json"
+
+    def saved_password(self) -> str | None:
+        """The password of an earlier run, or None if the folder is new."""
+        if not self._manifest.exists():
+            return None
+        try:
+            manifest = json.loads(self._manifest.read_text())
+            if manifest["format"] != FORMAT:
+                raise SetupError(
+                    f"{self._manifest.parent} has sandbox format {manifest['format']} and this "
+                    f"version of tailrace reads format {FORMAT}: choose a new folder"
+                )
+            return str(manifest["password"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise SetupError(f"{self._manifest} is damaged: choose a new folder") from error
+
+    def save(self, password: str) -> None:
+        self._manifest.touch(mode=0o600)
+        self._manifest.write_text(json.dumps({"format": FORMAT, "password": password}) + "\n")
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[DataFolder]:
+    """Opens a new, empty or earlier data folder for this process alone."""
+    path.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SetupError(f"another sandbox is running in {path}") from None
+        folder = DataFolder(path)
+        is_new = folder.saved_password() is None
+        if is_new and any(path.iterdir()):
+            raise SetupError(f"{path} is not empty and holds no sandbox: choose a new folder")
+        if not is_new and not (folder.postgres / "PG_VERSION").exists():
+            raise SetupError(f"{folder.postgres} is damaged: choose a new folder")
+        if subprocess.run(["test", "-x", path], check=False, **server_account()).returncode != 0:
+            raise SetupError(
+                f"PostgreSQL does not run as root, and its own account cannot enter {path}: "
+                "choose a folder that other users may enter, such as one under /var/tmp"
+            )
+        try:
+            yield folder
+        finally:
+            if folder.saved_password() is None:  # The first start failed half-way.
+                shutil.rmtree(folder.postgres, ignore_errors=True)
+    finally:
+        os.close(descriptor)
