@@ -92,16 +92,17 @@ TEST(Channel, ConcurrentProducersKeepTheirOrderAndTheirPlaceBetweenBarriers) {
   Channel channel(Rows(0, 1).ByteSize() * 4, /*merges=*/true);
   const std::array<Channel::Input, kProducers> inputs{
       Channel::Input(channel), Channel::Input(channel), Channel::Input(channel)};
-  std::vector<std::jthread> producers;
+  std::array<std::jthread, kProducers> producers;
   for (int64_t producer = 0; producer < kProducers; ++producer) {
-    producers.emplace_back([&input = inputs.at(producer), producer](const std::stop_token& stop) {
-      for (int64_t row = 1; row <= kRows; ++row) {
-        // Rows behind another's barrier may fill the channel, so this must not wait for good.
-        input.WaitForRoom(Clock::now() + std::chrono::microseconds(100), stop);
-        input.Push(ToBatch({{kInsert, producer, row}}));
-        if (row % kRowsPerBarrier == 0) input.Push(Barrier{row});
-      }
-    });
+    producers.at(producer) =
+        std::jthread([&input = inputs.at(producer), producer](const std::stop_token& stop) {
+          for (int64_t row = 1; row <= kRows; ++row) {
+            // Rows behind another's barrier may fill the channel, so this must not wait for good.
+            input.WaitForRoom(Clock::now() + std::chrono::microseconds(100), stop);
+            input.Push(ToBatch({{kInsert, producer, row}}));
+            if (row % kRowsPerBarrier == 0) input.Push(Barrier{row});
+          }
+        });
   }
   std::array<int64_t, kProducers> last{};
   for (CheckpointId checkpoint = 0; checkpoint < kRows;) {

@@ -97,9 +97,16 @@ TEST(Values, DamagedBytesGiveAnErrorOrAValidBatch) {
   });
 }
 
+TEST(Values, ARaggedOrUnfinishedArrayIsRefused) {
+  for (const char* text : {"{{1},{2,3}}", "{{1},2}", "{1", "{1}}", R"({"1})", "{{{{{{{1}}}}}}}"}) {
+    EXPECT_FAILS(kOther, ArrayElements().AppendText(text, ',')) << text;
+  }
+}
+
 TEST(Values, ANumericsModifierGivesTheNarrowestTypeThatHoldsItAll) {
   const auto infer = [](int precision, int scale) {
-    return InferType({"numeric", Scalar::kNumeric, ((precision << 16) | (scale & 0x7ff)) + 4});
+    return InferType(
+        {"numeric", Scalar::kNumeric, (precision * 0x10000) + ((scale + 0x800) % 0x800) + 4});
   };
   EXPECT_EQ(infer(38, 2), DataType::Decimal(38, 2));
   EXPECT_EQ(infer(2, -3), DataType::Decimal(5, 0));
@@ -160,7 +167,20 @@ TEST(Copy, NoBatchExceedsTheCapEvenIfAMessageAddsTwoRows) {
   const auto batches = decoder.Finish({RowKind::kUpdateBefore, RowKind::kUpdateAfter});
   ASSERT_EQ(batches.size(), 2);
   EXPECT_THAT(batches[0].kinds(), ElementsAre(RowKind::kUpdateBefore));
+  EXPECT_THAT(batches[1].kinds(), ElementsAre(RowKind::kUpdateAfter));
   EXPECT_THAT(test::LinesOf(batches[1]), ElementsAre("2, NULL, NULL"));
+}
+
+// Back-pressure goes by this count, also after a projection has dropped the wide columns.
+TEST(Copy, AColumnOfABatchCountsAllTheBuffersThatItKeepsAlive) {
+  const int64_t before = test::ArrowBytesInUse();
+  const ChangeBatch narrow = [] {
+    RowDecoder decoder = CopyDecoder();
+    Copy(FromHex("0003000000040000000100010000") + std::string(0x10000, 'x') + FromHex("ffffffff"),
+         decoder);
+    return test::FirstColumnOf(decoder.Finish().at(0));
+  }();
+  EXPECT_GE(narrow.ByteSize(), test::ArrowBytesInUse() - before);
 }
 
 TEST(Copy, DamagedMessagesGiveAnErrorOrAValidBatch) {

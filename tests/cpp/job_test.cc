@@ -23,11 +23,11 @@ bool AwaitTicks(const std::atomic<int>& ticks) {
 
 TEST(Job, EachSplitsRowsKeepTheirOrderWithAnyNumberOfThreads) {
   constexpr int64_t kRowsPerSplit = 600;
-  std::vector<Script> splits;
+  std::vector<Script> splits(5);
   for (int64_t split = 0; split < 5; ++split) {
-    splits.emplace_back([split](int64_t n) {
+    splits[split] = [split](int64_t n) {
       return Inserts((split * kRowsPerSplit) + (3 * n), 3 * n < kRowsPerSplit ? 3 : 0);
-    });
+    };
   }
   const FakeFrame frame({splits});
   for (const int threads : {1, 3, 8}) {
@@ -50,7 +50,7 @@ TEST(Job, APausedConsumerStopsTheReadingButNotTheKeepAlives) {
   for (const bool through_limit : {false, true}) {
     const FakeFrame frame({.splits = {Flood(kBatchRows)}, .bounded = false});
     FakeSource::Calls& calls = frame.calls();
-    ResultStream stream = (through_limit ? frame.Limit(1LL << 40) : DataFrame(frame)).Execute();
+    ResultStream stream = through_limit ? frame.Limit(1'000'000'000).Execute() : frame.Execute();
     ASSERT_TRUE(AwaitTicks(calls.reader_keep_alives));
     const int64_t rows = calls.rows_read;
     ASSERT_TRUE(AwaitTicks(calls.enumerator_keep_alives));
@@ -77,7 +77,7 @@ TEST(Job, BatchesThatPileUpAreMergedUnlessTheUserCappedThem) {
 
 TEST(Job, AFailureComesAfterTheRowsBeforeItAndStopsTheOtherReaders) {
   const FakeFrame frame({.splits = {Play({}), FailAfterTenRows}, .bounded = false});
-  for (const DataFrame& plan : {DataFrame(frame), frame.Limit(11)}) {
+  for (const DataFrame& plan : {frame.Filter(Col("id") >= 0), frame.Limit(11)}) {
     ResultStream stream = plan.Execute(Threads(2));
     EXPECT_EQ(Take(stream, 10), Inserts(0, 10));
     EXPECT_FAILS(kContinuity, stream.NextWithin(kPatience));

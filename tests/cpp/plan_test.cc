@@ -1,3 +1,4 @@
+#include <array>
 #include <random>
 
 #include "support/fake_source.h"
@@ -73,7 +74,7 @@ TEST(Plan, ChangeModesPassThroughAllButALimit) {
 }
 
 TEST(Plan, AnUpsertKeyMayBeRenamedButNotLost) {
-  const DataFrame upserts = Stream(ChangeMode::kUpsert);
+  const FakeFrame upserts = Stream(ChangeMode::kUpsert);
   EXPECT_THAT(upserts.Select({Col("id").Alias("k")}).Explain(), testing::HasSubstr("-D by k]"));
   EXPECT_FAILS(kInvalidArgument, upserts.Select({Col("value").Alias("id")}).Explain());
   EXPECT_FAILS(kInvalidArgument, upserts.Select({(Col("id") > 1).Alias("id")}).Explain());
@@ -110,28 +111,38 @@ TEST(FoldingLimit, ARetractionMatchesItsRowWhateverItsEventColumnsSay) {
   EXPECT_EQ(Collect(renamed.Limit(2).Execute()), (Changes{{kInsert, 2, 102}, {kInsert, 3, 103}}));
 }
 
-// Changes churn among few keys for long enough to force compactions, with duplicates, NULLs and
-// retractions of rows that were never added. New keys then fill the limit.
+struct History {
+  std::vector<Changes> batches{1};
+  Changes live;
+};
+
+/// Changes churn among few keys for long enough to force compactions, with duplicates, NULLs and
+/// retractions of rows that were never added. New keys then come until `count` rows are live.
+History RandomHistory(int seed, bool upserts, int64_t count) {
+  std::mt19937 random(seed);
+  const auto below = [&](int bound) { return static_cast<int64_t>(random() % bound); };
+  const std::array kinds{kInsert, kUpdateAfter, kDelete,
+                         kDelete, kDelete,      upserts ? kDelete : kUpdateBefore};
+  const int64_t churn = below(4000);
+  History history;
+  auto& [batches, live] = history;
+  for (int64_t n = 0; std::ssize(live) < count; ++n) {
+    Change change{kinds.at(below(n < churn ? 6 : 2)), n < churn ? below(12) : n, below(3)};
+    if (change.value == 0) change.value.reset();
+    Apply(change, upserts, live);
+    if (n > 0 && below(100) == 0) batches.emplace_back();
+    batches.back().push_back(change);
+  }
+  return history;
+}
+
 TEST(FoldingLimit, GivesTheRowsThatAreLiveWhenAModelFirstHasEnough) {
   for (int seed = 0; seed < 40; ++seed) {
-    std::mt19937 random(seed);
-    const auto below = [&](int bound) { return static_cast<int64_t>(random() % bound); };
     const bool upserts = seed % 2 == 0;
-    const int64_t limit = 1 + below(60);
-    const int64_t churn = below(4000);
-    std::vector<Changes> batches(1);
-    Changes live;
-    for (int64_t n = 0; std::ssize(live) < limit; ++n) {
-      Change change{below(2) == 0 ? kInsert : kUpdateAfter, n < churn ? below(12) : n, below(3)};
-      if (change.value == 0) change.value.reset();
-      if (n < churn && below(3) > 0)
-        change.kind = upserts || below(2) == 0 ? kDelete : kUpdateBefore;
-      Apply(change, upserts, live);
-      if (!batches.back().empty() && below(100) == 0) batches.emplace_back();
-      batches.back().push_back(change);
-    }
+    const int64_t limit = 1 + (2 * seed);
+    auto [batches, live] = RandomHistory(seed, upserts, limit);
     batches.back().push_back({kDelete, live.back().id, live.back().value});  // Comes too late.
-    const DataFrame frame = Stream(upserts ? ChangeMode::kUpsert : ChangeMode::kRetract, batches);
+    const FakeFrame frame = Stream(upserts ? ChangeMode::kUpsert : ChangeMode::kRetract, batches);
     ASSERT_EQ(Sorted(Collect(frame.Limit(limit).Execute())), Sorted(live)) << "seed " << seed;
   }
 }

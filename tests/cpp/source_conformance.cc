@@ -186,9 +186,11 @@ TEST_P(StreamConformance, RestoresInsideABulkLoadAlterNothing) {
 // Nothing lies between the commits in the log, so the end of one is the position of the next.
 TEST_P(StreamConformance, RestoresBetweenAdjacentCommitsAlterNothing) {
   Follower follower(backend(), 3);
-  const std::vector<Changes> writes{Inserts(10, 2), Inserts(20, 3), Inserts(30, 4)};
-  std::vector<std::function<void()>> commits;
-  for (const Changes& rows : writes) commits.push_back(backend().Stage(rows));
+  // The server may log something of its own in between, so there are several of each size.
+  std::vector<Changes> writes;
+  for (int64_t n = 1; n <= 8; ++n) writes.push_back(Inserts(10 * n, 1 + (n % 4)));
+  std::vector<std::function<void()>> commits(writes.size());
+  for (size_t i = 0; i < writes.size(); ++i) commits[i] = backend().Stage(writes[i]);
   for (size_t i = writes.size(); i-- > 0;) {
     commits[i]();
     follower.Expect(writes[i], Upset::kRestore);

@@ -86,6 +86,12 @@ Changes ChangesOf(const Batch& batch) {
   return changes;
 }
 
+ChangeBatch FirstColumnOf(const ChangeBatch& batch) {
+  return ChangeBatch(Unwrap(batch.rows()->SelectColumns({0})), batch.kinds());
+}
+
+int64_t ArrowBytesInUse() { return arrow::default_memory_pool()->bytes_allocated(); }
+
 Names LinesOf(const ChangeBatch& batch) {
   Names lines;
   for (int64_t row = 0; row < batch.num_rows(); ++row) {

@@ -42,6 +42,10 @@ ChangeBatch ToBatch(const Changes& changes, const Schema& columns = IdAndValue()
 Changes ChangesOf(const ChangeBatch& batch);
 Changes ChangesOf(const Batch& batch);
 
+ChangeBatch FirstColumnOf(const ChangeBatch& batch);
+/// What Arrow's allocator has handed out and not got back.
+int64_t ArrowBytesInUse();
+
 /// Each row's values, as in "1, 'a', NULL".
 Names LinesOf(const ChangeBatch& batch);
 /// What Arrow's full validation has against the batch; empty if nothing.
