@@ -8,12 +8,20 @@ from postgres_server import PostgresServer
 from .outside import ROOT, run
 
 
+@pytest.fixture(scope="package", autouse=True)
+def clean_variables():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PG", "PYTHONPATH", "LD_LIBRARY_PATH")):
+                patch.delenv(name)
+        # pip's builds would call the compiler by another name than CMake does, and miss ccache.
+        patch.setenv("CXX", os.environ.get("CXX", "c++"))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def outside_the_checkout(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    for name in list(os.environ):
-        if name.startswith(("PG", "PYTHONPATH", "LD_LIBRARY_PATH")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="package")
