@@ -77,6 +77,8 @@ class TAILRACE_EXPORT ResultStream {
   std::optional<Batch> NextWithin(std::chrono::milliseconds timeout, int64_t max_rows = kAnySize);
 
   bool finished() const;
+  /// False once a stream has delivered its snapshot, and has only changes left to give.
+  bool is_scanning() const;
 
   /// Cancels the job's queries, waits for it to clean up, and ends any wait on another thread.
   void Close();

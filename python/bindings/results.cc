@@ -51,6 +51,7 @@ void BindResults(nb::module_& module) {
             return stream.NextWithin(milliseconds(wait_ms), max_rows);
           },
           ReleaseGil())
+      .def_prop_ro("is_scanning", &ResultStream::is_scanning)
       .def_prop_ro("finished", &ResultStream::finished)
       .def("close", &ResultStream::Close, ReleaseGil());
 }

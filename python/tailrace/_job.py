@@ -1,6 +1,7 @@
 """Waiting on a job in short steps, between which Python handles Ctrl-C and writes the log."""
 
 import atexit
+import logging
 import math
 import threading
 import time
@@ -26,20 +27,36 @@ class Job:
         while not self._stream.wait_until_started(_STEP_MS):
             _native.forward_log()
 
-    def next_batch(self, max_rows: int, deadline: float = math.inf) -> _native.Batch | None:
-        """None at the end, or once `time.monotonic()` has passed the deadline."""
+    def next_batch(
+        self, max_rows: int, deadline: float = math.inf, quiet: float = math.inf
+    ) -> _native.Batch | None:
+        """None at the end, past the deadline, or after `quiet` seconds without a change."""
+        quiet_until = time.monotonic() + quiet
         while True:
             try:
                 batch = self._stream.next_within(_STEP_MS, max_rows)
             finally:
                 _native.forward_log()
-            if batch is not None or self._stream.finished or time.monotonic() > deadline:
+            if batch is not None or self._stream.finished:
                 return batch
+            if self._stream.is_scanning:
+                quiet_until = time.monotonic() + quiet
+            if time.monotonic() > min(deadline, quiet_until):
+                return None
 
-    def batches(self, max_rows: int = ANY_SIZE) -> Iterator[_native.Batch]:
+    def batches(self, max_rows: int) -> Iterator[_native.Batch]:
+        """The result of a bounded plan."""
+        quiet = 2.0
         with self:
-            while (batch := self.next_batch(max_rows)) is not None:
-                yield batch
+            while not self._stream.finished:
+                if (batch := self.next_batch(max_rows, quiet=quiet)) is not None:
+                    yield batch
+                elif not self._stream.finished:
+                    logging.getLogger("tailrace").warning(
+                        "The table has fewer rows than limit() asks for, so it waits for changes. "
+                        "To read only what is there, pass binlog=False."
+                    )
+                    quiet = math.inf
 
     def close(self) -> None:
         self._stream.close()

@@ -35,6 +35,12 @@ def native_value(value: object) -> Value:
             return Value.date((value - _EPOCH.date()).days)
         case dt.time() if value.tzinfo is None:
             return Value.time((dt.datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND)
+    # By name, so as to import neither module.
+    match type(value).__module__, type(value).__name__:
+        case "uuid", "UUID":
+            return Value.text(str(value))
+        case "numpy", "bool" | "bool_":
+            return Value.boolean(bool(value))
     raise TypeError(
         f"A {type(value).__name__} cannot be a constant. Use a bool, number, Decimal, str, bytes, "
         "date, datetime or naive time."

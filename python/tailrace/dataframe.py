@@ -208,17 +208,13 @@ class DataFrame:
         label = self._row_kind_labeller(include_row_kind, row_kind_field)
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         with self._peek(n) as job:
-            return _first_rows(job, n, label, lambda: deadline)
+            return _first_rows(job, n, label, deadline=deadline)
 
     def show(self, n: int = 20) -> None:
         """Prints the first rows, or a stream's first changes until it is quiet for a second."""
         names = ["", *self.columns] if self._native.has_updates else self.columns
-        quiet = math.inf if self._native.is_bounded else 1.0
         with self._peek(n) as job:
-            job.wait_until_started()
-            rows = _first_rows(
-                job, n, lambda batch: batch.with_row_kind(""), lambda: time.monotonic() + quiet
-            )
+            rows = _first_rows(job, n, lambda batch: batch.with_row_kind(""), quiet=1.0)
         print(format_table(names, rows))
 
     def _start(self) -> Job:
@@ -279,11 +275,13 @@ def _first_rows(
     job: Job,
     n: int,
     label: Callable[[_native.Batch], _native.Batch],
-    deadline: Callable[[], float],
+    *,
+    deadline: float = math.inf,
+    quiet: float = math.inf,
 ) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
-    while len(rows) < n and time.monotonic() <= deadline():
-        batch = job.next_batch(min(n - len(rows), _ROWS_PER_CONVERSION), deadline())
+    while len(rows) < n and time.monotonic() <= deadline:
+        batch = job.next_batch(min(n - len(rows), _ROWS_PER_CONVERSION), deadline, quiet)
         if batch is None:
             break
         rows += label(batch).to_dicts()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 from typing import NoReturn
 
 from tailrace import _native
@@ -64,8 +65,9 @@ class Expression:
 
     def in_(self, *elements: object) -> Expression:
         """NULL if this is NULL, or if nothing matches and an element is NULL."""
-        if len(elements) == 1 and isinstance(elements[0], list | tuple | set | frozenset | range):
-            elements = tuple(elements[0])
+        match elements:
+            case (Iterable() as many,) if not isinstance(many, str | bytes | bytearray):
+                elements = tuple(many)
         return Expression(self._native.in_([_operand(element) for element in elements]))
 
     @property

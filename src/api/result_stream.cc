@@ -126,6 +126,8 @@ std::optional<Batch> ResultStream::NextWithin(std::chrono::milliseconds timeout,
 
 bool ResultStream::finished() const { return job_->finished(); }
 
+bool ResultStream::is_scanning() const { return job_->is_scanning(); }
+
 void ResultStream::Close() { job_->Close(); }
 
 void ResultStream::ExportTo(ArrowArrayStream* stream) && {

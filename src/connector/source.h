@@ -50,6 +50,8 @@ struct JobContext {
   JobConfig config;
   /// Ends any call that waits, which then throws an error of kind kCancelled.
   std::stop_token stop;
+  /// False if no split will ever be restored from a checkpoint.
+  bool may_rewind = true;
 };
 
 class SplitEnumerator {
@@ -63,6 +65,9 @@ class SplitEnumerator {
   virtual std::optional<Split> NextSplit() = 0;
   /// True once no split will ever follow.
   virtual bool exhausted() const = 0;
+
+  /// True until the rows that the table had at the start have all been delivered.
+  virtual bool is_scanning() const { return !exhausted(); }
 
   virtual void OnSplitFinished(const Split& split) = 0;
   /// Takes back an unfinished split from a reader that failed, to hand it out again.

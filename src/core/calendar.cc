@@ -83,6 +83,12 @@ std::optional<Timestamp> ParseTimestamp(std::string_view text) {
   return Timestamp{*micros};
 }
 
+std::optional<Instant> ParseInstant(std::string_view text) {
+  const auto micros = ParseMicros(ReplaceAll(text, "T", " "), {"%E4Y-%m-%d %H:%M:%E*S%Ez"});
+  if (!micros) return std::nullopt;
+  return Instant{*micros};
+}
+
 std::string Format(Date date) {
   const absl::CivilDay day = absl::CivilDay(kEpoch) + date.days;
   return fmt::format("{:04}-{:02}-{:02}", day.year(), day.month(), day.day());

@@ -41,6 +41,8 @@ class TimeZone {
 std::optional<Date> ParseDate(std::string_view text);
 std::optional<Time> ParseTime(std::string_view text);
 std::optional<Timestamp> ParseTimestamp(std::string_view text);
+/// A timestamp to the second or finer, and then its offset or a Z.
+std::optional<Instant> ParseInstant(std::string_view text);
 
 std::string Format(Date date);
 std::string Format(Time time);

@@ -18,9 +18,13 @@ std::optional<std::string> OptionReader::Declare(const OptionName& name, std::st
     Fail(ErrorKind::kInvalidArgument, "The option '{}' cannot hold a NUL character.", name.key);
   }
   if (!skip_reason_.empty() && AsciiLower(found->second) != AsciiLower(fallback)) {
-    skipped_.push_back(fmt::format("{} ({})", name.key, skip_reason_));
+    SkipLast(skip_reason_);
   }
   return found->second;
+}
+
+void OptionReader::SkipLast(std::string_view reason) {
+  skipped_.push_back(fmt::format("{} ({})", declared_.back().key, reason));
 }
 
 void OptionReader::Refuse(std::string_view value) const {

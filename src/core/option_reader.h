@@ -46,6 +46,9 @@ class OptionReader {
   /// The options declared from here on have no effect, for `reason`.
   void SkipFromHere(std::string_view reason) { skip_reason_ = reason; }
 
+  /// The same for the one that was declared last.
+  void SkipLast(std::string_view reason);
+
   /// Throws if an option was given that nothing has declared.
   void RejectUnknown() const;
 

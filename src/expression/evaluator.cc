@@ -55,6 +55,10 @@ ArrowType CommonType(std::vector<DataType> types) {
 
 arrow::Datum CastTo(const arrow::Datum& value, const ArrowType& type) {
   if (value.type()->Equals(type)) return value;
+  // Arrow rounds correctly from text to a float, and not from a decimal.
+  if (arrow::is_decimal(value.type()->id()) && arrow::is_floating(type->id())) {
+    return CastTo(CastTo(value, arrow::utf8()), type);
+  }
   auto options = arrow::compute::CastOptions::Safe(type);
   options.allow_float_truncate = true;  // As in SQL, a large integer beside a float is rounded.
   return Unwrap(arrow::compute::Cast(value, options));

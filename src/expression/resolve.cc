@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "core/overloaded.h"
 #include "core/schema.h"
@@ -24,7 +25,8 @@ Value ParseAs(const std::string& text, const DataType& type) {
     case TypeFamily::kTime:
       return require(ParseTime(text));
     case TypeFamily::kTimestamp:
-      return require(ParseTimestamp(text));
+      if (const auto wall_clock = ParseTimestamp(text)) return *wall_clock;
+      return require(ParseInstant(text));
     default:
       return text;
   }
@@ -35,6 +37,15 @@ Value AsTyped(double number) {
   const double size = std::abs(number);
   if (number == 0 || (size >= 1e-20 && size < 1e37)) return Decimal{fmt::to_string(number)};
   return number;
+}
+
+/// And small enough that no other integer rounds to it.
+bool IsWhole(double number) { return std::abs(number) < 0x1p53 && std::trunc(number) == number; }
+
+/// Hashing would match NaN with NaN, and part 0 from -0.
+bool CanBeHashed(const Value& value) {
+  const auto* number = std::get_if<double>(&value);
+  return !value.is_null() && (number == nullptr || (*number != 0 && !std::isnan(*number)));
 }
 
 /// What `value` means when it is compared with something of type `other`.
@@ -52,6 +63,14 @@ Value Adapt(Value value, const DataType& other, const TimeZone& zone) {
   }
   if (const auto* number = std::get_if<double>(&value); number && other.id() == Id::kDecimal) {
     return AsTyped(*number);
+  }
+  if (FamilyOf(other) == TypeFamily::kFloat &&
+      FamilyOf(TypeOf(value)) == TypeFamily::kExactNumber) {
+    return ParseNumber<double>(ToString(value)).value();
+  }
+  if (const auto* number = std::get_if<double>(&value);
+      number && FamilyOf(other) == TypeFamily::kExactNumber && IsWhole(*number)) {
+    return static_cast<int64_t>(*number);
   }
   if (const auto* wall = std::get_if<Timestamp>(&value); wall && other.id() == Id::kTimestampLtz) {
     return require(zone.ToInstant(*wall));
@@ -122,9 +141,8 @@ class Resolver {
       const Expression equality = Compare(Function::kEqual, operand, arguments[i]);
       const Expression& candidate = As<Call>(equality)->arguments[1];
       const auto* literal = As<Literal>(candidate);
-      // Hashing would match NaN with NaN and part 0 from -0.
-      if (literal != nullptr && !literal->value.is_null() && family != TypeFamily::kFloat &&
-          FamilyOf(literal->type) == family && As<Literal>(operand) == nullptr) {
+      if (literal != nullptr && CanBeHashed(literal->value) && FamilyOf(literal->type) == family &&
+          As<Literal>(operand) == nullptr) {
         hashed.push_back(candidate);
       } else {
         alternatives.push_back(equality);

@@ -30,6 +30,8 @@ class Enumerator final : public SplitEnumerator {
   // Not before the last split has finished, as one could still be returned.
   bool exhausted() const override { return !is_endless_ && unfinished_scans_ == 0; }
 
+  bool is_scanning() const override { return !snapshot_delivered_; }
+
   void OnSplitFinished(const Split& /*split*/) override {
     if (--unfinished_scans_ == 0) plan_.snapshot.snapshot.reset();
   }

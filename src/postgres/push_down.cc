@@ -6,7 +6,6 @@
 #include <regex>
 
 #include "core/overloaded.h"
-#include "core/schema.h"
 #include "expression/node.h"
 
 namespace tailrace::postgres {
@@ -158,12 +157,8 @@ class Translator {
       case Scalar::kJsonb:
       case Scalar::kOid:
         return std::nullopt;
-      default: {
-        // The two sides may round a decimal to a float differently.
-        const bool rounds = FamilyOf(As<Literal>(constants[0])->type) == TypeFamily::kFloat &&
-                            (scalar == Scalar::kNumeric || column->declared.type.scale() > 0);
-        return rounds ? Sql() : plain;
-      }
+      default:
+        return plain;
     }
   }
 

@@ -75,6 +75,9 @@ StreamOptions ReadStream(OptionReader& read, ChangeLogMode mode) {
       {"INITIAL", "EARLIEST_OFFSET", "TIMESTAMP", "LATEST_OFFSET"}, StartupMode::kInitial);
   if (start_time) {
     stream.start_time = ParseTimestamp(*start_time);
+    if (stream.startup != StartupMode::kInitial && stream.startup != StartupMode::kTimestamp) {
+      read.SkipLast("start_time overrides it");
+    }
     stream.startup = StartupMode::kTimestamp;
     Require(stream.start_time.has_value(),
             "start_time cannot be '{}'. Write it as 2026-01-15 23:59:59, with no zone.",

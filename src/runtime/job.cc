@@ -27,7 +27,7 @@ Job::Job(Plan plan, JobConfig config)
     : plan_(std::move(plan)),
       read_(ReadOf(plan_)),
       process_(getpid()),
-      context_{std::move(config), stop_.get_token()},
+      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false},
       driver_(context_.stop),
       output_(kChannelBytes, !read_.source->caps_batches()),
       thread_([this] {

@@ -33,6 +33,7 @@ class Job {
   /// Nothing at the deadline or the end. Throws the job's failure after the rows before it.
   std::optional<ChangeBatch> Next(int64_t max_rows, Deadline deadline);
   bool finished() const { return finished_; }
+  bool is_scanning() const { return driver_.is_scanning(); }
   void Close();
 
   /// False in a forked child, which has the job's memory but not its threads.

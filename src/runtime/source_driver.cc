@@ -22,6 +22,7 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
   CheckpointId started = 0;
   CheckpointId completed = 0;
   while (AssignSplits(enumerator)) {
+    is_scanning_ = enumerator.is_scanning();
     const bool due = tick.Due();
     if (due) enumerator.KeepAlive();
     // One at a time, or barriers would pile up behind a consumer that pauses.

@@ -27,6 +27,8 @@ class SourceDriver {
   /// The consumer has come back for more, so the rows before `barrier` are delivered.
   void CompleteCheckpoint(Barrier barrier);
 
+  bool is_scanning() const { return is_scanning_; }
+
  private:
   struct Idle {};
   struct Finish {};
@@ -54,6 +56,7 @@ class SourceDriver {
   std::deque<ReaderSlot> readers_;
   Mailbox<Report> reports_;
   std::atomic<CheckpointId> completed_ = 0;
+  std::atomic<bool> is_scanning_ = true;
 };
 
 }  // namespace tailrace

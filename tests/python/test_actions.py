@@ -188,3 +188,22 @@ def test_python_keeps_running_while_the_engine_waits(db, proxy, background, acti
     assert not result.done()
     proxy.thaw()
     result.result(DEADLINE)
+
+
+def test_show_waits_for_a_slow_snapshot(db, background, capsys):
+    frame = db.read()
+    with db.connect() as writer, writer.transaction():
+        writer.execute("UPDATE items SET qty = 11")
+        shown = background(frame.show)
+        wait_until(
+            lambda: db.sessions("wait_event = 'transactionid' AND now() - query_start > '2s'")
+        )
+    shown.result(DEADLINE)
+    assert "11" in capsys.readouterr().out
+
+
+def test_a_limit_that_outlasts_the_snapshot_says_why_it_waits(db, background, caplog):
+    rows = background(db.read().limit(2).collect)
+    wait_until(lambda: "binlog=False" in caplog.text)
+    db.execute("INSERT INTO items VALUES (2, 20)")
+    assert len(rows.result(DEADLINE)) == 2

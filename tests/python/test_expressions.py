@@ -3,7 +3,9 @@
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from math import inf, nan
+from uuid import UUID
 
+import numpy as np
 import pytest
 from checks import ids_of, raises, rows_of
 from database import Database, fresh_database
@@ -99,6 +101,11 @@ PREDICATES = [
     (col("wall") < "2024-01-01 00:00:00.000001", "wall <= '2024-01-01'"),
     (col("instant") == datetime(2024, 1, 1, 8), "instant = '2024-01-01 08:00+08'"),
     (col("instant") == datetime(2024, 1, 1, 8, tzinfo=UTC), "instant = '2024-01-01 08:00+00'"),
+    (col("instant") > "2024-01-01T02:00:00+02:00", "instant > '2024-01-01 00:00+00'"),
+    (col("n").in_(1.0, 2.5, 7.0), "n IN (1.0, 2.5, 7.0)"),
+    (col("f").in_(0, Decimal("0.1"), inf), "f IN (0, 0.1, 'Infinity')"),
+    (col("n").in_(np.array([2, 7])) == np.True_, "n IN (2, 7) = true"),
+    (col("u") == UUID("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"), "u::text LIKE 'a0eebc99%'"),
     (col("instant") > "2024-01-01 08:00:00", "instant > '2024-01-01 08:00+08'"),
 ]
 
@@ -149,6 +156,17 @@ def test_a_filter_sees_the_declared_type(db, column, data_type, predicate, ids, 
     pf.config.set("table.local-time-zone", "Asia/Shanghai")
     schema = {"id": DataType.int32(), column: data_type}
     assert ids_of(db.scan("facts", schema=schema, filter_push_down=pushed).filter(predicate)) == ids
+
+
+@pytest.mark.parametrize("pushed", [False, True])
+def test_a_decimal_beside_a_float_is_the_nearest_float(db, pushed):
+    db.execute("""
+        CREATE OR REPLACE VIEW cents AS SELECT n AS id, (n / 100.0)::float8 AS f,
+            (n / 100.0)::numeric(10,2) AS d FROM generate_series(1, 100) n""")
+    cents = db.scan("cents", filter_push_down=pushed)
+    assert ids_of(cents.filter(col("f") != col("d"))) == []
+    assert ids_of(cents.filter(col("f") == Decimal("0.35"))) == [35]
+    assert len(ids_of(cents.filter(col("f").in_(Decimal(n) / 100 for n in range(101))))) == 100
 
 
 def test_filters_take_expressions_functions_and_equalities(db):

@@ -98,3 +98,10 @@ def test_a_misspelt_option_does_not_show_its_value():
     with raises(ValueError, "password") as caught:
         through_hologres(free_port(), extra_options={"pasword": SECRET})
     assert SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize("password", ["a@made-up", "a/made-up", "a@b/made-up"])
+def test_an_unescaped_password_in_a_uri_is_refused_unquoted(password):
+    with pytest.raises(ValueError, match="percent-encode") as refusal:
+        pf.read_postgres(f"postgresql://me:{password}@127.0.0.1:{free_port()}/db", table_name="t")
+    assert "made-up" not in str(refusal.value)

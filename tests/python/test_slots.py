@@ -273,3 +273,18 @@ def test_a_named_slot_that_was_lost_or_moved_ahead_stops_the_stream(db, proxy, m
     proxy.cut()
     proxy.thaw()
     assert stream.fails(pf.ContinuityError, db.name) == []
+
+
+def test_an_iterator_that_is_left_alone_does_not_hold_back_the_log(db):
+    db.follow_live()
+    db.execute("CREATE TABLE other AS SELECT generate_series(1, 50000)")
+    written = db.value("SELECT pg_current_wal_lsn()::text")
+    wait_until(lambda: len(db.slots(f"confirmed_flush_lsn >= '{written}'")) == 2)
+
+
+def test_a_stream_with_a_backlog_lets_the_server_shut_down(own_server):
+    db = own_server()
+    db.follow_live(retry_sleep_step_ms=600_000)
+    db.execute("INSERT INTO items SELECT n, n FROM generate_series(2, 3000000) n")
+    db.server.stop()
+    assert not (db.server.data / "postmaster.pid").exists()

@@ -29,7 +29,9 @@ Parameters ParseUri(const std::string& uri) {
   // An unescaped '@' or '/' spills the password into these, which messages quote.
   const auto host = parameters.find("host");
   const auto port = parameters.find("port");
+  const bool is_uri = uri.starts_with("postgres://") || uri.starts_with("postgresql://");
   const bool spilled =
+      (is_uri && std::ranges::count(uri.substr(0, uri.find('?')), '@') > 1) ||
       (host != parameters.end() && host->second.find('@', 1) != std::string::npos) ||
       (port != parameters.end() && !RefersToSecret(port->second) &&
        port->second.find_first_not_of("0123456789, ") != std::string::npos);

@@ -12,6 +12,7 @@ namespace {
 /// Below this, one more connection costs more than it gains.
 constexpr int64_t kPagesWorthSplitting = 1024;
 constexpr int64_t kSmallestRange = 256;
+constexpr int64_t kPagesPerPlanning = 64;
 
 bool HasPageRanges(const Connection& connection, const Table& table) {
   const auto is_stored = [](const Member& member) {
@@ -66,9 +67,13 @@ std::string ExportSnapshot(Connection& holder, const std::string& imported) {
 ScanPlan PlanRanges(Lease holder, ScanSplit split, TableSize size, int readers) {
   std::vector<PageRange> ranges(1);
   if (readers > 0) {
-    // A range covers the same pages of every partition.
-    const int64_t smallest = kSmallestRange * size.largest_member_pages / size.total_pages;
-    ranges = SplitPages(size.largest_member_pages, std::max<int64_t>(smallest, 1), readers);
+    // A range covers the same pages of every partition, and has to be planned for each.
+    const int64_t pages =
+        std::clamp(kPagesPerPlanning * std::ssize(split.table.members), kSmallestRange,
+                   std::max(kSmallestRange, size.total_pages / readers));
+    const int64_t smallest =
+        ((pages * size.largest_member_pages) + size.total_pages - 1) / size.total_pages;
+    ranges = SplitPages(size.largest_member_pages, smallest, readers);
   }
   ScanPlan plan{{}, std::max(readers, 1), EndTransactionLater(std::move(holder))};
   for (const PageRange& range : ranges) {

@@ -134,13 +134,15 @@ void HeldSlot::KeepAlive() {
 }
 
 void HeldSlot::Advance() {
+  // The server logs each advance, so a small one can wait.
+  const int tolerated_lag = catch_up_.Due() ? 0 : 1 << 20;
   const auto began = Clock::now();
   connection_->QueryCatalog(fmt::format(
       R"(SELECT pg_replication_slot_advance(own.slot_name, twin.confirmed_flush_lsn)
          FROM pg_replication_slots own, pg_replication_slots twin
          WHERE own.slot_name = '{}' AND twin.slot_name = '{}'
-           AND twin.confirmed_flush_lsn > own.confirmed_flush_lsn)",
-      name_, twin_));
+           AND twin.confirmed_flush_lsn - own.confirmed_flush_lsn > {})",
+      name_, twin_, tolerated_lag));
   // Advancing reads the log again. Keep that to a small share of the server's time, and still
   // speak well within the session's idle time-out.
   advance_.Postpone(std::clamp<Duration>(50 * (Clock::now() - began), std::chrono::seconds(1),

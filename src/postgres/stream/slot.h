@@ -49,6 +49,7 @@ class HeldSlot {
   std::string twin_;
   std::unique_ptr<Connection> connection_;
   Periodic advance_{std::chrono::seconds(1)};
+  Periodic catch_up_{std::chrono::seconds(5)};
 };
 
 }  // namespace tailrace::postgres

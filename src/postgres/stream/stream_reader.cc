@@ -43,7 +43,8 @@ Polled StreamReader::Poll(Deadline deadline) {
   Polled polled;
   try {
     if (!channel_) Connect();
-    KeepAlive();
+    watch_.CheckIfDue();
+    SendStatusIfDue();
     ReadMessages(deadline);
     polled.batches = decoder_.Finish();
   } catch (const Error& error) {
@@ -65,7 +66,7 @@ Polled StreamReader::Poll(Deadline deadline) {
 
 // The server's own error says little when the cause is a dropped publication or a lost slot.
 void StreamReader::Diagnose() {
-  watch_.CheckNow();
+  client_.NewBackoff().Run([&] { watch_.CheckNow(); });
   if (is_users_slot()) CheckSlotReaches(*client_.Acquire(), split_.slot, split_.position.lsn);
 }
 
@@ -92,16 +93,20 @@ void StreamReader::Disconnect() {
 }
 
 void StreamReader::KeepAlive() {
-  watch_.CheckIfDue();
+  if (!channel_) return;
   try {
-    if (channel_) SendStatusIfDue();
+    watch_.CheckIfDue();
+    SendStatusIfDue();
   } catch (const Error& error) {
-    if (!Backoff::MayPass(error)) throw;  // Reading will meet it again, after what has arrived.
+    if (!Backoff::MayPass(error)) throw;
+    Disconnect();  // The next poll resumes.
   }
 }
 
 void StreamReader::SendStatusIfDue() {
   if (!status_.Due() && to_confirm_ == 0) return;
+  // With no checkpoint to go back to, only a slot that outlives the job must wait for delivery.
+  if (!is_users_slot() && !read_.context.may_rewind) to_confirm_ = TakeNewPosition();
   // A server that is shutting down waits until the confirmed position is its own, or is left out.
   channel_.value().Send(pgoutput::StatusUpdate(split_.position.lsn, std::exchange(to_confirm_, 0),
                                                /*wants_reply=*/true));
@@ -188,12 +193,15 @@ void StreamReader::Handle(const pgoutput::Truncate& truncate) {
   }
 }
 
+Lsn StreamReader::TakeNewPosition() {
+  return std::exchange(last_taken_, split_.position.lsn) < split_.position.lsn ? last_taken_ : 0;
+}
+
 Split StreamReader::Save(CheckpointId checkpoint) {
   // While it seeks, the changes that it skips are the proof that the next run will need.
-  const bool may_advance = !is_users_slot() || !(read_.request.peek || split_.seeks_start);
-  if (may_advance && split_.position.lsn > last_saved_) {
-    saved_[checkpoint] = last_saved_ = split_.position.lsn;
-  }
+  const bool may_advance =
+      is_users_slot() ? !read_.request.peek && !split_.seeks_start : read_.context.may_rewind;
+  if (const Lsn position = may_advance ? TakeNewPosition() : 0) saved_[checkpoint] = position;
   return Serialize(split_);
 }
 

@@ -32,6 +32,8 @@ class StreamReader {
   void Diagnose();
   void ReadMessages(Deadline deadline);
   void SendStatusIfDue();
+  /// Zero if it has not moved since the last call.
+  Lsn TakeNewPosition();
 
   void Handle(pgoutput::Other /*unused*/) {}
   void Handle(const pgoutput::KeepAlive& keep_alive);
@@ -64,7 +66,7 @@ class StreamReader {
   std::exception_ptr failure_;
 
   std::map<CheckpointId, Lsn> saved_;
-  Lsn last_saved_ = 0;
+  Lsn last_taken_ = 0;
   /// Delivered, but not yet confirmed to the server; else zero.
   Lsn to_confirm_ = 0;
   Periodic status_;

@@ -54,22 +54,22 @@ void TableWatch::CheckAfter(uint32_t transaction) {
 }
 
 void TableWatch::Check(std::span<const uint32_t> transactions) {
-  client_.WithConnection([&](Connection& connection) {
-    Visibility visibility = Visibility::Await(connection, transactions);
-    Table now = DescribeAgain(connection);
-    CheckColumns(now);
-    CheckMembers(connection, now);
-    CheckTableIsLoggedAndVisible(now);
-    const Publication& publication = split_.publication;
-    if (PublicationVersion(connection, publication.name, now) != publication.version) {
-      DescribeAgain(connection);  // Dropping the table just now would have done that too.
-      Fail(ErrorKind::kContinuity,
-           "The publication {} was altered or dropped, so changes of {} may be missing. {}",
-           publication.name, now.label(), kStartAgain);
-    }
-    split_.table = std::move(now);
-    seen_ = std::move(visibility);
-  });
+  const Lease lease = client_.Acquire();
+  Connection& connection = *lease;
+  Visibility visibility = Visibility::Await(connection, transactions);
+  Table now = DescribeAgain(connection);
+  CheckColumns(now);
+  CheckMembers(connection, now);
+  CheckTableIsLoggedAndVisible(now);
+  const Publication& publication = split_.publication;
+  if (PublicationVersion(connection, publication.name, now) != publication.version) {
+    DescribeAgain(connection);  // Dropping the table just now would have done that too.
+    Fail(ErrorKind::kContinuity,
+         "The publication {} was altered or dropped, so changes of {} may be missing. {}",
+         publication.name, now.label(), kStartAgain);
+  }
+  split_.table = std::move(now);
+  seen_ = std::move(visibility);
 }
 
 Table TableWatch::DescribeAgain(Connection& connection) const {

@@ -9,6 +9,7 @@ namespace tailrace::postgres {
 
 /// PostgreSQL logs no DDL, so this looks in the catalogue for the kinds that add, remove or alter
 /// rows with no change to say so. It throws on those, and keeps the split's table up to date.
+/// It does not retry: a server that is shutting down waits for the stream, so that must end first.
 class TableWatch {
  public:
   TableWatch(const TableRead& read, const Client& client, StreamSplit& split);
