@@ -42,8 +42,8 @@ file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
 add_library(engine OBJECT ${engine_sources})
 target_include_directories(engine PUBLIC include src)
 target_link_libraries(engine PUBLIC
-  carried_arrow absl::flat_hash_map absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
-  OpenSSL::SSL PostgreSQL::PostgreSQL Threads::Threads)
+  carried_arrow absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
+  OpenSSL::Crypto OpenSSL::SSL PostgreSQL::PostgreSQL Threads::Threads)
 
 add_library(tailrace SHARED)
 add_library(tailrace::tailrace ALIAS tailrace)

@@ -23,9 +23,10 @@ struct TableDefinition {
 TAILRACE_EXPORT DataFrame ReadHologres(const Options& options, TableDefinition table = {},
                                        const std::stop_token& stop = {});
 
-/// The same, with `uri` and `tablename` filled in.
+/// The same, with `uri` and `tablename` filled in, and the change-log mode `ALL` by default.
 TAILRACE_EXPORT DataFrame ReadPostgres(const std::string& uri, const std::string& table_name,
-                                       Options options = {}, TableDefinition table = {});
+                                       Options options = {}, TableDefinition table = {},
+                                       const std::stop_token& stop = {});
 
 /// Every option that the two readers take.
 TAILRACE_EXPORT std::vector<OptionInfo> ReadHologresOptions();

@@ -68,7 +68,7 @@ class TAILRACE_EXPORT ResultStream {
   ~ResultStream();
 
   /// Waits until the source has fixed where it starts. False if the time ran out first.
-  bool WaitUntilStarted(std::chrono::milliseconds timeout);
+  bool WaitUntilStarted(std::chrono::milliseconds timeout = std::chrono::milliseconds::max());
 
   /// Waits for the next rows, and gives nothing at the end. Never waits to fill a batch.
   std::optional<Batch> Next(int64_t max_rows = kAnySize);

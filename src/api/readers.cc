@@ -2,23 +2,24 @@
 
 #include <utility>
 
+#include "hologres/options.h"
+#include "hologres/source.h"
 #include "plan/plan.h"
-#include "postgres/read_options.h"
-#include "postgres/source.h"
 
 namespace tailrace {
 
 DataFrame ReadHologres(const Options& options, TableDefinition table, const std::stop_token& stop) {
-  return DataFrame(PlanRead(postgres::MakeSource(options, std::move(table), stop)));
+  return DataFrame(PlanRead(hologres::MakeSource(options, std::move(table), stop)));
 }
 
 DataFrame ReadPostgres(const std::string& uri, const std::string& table_name, Options options,
-                       TableDefinition table) {
+                       TableDefinition table, const std::stop_token& stop) {
   options["uri"] = uri;
   options["tablename"] = table_name;
-  return ReadHologres(options, std::move(table));
+  options.try_emplace("source.binlog.change-log-mode", "ALL");
+  return ReadHologres(options, std::move(table), stop);
 }
 
-std::vector<OptionInfo> ReadHologresOptions() { return postgres::ReadOptions::Declarations(); }
+std::vector<OptionInfo> ReadHologresOptions() { return hologres::ConnectorOptions::Declarations(); }
 
 }  // namespace tailrace

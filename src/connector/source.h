@@ -61,8 +61,10 @@ class SplitEnumerator {
   /// How many readers can be kept busy.
   virtual int parallelism() const = 0;
 
-  /// Work for an idle reader, if there is any yet.
+  /// Work for a reader that can take more, if there is any yet.
   virtual std::optional<Split> NextSplit() = 0;
+  /// True if its reader can take more splits while it reads this one.
+  virtual bool SharesReader(const Split& /*split*/) const { return false; }
   /// True once no split will ever follow.
   virtual bool exhausted() const = 0;
 

@@ -85,6 +85,17 @@ int64_t MicrosAt(const arrow::Array& array, int64_t index) {
   return ToMicros(ViewAt<ArrayType>(array, index), type.unit());
 }
 
+Decimal DecimalAt(const arrow::Decimal128Array& array, int64_t index) {
+  // Arrow's own spelling gives a small number an exponent.
+  const auto scale =
+      static_cast<size_t>(static_cast<const arrow::Decimal128Type&>(*array.type()).scale());
+  std::string digits = arrow::Decimal128(array.GetValue(index)).ToIntegerString();
+  if (scale == 0) return {digits};
+  const size_t sign = digits.starts_with('-') ? 1 : 0;
+  if (digits.size() - sign <= scale) digits.insert(sign, scale + 1 - (digits.size() - sign), '0');
+  return {digits.insert(digits.size() - scale, 1, '.')};
+}
+
 std::vector<Value> ItemsAt(const arrow::ListArray& lists, int64_t index) {
   std::vector<Value> items;
   items.reserve(lists.value_length(index));
@@ -218,7 +229,7 @@ Value ValueAt(const arrow::Array& array, int64_t index) {
     case arrow::Type::DOUBLE:
       return ViewAt<arrow::DoubleArray>(array, index);
     case arrow::Type::DECIMAL128:
-      return Decimal{static_cast<const arrow::Decimal128Array&>(array).FormatValue(index)};
+      return DecimalAt(static_cast<const arrow::Decimal128Array&>(array), index);
     case arrow::Type::STRING:
       return std::string(ViewAt<arrow::StringArray>(array, index));
     case arrow::Type::BINARY:

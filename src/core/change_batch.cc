@@ -62,6 +62,14 @@ ChangeBatch ChangeBatch::Slice(int64_t offset, int64_t length) const {
   return ChangeBatch(rows_->Slice(offset, length), {first, first + length});
 }
 
+std::vector<ChangeBatch> ChangeBatch::Chop(int64_t max_rows) const {
+  if (num_rows() <= max_rows) return {*this};
+  std::vector<ChangeBatch> slices;
+  for (int64_t first = 0; first < num_rows(); first += max_rows)
+    slices.push_back(Slice(first, max_rows));
+  return slices;
+}
+
 ChangeBatch ChangeBatch::Filter(const std::shared_ptr<arrow::Array>& mask) const {
   const auto& keep = static_cast<const arrow::BooleanArray&>(*mask);
   const int64_t kept = keep.true_count();

@@ -43,7 +43,7 @@ class OptionReader {
 
   bool IsGiven(const OptionName& name) const { return given_.contains(name.key); }
 
-  /// The options declared from here on have no effect, for `reason`.
+  /// The options declared from here on have no effect, for `reason`; none ends that.
   void SkipFromHere(std::string_view reason) { skip_reason_ = reason; }
 
   /// The same for the one that was declared last.

@@ -14,6 +14,11 @@ class Secrets {
 
   std::string Resolve(std::string_view text);
 
+  /// Conceals `value` too, as `stand_in`.
+  void Add(const std::string& value, std::string stand_in) {
+    reference_by_value_[value] = std::move(stand_in);
+  }
+
   /// Puts the references back wherever a resolved value stands in `message`.
   std::string Conceal(const std::string& message) const;
 

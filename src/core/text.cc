@@ -46,6 +46,31 @@ std::string Join(const Names& parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+Names SplitQuoted(std::string_view text, char separator) {
+  Names parts(1);
+  bool quoted = false;
+  for (const char letter : text) {
+    quoted ^= letter == '"';
+    if (letter == separator && !quoted) {
+      parts.emplace_back();
+    } else {
+      parts.back() += letter;
+    }
+  }
+  for (std::string& part : parts) part = std::string(Trim(part));
+  return parts;
+}
+
+Names SplitList(std::string_view text, char separator) {
+  Names parts = SplitQuoted(text, separator);
+  for (std::string& part : parts) {
+    if (part.size() >= 2 && part.starts_with('"') && part.ends_with('"')) {
+      part = ReplaceAll(part.substr(1, part.size() - 2), "\"\"", "\"");
+    }
+  }
+  return parts;
+}
+
 std::string SuggestNearest(std::string_view typed, const Names& candidates) {
   const std::string wanted = AsciiLower(typed);
   std::string suggestion;

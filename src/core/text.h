@@ -30,11 +30,20 @@ std::optional<Number> ParseNumber(std::string_view text) {
   return number;
 }
 
+inline int64_t CountCharacters(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
 std::string AsciiLower(std::string_view text);
 std::string AsciiUpper(std::string_view text);
 std::string_view Trim(std::string_view text);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 std::string Join(const Names& parts, std::string_view separator = ", ");
+
+/// The trimmed parts between separators. One within double quotes does not separate.
+Names SplitQuoted(std::string_view text, char separator);
+/// The same, and a part loses its quotes.
+Names SplitList(std::string_view text, char separator);
 
 /// " Did you mean 'x'?" for the candidate nearest to `typed`, or nothing if none is near.
 std::string SuggestNearest(std::string_view typed, const Names& candidates);

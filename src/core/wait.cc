@@ -1,11 +1,9 @@
 #include "core/wait.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -53,18 +51,24 @@ void Sleep(Duration duration, const std::stop_token& stop) {
 }
 
 bool WaitForSocket(int socket, int16_t events, Deadline deadline, const std::stop_token& stop) {
+  std::vector<pollfd> sockets{{socket, events, 0}};
+  return WaitForSockets(sockets, deadline, stop);
+}
+
+bool WaitForSockets(std::vector<pollfd>& sockets, Deadline deadline, const std::stop_token& stop) {
   thread_local const Doorbell kDoorbell;
   const Doorbell& doorbell = kDoorbell;  // This thread's, also when the callback runs on another.
   const std::stop_callback on_stop(stop, [&doorbell] { doorbell.Ring(); });
   while (true) {
     ThrowIfStopped(stop);
-    std::array<pollfd, 2> watched{{{socket, events, 0}, {doorbell.descriptor(), POLLIN, 0}}};
+    sockets.push_back({doorbell.descriptor(), POLLIN, 0});
     const timespec timeout = TimeUntil(deadline);
-    const int ready = ppoll(watched.data(), watched.size(), &timeout, nullptr);
+    const int ready = ppoll(sockets.data(), sockets.size(), &timeout, nullptr);
     if (ready < 0 && errno != EINTR)
       throw std::system_error(errno, std::generic_category(), "poll");
-    if (ready == 0) return false;
-    if (watched[0].revents != 0) return true;
+    const bool rang = sockets.back().revents != 0;
+    sockets.pop_back();
+    if (ready >= 0 && !rang) return ready > 0;
     doorbell.Reset();
   }
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <cstdint>
 #include <stop_token>
+#include <vector>
 
 // Waits that a stop request ends at once, by throwing an error of kind kCancelled.
 namespace tailrace {
@@ -29,6 +32,9 @@ void Sleep(Duration duration, const std::stop_token& stop);
 
 /// Waits for one of `poll`'s `events` on the socket. False if the deadline came first.
 bool WaitForSocket(int socket, int16_t events, Deadline deadline, const std::stop_token& stop);
+
+/// The same for several, whose `revents` are filled in.
+bool WaitForSockets(std::vector<pollfd>& sockets, Deadline deadline, const std::stop_token& stop);
 
 /// Says yes once per interval.
 class Periodic {

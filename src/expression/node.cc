@@ -15,6 +15,21 @@ std::string_view SqlName(Function function) {
   return kNames.at(static_cast<size_t>(function));
 }
 
+Function Mirror(Function function) {
+  switch (function) {
+    case Function::kLess:
+      return Function::kGreater;
+    case Function::kLessEqual:
+      return Function::kGreaterEqual;
+    case Function::kGreater:
+      return Function::kLess;
+    case Function::kGreaterEqual:
+      return Function::kLessEqual;
+    default:
+      return function;
+  }
+}
+
 Expression MakeCall(Function function, std::vector<Expression> arguments) {
   // Expressions are walked recursively, on threads with ordinary stacks.
   constexpr int kMaxDepth = 200;

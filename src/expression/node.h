@@ -30,6 +30,9 @@ enum class Function : uint8_t {
 
 inline bool IsComparison(Function function) { return function <= Function::kGreaterEqual; }
 
+/// The comparison that holds with its operands swapped.
+Function Mirror(Function function);
+
 /// The operator or keywords that spell a function in SQL.
 std::string_view SqlName(Function function);
 

@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "core/arrow_bridge.h"
+#include "core/row_key.h"
 #include "core/schema.h"
 #include "operator/operator.h"
-#include "operator/row_key.h"
 
 namespace tailrace {
 namespace {

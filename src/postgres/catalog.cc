@@ -8,6 +8,16 @@
 namespace tailrace::postgres {
 namespace {
 
+/// No client of Hologres, which passes for PostgreSQL 11, relies on these.
+bool HasModernCatalog(const Connection& connection) {
+  return connection.server_version() >= 120'000;
+}
+
+/// SQL for what changes whenever a catalogue row does.
+std::string RowVersion(const Connection& connection, std::string_view alias) {
+  return HasModernCatalog(connection) ? fmt::format("{}.xmin::text", alias) : "'0'::text";
+}
+
 struct Definition {
   std::vector<Column> columns;
   std::vector<UniqueKey> keys;
@@ -58,11 +68,12 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
           WHERE typtype = 'd' OR (base IS NULL AND typoutput = 'array_out'::regproc))
       SELECT DISTINCT ON (attnum) attname, attnum, format_type(atttypid, atttypmod), type,
              typtype = 'e', modifier, CASE WHEN base IS NULL THEN 0 ELSE greatest(dimensions, 1) END,
-             typdelim, atttypid, coalesce(base, type), attnotnull, attgenerated <> '',
-             ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), a.xmin
+             typdelim, atttypid, coalesce(base, type), attnotnull, {1},
+             ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), {2}
       FROM peeled JOIN pg_attribute a USING (attnum) JOIN pg_type t ON t.oid = type
       WHERE attrelid = {0} ORDER BY attnum, depth DESC)",
-      table));
+      table, HasModernCatalog(connection) ? "attgenerated <> ''" : "false",
+      RowVersion(connection, "a")));
   std::vector<Column> columns;
   for (Rows::Row row : rows) {
     Column& column = columns.emplace_back();
@@ -100,21 +111,22 @@ std::vector<UniqueKey> ReadKeys(Connection& connection, Oid table) {
 
 std::vector<Member> ReadDescendants(Connection& connection, Oid table) {
   const Rows rows = connection.QueryCatalog(fmt::format(
-      R"(WITH RECURSIVE tree(oid, link) AS (
-          SELECT inhrelid, xmin::text FROM pg_inherits WHERE inhparent = {0}
+      R"(WITH RECURSIVE tree(oid, link, parent) AS (
+          SELECT inhrelid, {1}, inhparent FROM pg_inherits i WHERE inhparent = {0}
         UNION ALL
-          SELECT inhrelid, i.xmin::text FROM pg_inherits i JOIN tree ON inhparent = tree.oid)
-      SELECT c.oid, nspname, relname, relkind, relpersistence = 'p', relfilenode, link
+          SELECT inhrelid, {1}, inhparent FROM pg_inherits i JOIN tree ON inhparent = tree.oid)
+      SELECT c.oid, nspname, relname, relkind, relpersistence = 'p', relfilenode, link, parent
       FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace
       WHERE NOT pg_is_other_temp_schema(relnamespace) ORDER BY c.oid, link)",
-      table));
+      table, RowVersion(connection, "i")));
   std::vector<Member> members;
   for (Rows::Row row : rows) {
     const auto oid = row.Number<Oid>();
     if (!members.empty() && members.back().oid == oid) continue;  // It has several parents.
     const std::string schema = row.Text();
-    members.push_back({oid, QuoteTable(schema, row.Text()), row.Letter(), row.Flag(),
-                       row.Number<Oid>(), row.Text()});
+    const std::string name = row.Text();
+    members.push_back({oid, QuoteTable(schema, name), row.Letter(), row.Flag(), row.Number<Oid>(),
+                       row.Text(), schema, name, row.Number<Oid>()});
   }
   return members;
 }
@@ -153,17 +165,18 @@ Rows FindTable(Connection& connection, Oid oid) {
   return connection.QueryCatalog(fmt::format(
       R"(SELECT nspname, relname, row_security_active(c.oid), has_table_privilege(c.oid, 'SELECT'),
                 relkind, relpersistence = 'p', relfilenode, relhassubclass,
-                concat(ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum),
-                       ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid ORDER BY indexrelid),
-                       (SELECT sum(xmin::text::int8) FROM pg_enum))
+                concat(ARRAY(SELECT {1} FROM pg_attribute x WHERE attrelid = c.oid ORDER BY attnum),
+                       ARRAY(SELECT {1} FROM pg_index x WHERE indrelid = c.oid ORDER BY indexrelid),
+                       (SELECT sum({1}::int8) FROM pg_enum x))
          FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-         WHERE c.oid = {} AND relkind IN ('r', 'p', 'm', 'v', 'f'))",
-      oid));
+         WHERE c.oid = {0} AND relkind IN ('r', 'p', 'm', 'v', 'f'))",
+      oid, RowVersion(connection, "x")));
 }
 
 }  // namespace
 
-Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl) {
+Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl,
+                    std::string_view version) {
   const Oid oid = ResolveName(connection, readings);
   const Rows found = FindTable(connection, oid);
   if (found.empty()) FailNoTable(readings.front());
@@ -174,8 +187,14 @@ Table DescribeTable(Connection& connection, const Names& readings, Duration cach
   table.name = row.Text();
   table.row_security = row.Flag();
   table.system_columns_readable = row.Flag();
-  const Member root{
-      oid, QuoteTable(table.schema, table.name), row.Letter(), row.Flag(), row.Number<Oid>(), ""};
+  const Member root{oid,
+                    QuoteTable(table.schema, table.name),
+                    row.Letter(),
+                    row.Flag(),
+                    row.Number<Oid>(),
+                    "",
+                    table.schema,
+                    table.name};
   if (!Contains(readings, root.name) && !Contains(readings, QuoteIdentifier(table.name))) {
     Fail(ErrorKind::kNotFound,
          "There is no table {}: names are cut to 63 bytes. If you mean {}, name it so.",
@@ -184,7 +203,9 @@ Table DescribeTable(Connection& connection, const Names& readings, Duration cach
   if (row.Flag()) table.members = ReadDescendants(connection, oid);
   table.members.insert(table.members.begin(), root);
 
-  const std::string key = fmt::format("{} {} {}", connection.address(), oid, row.Text());
+  if (version.empty() && !HasModernCatalog(connection)) cache_ttl = {};
+  const std::string key =
+      fmt::format("{} {} {} {}", connection.address(), oid, row.Text(), version);
   auto definition = DefinitionCache::Instance().Find(key, cache_ttl);
   if (!definition) {
     definition = {ReadColumns(connection, oid), ReadKeys(connection, oid)};

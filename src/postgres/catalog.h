@@ -10,8 +10,9 @@ namespace tailrace::postgres {
 /// Describes the one table that the quoted names in `readings` stand for. It takes no lock.
 ///
 /// Columns and keys are cached for `cache_ttl`, and reused only while the catalogue rows that they
-/// came from are unchanged.
-Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl);
+/// came from are unchanged. Where rows have no versions, `version` stands in for them.
+Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl,
+                    std::string_view version = {});
 
 struct TableSize {
   int64_t largest_member_pages = 0;

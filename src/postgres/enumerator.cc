@@ -75,7 +75,6 @@ class Enumerator final : public SplitEnumerator {
 }  // namespace
 
 std::unique_ptr<SplitEnumerator> MakeEnumerator(const TableRead& read) {
-  if (read.options.refusal) throw Error(ErrorKind::kUnsupported, *read.options.refusal);
   const Client client = read.options.ScanClient(read.context.stop);
   return client.NewBackoff().Run([&] {
     if (read.options.stream)

@@ -55,22 +55,6 @@ Sql Spell(const Value& value) {
       value);
 }
 
-/// The comparison that holds with its operands swapped.
-Function Mirror(Function function) {
-  switch (function) {
-    case Function::kLess:
-      return Function::kGreater;
-    case Function::kLessEqual:
-      return Function::kGreaterEqual;
-    case Function::kGreater:
-      return Function::kLess;
-    case Function::kGreaterEqual:
-      return Function::kLessEqual;
-    default:
-      return function;
-  }
-}
-
 bool IsCanonicalUuid(const std::string& quoted) {
   static const std::regex kUuid("'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}'");
   return quoted.size() == 38 && std::regex_match(quoted, kUuid);
@@ -78,8 +62,8 @@ bool IsCanonicalUuid(const std::string& quoted) {
 
 class Translator {
  public:
-  Translator(std::span<const BoundColumn> columns, bool is_utf8)
-      : columns_(columns), is_utf8_(is_utf8) {}
+  Translator(std::span<const BoundColumn> columns, TextComparisons text)
+      : columns_(columns), text_(text) {}
 
   Sql Condition(const Expression& expression) const {
     const auto* call = As<Call>(expression);
@@ -136,7 +120,9 @@ class Translator {
             std::all_of(operands.begin() + 1, operands.end(), IsCanonicalUuid)) {
           return plain;
         }
-        if (!is_utf8_) return std::nullopt;
+        if (text_ == TextComparisons::kEquality && (is_equality || function == Function::kNotEqual))
+          return plain;
+        if (text_ != TextComparisons::kAll) return std::nullopt;
         operands.front() = name + R"(::pg_catalog.text COLLATE pg_catalog."C")";
         const std::string by_bytes = FormatCall(function, operands);
         // Equal bytes are equal in any collation, and the column's own can use its index.
@@ -151,6 +137,12 @@ class Translator {
       case Scalar::kTimestamp:
       case Scalar::kTimestampTz: {
         const bool as_instant = column->declared.type.id() == DataType::Id::kTimestampLtz;
+        // Hologres may round a constant to the milliseconds that it stores.
+        const auto is_too_fine = [&](const Expression& constant) {
+          const auto* instant = std::get_if<Instant>(&As<Literal>(constant)->value);
+          return instant != nullptr && column->source.modifier == 3 && instant->micros % 1000 != 0;
+        };
+        if (std::ranges::any_of(constants, is_too_fine)) return std::nullopt;
         return as_instant == (scalar == Scalar::kTimestampTz) ? plain : Sql();
       }
       case Scalar::kTextLike:
@@ -163,16 +155,16 @@ class Translator {
   }
 
   std::span<const BoundColumn> columns_;
-  bool is_utf8_;
+  TextComparisons text_;
 };
 
 }  // namespace
 
 Names TranslateFilters(const std::vector<Expression>& filters, std::span<const BoundColumn> columns,
-                       bool is_utf8) {
+                       TextComparisons text) {
   Names conditions;
   for (const Expression& filter : filters) {
-    if (const Sql sql = Translator(columns, is_utf8).Condition(filter)) conditions.push_back(*sql);
+    if (const Sql sql = Translator(columns, text).Condition(filter)) conditions.push_back(*sql);
   }
   return conditions;
 }

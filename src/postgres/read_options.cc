@@ -1,7 +1,6 @@
 #include "postgres/read_options.h"
 
 #include "core/calendar.h"
-#include "core/option_reader.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -108,52 +107,19 @@ StreamOptions ReadStream(OptionReader& read, ChangeLogMode mode) {
   return stream;
 }
 
-/// Gives the reason to refuse a job, if there is one.
-std::optional<std::string> ReadPartitionsAndTransport(OptionReader& read) {
-  const std::string transport =
-      read.Choice({"source.binlog.read-mode", "binlog_read_mode", "`HOLOHUB` is refused."},
-                  {"AUTO", "JDBC", "HOLOHUB"}, "AUTO");
-  const std::string partitions =
+void ReadPartitions(OptionReader& read, ReadOptions& options) {
+  options.partition_mode =
       read.Choice({"source.binlog.partition-binlog-mode", "partition_binlog_mode",
-                   "`DISABLE` reads a partitioned table whole. The others are refused."},
-                  {"DISABLE", "STATIC", "DYNAMIC"}, "DISABLE");
-  const auto values = read.Text({"source.binlog.partition-values-to-read",
-                                 "partition_values_to_read", "Only with `STATIC`."});
-  Require(!values || partitions == "STATIC",
+                   "`STATIC` reads a fixed set of partitions; the others follow new ones too."},
+                  {"DISABLE", "STATIC", "DYNAMIC"}, PartitionMode::kDisable);
+  const auto values =
+      read.Text({"source.binlog.partition-values-to-read", "partition_values_to_read",
+                 "That set, as values separated by commas."});
+  if (!values) return;
+  Require(options.partition_mode == PartitionMode::kStatic,
           "partition_values_to_read needs partition_binlog_mode='STATIC'.");
-  const auto logical_names =
-      read.Text({"source.binlog.logical-partition-filter-column-names", "", "Refused."});
-  const auto logical_values =
-      read.Text({"source.binlog.logical-partition-filter-column-values", "", "Refused."});
-
-  if (transport == "HOLOHUB") {
-    return "binlog_read_mode='HOLOHUB' names a service that the vendor has retired. Use 'AUTO'.";
-  }
-  if (partitions != "DISABLE") {
-    return fmt::format(
-        "partition_binlog_mode='{}' is not supported yet. 'DISABLE' reads every partition, and "
-        "table_name can name a single one.",
-        partitions);
-  }
-  if (logical_names || logical_values) return "PostgreSQL has no logical partitions; use filter().";
-  return std::nullopt;
-}
-
-void ReadHologresTuning(OptionReader& read) {
-  constexpr std::string_view kSummary = "Tunes Hologres; skipped on PostgreSQL.";
-  read.SkipFromHere("tunes Hologres only");
-  read.Flag({"connection.fixed.enabled", "connection_fixed", kSummary});
-  read.Flag({"connection.direct.enabled", "", kSummary}, false);
-  read.Flag({"connection.akv4.enabled", "", kSummary}, false);
-  read.Text({"connection.akv4.region", "", kSummary});
-  read.Text({"hologres.server.version", "", kSummary});
-  read.Text({"source.scan.read-mode", "", kSummary});
-  read.Flag({"serverless-computing.enabled", "serverless_computing", kSummary}, false);
-  read.Flag({"source.binlog.project-columns.enabled", "binlog_project_columns", kSummary});
-  read.Flag({"source.binlog.compression.enabled", "binlog_compression", kSummary});
-  read.Integer({"source.binlog.partition-binlog-lateness-timeout-minutes",
-                "partition_binlog_lateness_timeout_minutes", kSummary},
-               0, 60);
+  options.partition_values = SplitList(*values, ',');
+  Require(!Contains(options.partition_values, ""), "partition_values_to_read has an empty value.");
 }
 
 /// Gives whether lookups push filters down.
@@ -173,7 +139,9 @@ bool ReadLookupTuning(OptionReader& read) {
   return read.Flag({"lookup.filter-push-down.enabled", "lookup_filter_push_down", kSummary}, false);
 }
 
-ReadOptions ReadAll(OptionReader& read, bool has_primary_key) {
+}  // namespace
+
+ReadOptions ReadOptions::Read(OptionReader& read, bool has_primary_key) {
   ReadOptions options;
   options.table = read.Text({"tablename", "table_name", "`table` or `schema.table`."}, "");
   options.client = ReadClient(read);
@@ -189,6 +157,7 @@ ReadOptions ReadAll(OptionReader& read, bool has_primary_key) {
                                        "Lets the server filter a scan or snapshot. With a `uri`, "
                                        "it is on unless another push-down is."});
 
+  ReadPartitions(read, options);
   const bool binlog = read.Flag({"source.binlog", "binlog", "False reads a bulk scan only."}, true);
   const OptionName mode_name{"source.binlog.change-log-mode", "binlog_change_log_mode",
                              "Which row kinds are emitted. Python's default is `ALL`."};
@@ -196,8 +165,6 @@ ReadOptions ReadAll(OptionReader& read, bool has_primary_key) {
       read.Choice(mode_name, {"ALL", "UPSERT", "ALL_AS_APPEND_ONLY"}, ChangeLogMode::kUpsert);
   if (!binlog) read.SkipFromHere("binlog is off");
   const StreamOptions stream = ReadStream(read, mode);
-  const auto refusal = ReadPartitionsAndTransport(read);
-  ReadHologresTuning(read);
   const bool lookup_filters = ReadLookupTuning(read);
 
   Require(stream.mode != ChangeLogMode::kUpsert || has_primary_key ||
@@ -212,34 +179,19 @@ ReadOptions ReadAll(OptionReader& read, bool has_primary_key) {
   if (binlog) {
     options.scan.push_filters |= stream.push_filters;
     options.stream = stream;
-    options.refusal = refusal;
   }
-  options.skipped = read.skipped();
   return options;
 }
 
-}  // namespace
-
-ReadOptions ReadOptions::Parse(const Options& options, bool has_primary_key) {
-  Require(!options.contains("connector"), "'connector' is reserved, and cannot be set.");
-  OptionReader read(options);
-  ReadOptions parsed = ReadAll(read, has_primary_key);
-  read.RejectUnknown();
-
-  const Login& login = parsed.client.login;
-  for (const char* key : {"endpoint", "dbname", "username"}) {
-    Require(login.uri || (options.contains(key) && !options.at(key).empty()),
-            "The option '{}' is required.", key);
-  }
+void ReadOptions::CheckComplete() const {
+  const Login& login = client.login;
+  const auto has = [&](const char* name) {
+    return login.parameters.contains(name) && !login.parameters.at(name).empty();
+  };
+  Require(login.uri || (login.endpoint && has("dbname") && has("user")),
+          "endpoint, db_name ('dbname') and username are required.");
   login.Validate();
-  if (parsed.table.find("${") == std::string::npos) ReadingsOfTableName(parsed.table, std::nullopt);
-  return parsed;
-}
-
-std::vector<OptionInfo> ReadOptions::Declarations() {
-  OptionReader read({});
-  ReadAll(read, /*has_primary_key=*/true);
-  return read.declared();
+  if (table.find("${") == std::string::npos) ReadingsOfTableName(table, std::nullopt);
 }
 
 Client ReadOptions::ScanClient(const std::stop_token& stop) const {

@@ -5,14 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "core/option_reader.h"
 #include "postgres/client/client.h"
-#include "tailrace/options.h"
 #include "tailrace/value.h"
 
 namespace tailrace::postgres {
 
 enum class ChangeLogMode : uint8_t { kAll, kUpsert, kAllAsAppendOnly };
 enum class StartupMode : uint8_t { kInitial, kEarliestOffset, kTimestamp, kLatestOffset };
+
+enum class PartitionMode : uint8_t { kDisable, kStatic, kDynamic };
 
 struct ScanOptions {
   /// Set if the user has capped the rows of a batch.
@@ -35,9 +37,10 @@ struct StreamOptions {
 };
 
 struct ReadOptions {
-  /// Throws unless each option is known and valid, alone and with the others.
-  static ReadOptions Parse(const Options& options, bool has_primary_key);
-  static std::vector<OptionInfo> Declarations();
+  /// Throws unless each of these options is valid, alone and with the others.
+  static ReadOptions Read(OptionReader& read, bool has_primary_key);
+  /// Throws unless the server and the table are named, and well.
+  void CheckComplete() const;
 
   Client ScanClient(const std::stop_token& stop) const;
   Client StreamClient(const std::stop_token& stop) const;
@@ -48,10 +51,8 @@ struct ReadOptions {
   ScanOptions scan;
   /// Not set for a bulk scan.
   std::optional<StreamOptions> stream;
-  /// What was set but has no effect, and why.
-  Names skipped;
-  /// Set if an option asks for something that cannot be done on PostgreSQL; a job fails with it.
-  std::optional<std::string> refusal;
+  PartitionMode partition_mode = PartitionMode::kDisable;
+  Names partition_values;
 };
 
 }  // namespace tailrace::postgres

@@ -1,6 +1,6 @@
 #include "postgres/split.h"
 
-#include <nlohmann/json.hpp>
+#include "core/stored.h"
 
 namespace tailrace::postgres {
 
@@ -9,9 +9,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PgType, name, scalar, modifier, dimensions, d
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, number, type, type_oid, base_type_oid, not_null,
                                    generated, enum_labels, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UniqueKey, columns, primary, immediate)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, oid, name, kind, logged, file, link)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, oid, name, kind, logged, file, link, schema, table,
+                                   parent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, database, schema, name, row_security,
-                                   system_columns_readable, members, columns, keys)
+                                   system_columns_readable, members, columns, keys,
+                                   has_fixed_partitions, restriction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, lsn, micros)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PageRange, first, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, snapshot, origin, pages, rows_read)
@@ -25,45 +27,26 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-template <typename Content>
-std::string Pack(const char* kind, const Content& content) {
-  return nlohmann::json{{"version", kFormatVersion}, {kind, content}}.dump();
-}
-
-template <typename Read>
-auto Unpack(const std::string& bytes, Read read) {
-  try {
-    const auto stored = nlohmann::json::parse(bytes);
-    if (const int version = stored.at("version"); version != kFormatVersion) {
-      Fail(ErrorKind::kContinuity,
-           "The saved position has format version {}, and this tailrace reads version {}. Upgrade "
-           "tailrace.",
-           version, kFormatVersion);
-    }
-    return read(stored);
-  } catch (const nlohmann::json::exception& error) {
-    Fail(ErrorKind::kContinuity, "The saved position is damaged ({}). Start from a new snapshot.",
-         error.what());
-  }
-}
-
 }  // namespace
 
-Split Serialize(const ScanSplit& split) { return Pack("scan", split); }
+Split Serialize(const ScanSplit& split) { return Pack(kFormatVersion, "scan", split); }
 
-Split Serialize(const StreamSplit& split) { return Pack("stream", split); }
+Split Serialize(const StreamSplit& split) { return Pack(kFormatVersion, "stream", split); }
 
-std::string Serialize(const EnumeratorState& state) { return Pack("enumerator", state); }
+std::string Serialize(const EnumeratorState& state) {
+  return Pack(kFormatVersion, "enumerator", state);
+}
 
 std::variant<ScanSplit, StreamSplit> ParseSplit(const Split& bytes) {
-  return Unpack(bytes, [](const nlohmann::json& stored) -> std::variant<ScanSplit, StreamSplit> {
-    if (stored.contains("scan")) return stored.at("scan").get<ScanSplit>();
-    return stored.at("stream").get<StreamSplit>();
-  });
+  return Unpack(kFormatVersion, bytes,
+                [](const nlohmann::json& stored) -> std::variant<ScanSplit, StreamSplit> {
+                  if (stored.contains("scan")) return stored.at("scan").get<ScanSplit>();
+                  return stored.at("stream").get<StreamSplit>();
+                });
 }
 
 EnumeratorState ParseEnumeratorState(const std::string& bytes) {
-  return Unpack(bytes, [](const nlohmann::json& stored) {
+  return Unpack(kFormatVersion, bytes, [](const nlohmann::json& stored) {
     return stored.at("enumerator").get<EnumeratorState>();
   });
 }

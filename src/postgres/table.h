@@ -53,6 +53,11 @@ struct Member {
   Oid file = 0;
   /// Changes when the member is attached anew.
   std::string link;
+  /// The parts of `name`, unquoted.
+  std::string schema;
+  std::string table;
+  /// Zero for the table itself.
+  Oid parent = 0;
 };
 
 /// What the catalogue says of a table, view or foreign table at one moment.
@@ -80,6 +85,10 @@ struct Table {
   std::vector<Member> members;
   std::vector<Column> columns;
   std::vector<UniqueKey> keys;
+  /// True if `members` holds a chosen set of partitions, which new ones do not join.
+  bool has_fixed_partitions = false;
+  /// If that set leaves rows out, the SQL condition for those that it holds.
+  std::string restriction;
 };
 
 }  // namespace tailrace::postgres

@@ -4,6 +4,7 @@
 
 #include "core/secrets.h"
 #include "postgres/catalog.h"
+#include "postgres/partitions.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -74,8 +75,12 @@ Table TableRead::Describe(Connection& connection) const {
   // A URI brings libpq's conventions, and with them the search path.
   const auto schema =
       options.client.login.uri ? std::nullopt : std::optional<std::string_view>("public");
-  return DescribeTable(connection, ReadingsOfTableName(Secrets().Resolve(options.table), schema),
-                       options.client.metadata_ttl);
+  Table table =
+      DescribeTable(connection, ReadingsOfTableName(Secrets().Resolve(options.table), schema),
+                    options.client.metadata_ttl);
+  if (options.partition_mode == PartitionMode::kStatic)
+    FixPartitions(connection, options.partition_values, table);
+  return table;
 }
 
 std::vector<BoundColumn> TableRead::Bind(const Table& table) const {
@@ -107,6 +112,19 @@ std::unique_ptr<RowDecoder> TableRead::MakeDecoder(const Table& table,
   for (const BoundColumn& column : columns) wire.push_back(column.wire);
   return std::make_unique<RowDecoder>(table.label(), std::move(wire), context.config.time_zone,
                                       batch_rows);
+}
+
+int64_t TableRead::StartMicros() const {
+  const Timestamp start_time = options.stream.value().start_time.value();
+  const TimeZone& zone = context.config.time_zone;
+  const auto instant = zone.ToInstant(start_time);
+  if (!instant) {
+    Fail(ErrorKind::kInvalidArgument,
+         "start_time {} is skipped or repeated in the time zone {}. Set table.local-time-zone to "
+         "UTC, and give the time in UTC.",
+         ToString(start_time), zone.name());
+  }
+  return instant->micros;
 }
 
 Names PhysicalNames(const std::vector<BoundColumn>& columns) {

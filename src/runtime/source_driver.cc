@@ -1,5 +1,6 @@
 #include "runtime/source_driver.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/overloaded.h"
@@ -29,7 +30,7 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
     if (started == completed && (due || enumerator.awaits_checkpoint())) {
       enumerator.SaveState(++started);
       for (ReaderSlot& reader : readers_) {
-        if (reader.state != ReaderState::kFinished) reader.commands.Post(Barrier{started});
+        if (!reader.finished) reader.commands.Post(Barrier{started});
       }
     }
     const auto report = reports_.Take(tick.next(), stop_);
@@ -37,7 +38,9 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
     std::visit(Overloaded{
                    [&](const SplitFinished& finished) {
                      enumerator.OnSplitFinished(finished.split);
-                     readers_[finished.reader].state = ReaderState::kWantsSplit;
+                     ReaderSlot& reader = readers_[finished.reader];
+                     --reader.splits;
+                     reader.occupied &= enumerator.SharesReader(finished.split);
                    },
                    [&](Barrier barrier) {
                      completed = barrier.checkpoint;
@@ -49,23 +52,28 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
 }
 
 bool SourceDriver::AssignSplits(SplitEnumerator& enumerator) {
-  bool any_unfinished = false;
-  for (ReaderSlot& reader : readers_) {
-    const auto tell = [&](Command command, ReaderState state) {
-      if (std::exchange(reader.state, state) != state) reader.commands.Post(std::move(command));
-    };
-    if (reader.state == ReaderState::kWantsSplit || reader.state == ReaderState::kIdle) {
-      if (auto split = enumerator.NextSplit()) {
-        tell(*std::move(split), ReaderState::kReading);
-      } else if (enumerator.exhausted()) {
-        tell(Finish{}, ReaderState::kFinished);
-      } else {
-        tell(Idle{}, ReaderState::kIdle);
-      }
-    }
-    any_unfinished |= reader.state != ReaderState::kFinished;
+  const auto load = [](const ReaderSlot& one) {
+    return std::pair(one.occupied || one.finished, one.splits);
+  };
+  while (true) {
+    ReaderSlot& reader = *std::ranges::min_element(readers_, {}, load);
+    auto split = load(reader).first ? std::nullopt : enumerator.NextSplit();
+    if (!split) break;
+    ++reader.splits;
+    reader.occupied = !enumerator.SharesReader(*split);
+    reader.told_idle = false;
+    reader.commands.Post(*std::move(split));
   }
-  return any_unfinished;
+  for (ReaderSlot& reader : readers_) {
+    if (reader.splits > 0 || reader.finished) continue;
+    reader.finished = enumerator.exhausted();
+    if (reader.finished) {
+      reader.commands.Post(Finish{});
+    } else if (!std::exchange(reader.told_idle, true)) {
+      reader.commands.Post(Idle{});
+    }
+  }
+  return !std::ranges::all_of(readers_, &ReaderSlot::finished);
 }
 
 void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {

@@ -40,12 +40,14 @@ class SourceDriver {
   };
   using Report = std::variant<SplitFinished, Barrier>;
 
-  enum class ReaderState : uint8_t { kWantsSplit, kReading, kIdle, kFinished };
-
   struct ReaderSlot {
     Mailbox<Command> commands;
-    /// Known only to the enumerator's thread.
-    ReaderState state = ReaderState::kWantsSplit;
+    // The rest is known only to the enumerator's thread.
+    int splits = 0;
+    /// True while it reads a split that does not share its reader.
+    bool occupied = false;
+    bool told_idle = false;
+    bool finished = false;
   };
 
   /// False once all readers are finished.

@@ -1,7 +1,7 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
-#include "postgres/source.h"
+#include "hologres/source.h"
 #include "source_conformance.h"
 #include "support/checks.h"
 #include "support/codec_fixtures.h"
@@ -43,7 +43,7 @@ class Postgres final : public Backend {
       options["source.scan.fetch-size"] = options["source.binlog.batch-size"] =
           std::to_string(*read.batch_rows);
     }
-    return postgres::MakeSource(options, {columns, {"id"}}, {});
+    return hologres::MakeSource(options, {columns, {"id"}}, {});
   }
 
   Changes Contents() override {

@@ -21,6 +21,7 @@ std::unique_ptr<Connection> Client::ConnectForReplication(
   login.parameters["application_name"] = application_name;
   try {
     auto connection = std::make_unique<Connection>(login, patience_);
+    connection->set_holds_slot();
     connection->Query("IDENTIFY_SYSTEM");
     connection->Query(
         "SET statement_timeout = 0; SET lock_timeout = 0; "

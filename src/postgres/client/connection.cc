@@ -43,7 +43,7 @@ Connection::~Connection() {
   if (lost_) return;
   try {
     if (in_query_) Cancel();
-    if (is_replication_) CloseAndWaitForBackend();
+    if (holds_slot_) CloseAndWaitForBackend();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The server gets there anyway, once it sees the socket closed.
   }

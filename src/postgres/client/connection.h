@@ -42,6 +42,9 @@ class Connection {
     return IsAlive() && PQtransactionStatus(handle_.get()) == PQTRANS_IDLE;
   }
 
+  /// Makes closing wait briefly for the backend, which releases its slot as it ends.
+  void set_holds_slot() { holds_slot_ = true; }
+
   int server_version() const { return PQserverVersion(handle_.get()); }
   int backend_pid() const { return PQbackendPID(handle_.get()); }
   std::string database() const { return PQdb(handle_.get()); }
@@ -62,6 +65,7 @@ class Connection {
   Handle handle_;
   Patience patience_;
   bool is_replication_;
+  bool holds_slot_ = false;
   bool in_query_ = false;
   bool lost_ = false;
 };

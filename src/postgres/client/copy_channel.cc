@@ -13,16 +13,15 @@
 namespace tailrace::postgres {
 namespace {
 
-/// Small enough to stay in the processor's cache between the kernel's copy and the decoder.
-constexpr size_t kBufferSize = size_t{256} << 10;
 constexpr std::chrono::microseconds kGatherTime(1000);
 
 }  // namespace
 
-CopyChannel::CopyChannel(Connection& connection, std::string_view command)
+CopyChannel::CopyChannel(Connection& connection, std::string_view command, size_t buffer_size)
     : connection_(connection),
       socket_(PQsocket(connection.handle_.get())),
-      tls_(static_cast<SSL*>(PQsslStruct(connection.handle_.get(), "OpenSSL"))) {
+      tls_(static_cast<SSL*>(PQsslStruct(connection.handle_.get(), "OpenSSL"))),
+      buffer_size_(buffer_size) {
   // Replication ends when its connection does, and has nothing to cancel.
   connection_.in_query_ = !connection_.is_replication_;
   SendMessage('Q', std::string(command) + '\0');
@@ -42,7 +41,7 @@ void CopyChannel::HandleControl(char type, std::string_view body) {
 }
 
 void CopyChannel::LetDataGather() {
-  if (last_received_ < kBufferSize / 2) Sleep(kGatherTime, connection_.patience().stop);
+  if (last_received_ < buffer_size_ / 2) Sleep(kGatherTime, connection_.patience().stop);
 }
 
 bool CopyChannel::Receive(Deadline deadline) {
@@ -63,11 +62,33 @@ bool CopyChannel::Receive(Deadline deadline) {
   return true;
 }
 
+std::vector<bool> CopyChannel::WaitForAny(std::span<CopyChannel* const> channels,
+                                          Deadline deadline) {
+  const Patience& patience = channels.front()->connection_.patience();
+  const auto has_pending = [](const CopyChannel* channel) {
+    // After a read that filled the buffer, TLS may hold bytes that the socket no longer shows.
+    return channel->tls_ != nullptr && channel->end_ == channel->capacity_;
+  };
+  std::vector<pollfd> sockets;
+  for (const CopyChannel* channel : channels) sockets.push_back({channel->socket_, POLLIN, 0});
+  const auto began = Clock::now();
+  WaitForSockets(sockets, std::ranges::any_of(channels, has_pending) ? began : deadline,
+                 patience.stop);
+  const Duration waited = Clock::now() - began;
+
+  std::vector<bool> ready;
+  for (CopyChannel* channel : channels) {
+    ready.push_back(sockets[ready.size()].revents != 0 || has_pending(channel));
+    if (!ready.back() && (channel->silence_ += waited) >= patience.timeout) patience.GiveUp();
+  }
+  return ready;
+}
+
 // Moves the unfinished message to the front of a buffer that can hold it whole.
 void CopyChannel::MakeRoom() {
   const std::string_view kept(buffer_.get() + begin_, end_ - begin_);
   const size_t needed = kept.size() >= kHeaderSize ? MessageSize(kept.data()) : 0;
-  const size_t capacity = std::max(kBufferSize, needed);
+  const size_t capacity = std::max(buffer_size_, needed);
   if (capacity > capacity_ || capacity < capacity_ / 16) {
     auto buffer = std::make_unique_for_overwrite<char[]>(capacity);  // NOLINT(*-avoid-c-arrays)
     kept.copy(buffer.get(), kept.size());
@@ -100,7 +121,7 @@ size_t CopyChannel::Read(char* into, size_t size) {
   // TLS gives one record at a time. A failure after the first is met again on the next call.
   ERR_clear_error();
   const auto read_record = [&](size_t offset) {
-    return SSL_read(tls_, into + offset, static_cast<int>(std::min(size - offset, kBufferSize)));
+    return SSL_read(tls_, into + offset, static_cast<int>(std::min(size - offset, buffer_size_)));
   };
   size_t total = CheckTransfer(read_record(0));
   for (int record = 0; total > 0 && total < size && (record = read_record(total)) > 0;) {

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/bytes.h"
 #include "postgres/client/connection.h"
@@ -19,7 +21,11 @@ namespace tailrace::postgres {
 /// the wiser, when the command has finished.
 class CopyChannel {
  public:
-  CopyChannel(Connection& connection, std::string_view command);
+  /// Small enough to stay in the processor's cache between the kernel's copy and the decoder.
+  static constexpr size_t kDefaultBufferSize = size_t{256} << 10;
+
+  CopyChannel(Connection& connection, std::string_view command,
+              size_t buffer_size = kDefaultBufferSize);
   CopyChannel(const CopyChannel&) = delete;
   CopyChannel& operator=(const CopyChannel&) = delete;
   ~CopyChannel();
@@ -40,6 +46,9 @@ class CopyChannel {
 
   /// Waits for more bytes. False if the deadline came first.
   bool Receive(Deadline deadline);
+  /// Waits until any has bytes to receive, and says which do. Throws if one has been silent too
+  /// long.
+  static std::vector<bool> WaitForAny(std::span<CopyChannel* const> channels, Deadline deadline);
   /// Lets a busy server get ahead, unless it is ahead already. Reading each packet as it comes
   /// would cost both sides a wake-up apiece.
   void LetDataGather();
@@ -70,6 +79,7 @@ class CopyChannel {
   int socket_;
   ssl_st* tls_;
   std::unique_ptr<char[]> buffer_;  // NOLINT(*-avoid-c-arrays): left uninitialised.
+  size_t buffer_size_;
   size_t capacity_ = 0;
   size_t begin_ = 0;
   size_t end_ = 0;

@@ -98,6 +98,7 @@ ResolvedLogin Login::Resolve() const {
        {"keepalives_count", "3"},
        {"tcp_user_timeout", "60000"}});
   login.environment = ToParameters({PQconndefaults(), PQconninfoFree});
+  for (const auto& adjust : adjustments) adjust(login);
   return login;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/secrets.h"
 
@@ -27,6 +29,8 @@ struct Login {
   std::optional<std::string> endpoint;
   /// These win over the two above.
   Parameters parameters;
+  /// Applied in order to each resolved login.
+  std::vector<std::function<void(ResolvedLogin&)>> adjustments;
 
   /// Throws if the URI or endpoint is malformed. Looks up no secret.
   void Validate() const;

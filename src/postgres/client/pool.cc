@@ -27,13 +27,6 @@ struct Pool {
   std::vector<Pooled> idle;
 };
 
-void CheckDialect(Connection& connection) {
-  if (connection.Query("SELECT pg_catalog.to_regproc('hg_version') IS NOT NULL")[0].Flag()) {
-    Fail(ErrorKind::kUnsupported,
-         "This server is Hologres, whose dialect tailrace does not speak yet.");
-  }
-}
-
 class Pools {
  public:
   /// Never destroyed, as its thread may outlive `main`. A forked child starts afresh, and leaves
@@ -51,7 +44,6 @@ class Pools {
     Pooled pooled = TakeIdle(pool);
     if (!pooled.connection) {
       pooled = {std::make_unique<Connection>(login, patience), Clock::now() + options.max_life};
-      CheckDialect(*pooled.connection);
     }
     pooled.connection->set_patience(patience);
     {

@@ -1,8 +1,9 @@
 #include "postgres/client/server_error.h"
 
-#include <algorithm>
 #include <array>
+#include <optional>
 #include <regex>
+#include <span>
 #include <utility>
 
 #include "core/bytes.h"
@@ -28,6 +29,7 @@ constexpr auto kKindByCode = std::to_array<Rule>({
     {"42703", ErrorKind::kSchema},
     {"42704", ErrorKind::kNotFound},
     {"42P01", ErrorKind::kNotFound},
+    {"53000", ErrorKind::kConnectionFailed},  // Hologres is busy.
     {"53300", ErrorKind::kConnectionFailed},  // Too many connections.
     {"53400", ErrorKind::kSetup},
     {"55P03", ErrorKind::kTimedOut},  // The role's lock_timeout.
@@ -37,8 +39,36 @@ constexpr auto kKindByCode = std::to_array<Rule>({
     {"72", ErrorKind::kContinuity},  // The snapshot is too old.
 });
 
+/// These come before the SQLSTATE, which for most of Hologres's errors says nothing.
+constexpr auto kKindByMessage = std::to_array<Rule>({
+    {"too many wal senders", ErrorKind::kSetup},
+    {"exceeds max_wal_senders", ErrorKind::kSetup},
+    {"Invalid expire_time", ErrorKind::kConnectionFailed},
+    {"kConnectError", ErrorKind::kConnectionFailed},
+    {"ERPC_ERROR_CONNECTION_CLOSED", ErrorKind::kConnectionFailed},
+    {"This connection has been closed", ErrorKind::kConnectionFailed},
+    {"Connection refused", ErrorKind::kConnectionFailed},
+    {"not allowed in readonly mode", ErrorKind::kConnectionFailed},
+    {"Resource busy", ErrorKind::kConnectionFailed},
+    {"Fail to fetch table group meta", ErrorKind::kConnectionFailed},
+    {"not allowed in recovering state", ErrorKind::kConnectionFailed},
+    {"workers or shards are unhealthy", ErrorKind::kConnectionFailed},
+    {"too many clients already", ErrorKind::kConnectionFailed},
+    {"remaining connection slots are reserved", ErrorKind::kConnectionFailed},
+    {"Invalid table id", ErrorKind::kConnectionFailed},
+    {"Refresh meta timeout", ErrorKind::kConnectionFailed},
+    {"mismatches the version of the table", ErrorKind::kConnectionFailed},
+    {"could not open relation with OID", ErrorKind::kConnectionFailed},
+    {"replay not finished yet", ErrorKind::kConnectionFailed},
+    {"query Table not found", ErrorKind::kConnectionFailed},
+    {"Table not found, table id", ErrorKind::kConnectionFailed},
+    {"Could not generate fixed plan", ErrorKind::kUnsupported},
+});
+
 /// For failures to connect that have no telling SQLSTATE: libpq's own, and all of PgBouncer's.
 constexpr auto kKindByWords = std::to_array<Rule>({
+    {"certificate", ErrorKind::kAuthentication},
+    {"private key", ErrorKind::kAuthentication},
     {"unsupported startup parameter", ErrorKind::kSetup},
     {"no such database", ErrorKind::kNotFound},
     {"does not exist", ErrorKind::kNotFound},
@@ -52,20 +82,19 @@ constexpr auto kKindByWords = std::to_array<Rule>({
     {"no such user", ErrorKind::kAuthentication},
 });
 
-ErrorKind KindOfCode(std::string_view code) {
-  const auto* const rule = std::ranges::find_if(
-      kKindByCode, [&](const Rule& one) { return code.starts_with(one.first); });
-  return rule == kKindByCode.end() ? ErrorKind::kOther : rule->second;
+std::optional<ErrorKind> FindWords(std::span<const Rule> rules, std::string_view text) {
+  for (const auto& [words, kind] : rules) {
+    if (text.find(words) != std::string_view::npos) return kind;
+  }
+  return std::nullopt;
 }
 
-ErrorKind KindOfWords(std::string_view account) {
-  const auto mentions = [&](std::string_view words) {
-    return account.find(words) != std::string_view::npos;
-  };
-  if (mentions("certificate") || mentions("private key")) return ErrorKind::kAuthentication;
-  const auto* const rule =
-      std::ranges::find_if(kKindByWords, [&](const Rule& one) { return mentions(one.first); });
-  return rule == kKindByWords.end() ? ErrorKind::kConnectionFailed : rule->second;
+ErrorKind KindOf(std::string_view code, std::string_view message) {
+  if (const auto kind = FindWords(kKindByMessage, message)) return *kind;
+  for (const auto& [prefix, kind] : kKindByCode) {
+    if (code.starts_with(prefix)) return kind;
+  }
+  return ErrorKind::kOther;
 }
 
 /// On one line, and ending as a sentence does.
@@ -87,7 +116,7 @@ std::string Compose(std::string_view code, std::string_view message, std::string
 
 ServerError::ServerError(std::string_view code, std::string_view message, std::string_view detail,
                          std::string_view hint)
-    : Error(KindOfCode(code), Compose(code, message, detail, hint)), code_(code) {}
+    : Error(KindOf(code, message), Compose(code, message, detail, hint)), code_(code) {}
 
 ServerError ServerError::Parse(std::string_view body) {
   std::string_view code, message, detail, hint;  // NOLINT(readability-isolate-declaration)
@@ -108,7 +137,8 @@ Error ConnectError(std::string_view account) {
   const std::string text = std::regex_replace(std::string(account), kLocation, "");
   std::smatch code;
   const bool has_code = std::regex_search(text, code, kCode) && code[1] != "08P01";
-  return {has_code ? KindOfCode(code.str(1)) : KindOfWords(text),
+  return {has_code ? KindOf(code.str(1), text.substr(code.position()))
+                   : FindWords(kKindByWords, text).value_or(ErrorKind::kConnectionFailed),
           "Cannot connect: " + AsSentence(std::regex_replace(text, kCode, ": "))};
 }
 

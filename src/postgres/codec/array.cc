@@ -5,7 +5,7 @@
 namespace tailrace::postgres {
 namespace {
 
-constexpr BadValue kShiftedBounds{"an array that does not start at index 1"};
+constexpr Misfit kShiftedBounds{"an array that does not start at index 1"};
 
 [[noreturn]] void FailBadArray() { FailMalformed("an unreadable array"); }
 
@@ -33,14 +33,14 @@ ArrayShape ArrayElements::AppendBinary(std::string_view bytes) {
     length = reader.Read<int32_t>();
     count *= length;
     if (count <= 0 || count > std::ssize(bytes)) FailBadArray();
-    if (reader.Read<int32_t>() != 1) throw kShiftedBounds;
+    if (reader.Read<int32_t>() != 1) Refuse(kShiftedBounds);
   }
   while (count-- > 0) cells_.push_back(ReadSizedCell(reader));
   return shape;
 }
 
 ArrayShape ArrayElements::AppendText(std::string_view text, char delimiter) {
-  if (text.starts_with('[')) throw kShiftedBounds;
+  if (text.starts_with('[')) Refuse(kShiftedBounds);
   ArrayShape shape;
   if (text == "{}") return shape;
   shape.dimensions = static_cast<int>(std::min(text.find_first_not_of('{'), text.size()));

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "core/bytes.h"
+#include "core/text.h"
 #include "postgres/codec/column_decoder.h"
 #include "postgres/codec/offsets.h"
 
@@ -85,10 +86,8 @@ class BytesDecoder final : public ColumnDecoder {
   }
 
   void CheckLength(std::string_view value) const {
-    const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-    if (width_ > 0 ? value.size() != width_
-                   : std::ranges::count_if(value, starts_character) > max_characters_) {
-      throw BadValue{"a value of another length", true};
+    if (width_ > 0 ? value.size() != width_ : CountCharacters(value) > max_characters_) {
+      Refuse({"a value of another length", true});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,12 +44,22 @@ class CellColumn {
   int64_t size_;
 };
 
-/// Thrown by a codec, which does not know the column, for a value that it cannot represent.
-struct BadValue {
+/// Why a value cannot be represented.
+struct Misfit {
   /// Completes "The column holds ...".
-  std::string_view what;
+  const char* what;
   /// True if the column's own type could represent it.
   bool declared_too_narrow = false;
 };
+
+/// Thrown by a codec, which does not know the column.
+struct BadValue : std::exception {
+  explicit BadValue(Misfit why) : misfit(why) {}
+  const char* what() const noexcept override { return misfit.what; }
+
+  Misfit misfit;
+};
+
+[[noreturn, gnu::cold]] inline void Refuse(Misfit why) { throw BadValue(why); }
 
 }  // namespace tailrace::postgres

@@ -13,7 +13,7 @@ void ColumnDecoder::Append(CellColumn cells) {
     validity_.UnsafeAppend(cells.size(), true);
   } else {
     for (int64_t row = 0; row < cells.size() && !nullable_; ++row) {
-      if (cells[row].size == Cell::kNull) throw BadValue{"NULL", true};
+      if (cells[row].size == Cell::kNull) Refuse({"NULL", true});
     }
     int64_t row = 0;
     validity_.UnsafeAppend<true>(cells.size(), [&] { return cells[row++].has_value(); });

@@ -17,7 +17,7 @@ namespace {
 using Decoder = std::unique_ptr<ColumnDecoder>;
 using Id = DataType::Id;
 
-constexpr BadValue kOutOfRange{"a value that is out of range", true};
+constexpr Misfit kOutOfRange{"a value that is out of range", true};
 
 template <typename T, typename Convert>
 class FixedWidthDecoder final : public ColumnDecoder {
@@ -94,7 +94,7 @@ Decoder MakeInteger(const DataType& declared, Read read) {
     const auto value = read(bytes);
     const Int128 wide = value;
     if (wide < std::numeric_limits<T>::min() || wide > std::numeric_limits<T>::max()) {
-      throw kOutOfRange;
+      Refuse(kOutOfRange);
     }
     return static_cast<T>(value);
   });
@@ -114,7 +114,7 @@ Decoder FromInteger(const DataType& declared, Read read) {
   return Make(declared, [read, bound = kPowersOfTen[declared.precision() - declared.scale()],
                          factor = kPowersOfTen[declared.scale()]](std::string_view bytes) {
     const Int128 value = read(bytes);
-    if (value >= bound || value <= -bound) throw kOutOfRange;
+    if (value >= bound || value <= -bound) Refuse(kOutOfRange);
     return value * factor;
   });
 }
@@ -149,7 +149,7 @@ Decoder MakeFloat(const DataType& declared, Read read) {
     const auto value = read(bytes);
     // One NaN, since text format does not keep the bits of the others.
     if (std::isnan(value)) return std::numeric_limits<T>::quiet_NaN();
-    if (static_cast<T>(value) != value) throw BadValue{"a number that needs 64 bits", true};
+    if (static_cast<T>(value) != value) Refuse({"a number that needs 64 bits", true});
     return static_cast<T>(value);
   });
 }
@@ -175,10 +175,10 @@ class Ticks {
   int64_t operator()(int64_t micros) const {
     if (precision_ == 6) return micros;
     if (precision_ > 6) {
-      if (__builtin_mul_overflow(micros, 1000, &micros)) throw kOutOfRange;
+      if (__builtin_mul_overflow(micros, 1000, &micros)) Refuse(kOutOfRange);
       return micros;
     }
-    if (micros % finest_ != 0) throw BadValue{"a finer fraction of a second", true};
+    if (micros % finest_ != 0) Refuse({"a finer fraction of a second", true});
     return micros / unit_;
   }
 
@@ -207,10 +207,10 @@ Decoder MakeTimestamp(const Conversion& conversion, Read read) {
   return MakeTime(conversion.declared, [read, is_instant, zone = conversion.zone](auto bytes) {
     if (is_instant) {
       if (const auto wall_clock = zone.ToWallClock({read(bytes)})) return wall_clock->micros;
-      throw kTimestampTooLate;
+      Refuse(kTimestampTooLate);
     }
     if (const auto instant = zone.ToInstant({read(bytes)})) return instant->micros;
-    throw BadValue{"a time that table.local-time-zone skips or repeats", true};
+    Refuse({"a time that table.local-time-zone skips or repeats", true});
   });
 }
 

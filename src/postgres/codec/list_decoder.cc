@@ -39,7 +39,7 @@ class ListDecoder final : public ColumnDecoder {
                                                         : elements_.AppendText(bytes, delimiter_);
     if (shape.dimensions == 0) return 0;
     if (shape.dimensions != std::ssize(levels_)) {
-      throw BadValue{"an array with another number of dimensions"};
+      Refuse({"an array with another number of dimensions"});
     }
     int64_t lists = shape.lengths[0];
     for (size_t level = 1; level < levels_.size(); ++level) {

@@ -8,9 +8,9 @@
 namespace tailrace::postgres {
 namespace {
 
-constexpr BadValue kNotFinite{"NaN or an infinity"};
-constexpr BadValue kTooLarge{"a number that is too large", true};
-constexpr BadValue kTooPrecise{"a number with too many decimal places", true};
+constexpr Misfit kNotFinite{"NaN or an infinity"};
+constexpr Misfit kTooLarge{"a number that is too large", true};
+constexpr Misfit kTooPrecise{"a number with too many decimal places", true};
 
 }  // namespace
 
@@ -30,7 +30,7 @@ Int128 ParseBinaryNumeric(std::string_view bytes, DecimalShape shape) {
   const uint16_t sign = word(2);
   if (bytes.size() != kHeaderSize + (2 * static_cast<size_t>(count)))
     FailMalformed("a bad numeric");
-  if (sign != 0 && sign != kNegative) throw kNotFinite;
+  if (sign != 0 && sign != kNegative) Refuse(kNotFinite);
   if (count == 0) return 0;
 
   const auto group = [&](int index) -> uint32_t {
@@ -41,11 +41,11 @@ Int128 ParseBinaryNumeric(std::string_view bytes, DecimalShape shape) {
   const uint32_t first = group(0);
   const int whole_digits =
       (4 * weight) + 1 + int{first >= 10} + int{first >= 100} + int{first >= 1000};
-  if (whole_digits > shape.precision - shape.scale) throw kTooLarge;
+  if (whole_digits > shape.precision - shape.scale) Refuse(kTooLarge);
 
   // The power of ten that the last group stands for, after scaling.
   const int exponent = (4 * (weight - count + 1)) + shape.scale;
-  if (exponent <= -4) throw kTooPrecise;
+  if (exponent <= -4) Refuse(kTooPrecise);
   Int128 value = 0;
   for (int i = 0; i < count - 1; ++i) value = (value * kBase) + group(i);
   const uint32_t last = group(count - 1);
@@ -53,7 +53,7 @@ Int128 ParseBinaryNumeric(std::string_view bytes, DecimalShape shape) {
     value = ((value * kBase) + last) * kPowersOfTen[exponent];
   } else {
     const auto dropped = static_cast<uint32_t>(kPowersOfTen[-exponent]);
-    if (last % dropped != 0) throw kTooPrecise;
+    if (last % dropped != 0) Refuse(kTooPrecise);
     value = (value * kPowersOfTen[4 + exponent]) + (last / dropped);
   }
   return sign == kNegative ? -value : value;
@@ -62,14 +62,14 @@ Int128 ParseBinaryNumeric(std::string_view bytes, DecimalShape shape) {
 Int128 ParseTextNumeric(std::string_view text, DecimalShape shape) {
   const bool negative = text.starts_with('-');
   if (negative) text.remove_prefix(1);
-  if (text == "NaN" || text == "Infinity") throw kNotFinite;
+  if (text == "NaN" || text == "Infinity") Refuse(kNotFinite);
 
   std::string_view whole = text.substr(0, text.find('.'));
   std::string_view fraction = text.substr(std::min(text.size(), whole.size() + 1));
   whole.remove_prefix(std::min(whole.size(), whole.find_first_not_of('0')));
   fraction = fraction.substr(0, fraction.find_last_not_of('0') + 1);
-  if (std::ssize(whole) > shape.precision - shape.scale) throw kTooLarge;
-  if (std::ssize(fraction) > shape.scale) throw kTooPrecise;
+  if (std::ssize(whole) > shape.precision - shape.scale) Refuse(kTooLarge);
+  if (std::ssize(fraction) > shape.scale) Refuse(kTooPrecise);
 
   Int128 value = 0;
   for (const std::string_view digits : {whole, fraction}) {

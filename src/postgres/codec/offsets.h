@@ -17,7 +17,7 @@ class Offsets {
     const int64_t before = total_;
     int64_t total = before;
     for (int64_t i = 0; i < count; ++i) out[i] = static_cast<int32_t>(total += length_of(i));
-    if (total > std::numeric_limits<int32_t>::max()) throw BadValue{"over 2 GB in a few rows"};
+    if (total > std::numeric_limits<int32_t>::max()) Refuse({"over 2 GB in a few rows"});
     total_ = total;
     return total - before;
   }

@@ -48,16 +48,16 @@ void MoveToOneBlock(const arrow::ArrayDataVector& arrays) {
 }  // namespace
 
 RowDecoder::RowDecoder(std::string table, std::vector<WireColumn> columns, const TimeZone& zone,
-                       std::optional<int64_t> batch_rows)
+                       std::optional<int64_t> batch_rows, DecoderFactory factory)
     : table_(std::move(table)),
       columns_(std::move(columns)),
       width_(columns_.size()),
       max_rows_(std::min(DefaultBatchRows(width_), batch_rows.value_or(ResultStream::kAnySize))) {
+  if (factory == nullptr) factory = MakeColumnDecoder;
   Schema schema;
   for (const WireColumn& column : columns_) {
     schema.push_back(column.declared);
-    decoders_.push_back(
-        MakeColumnDecoder({column.source, column.format, column.declared.type, zone}));
+    decoders_.push_back(factory({column.source, column.format, column.declared.type, zone}));
   }
   schema_ = ToArrow(schema);
 }
@@ -77,7 +77,7 @@ void RowDecoder::Flush() {
     try {
       decoders_[column]->Append({&cells_[column], width_, num_staged()});
     } catch (const BadValue& value) {
-      FailBadValue(columns_[column], value);
+      FailMisfit(columns_[column], value.misfit);
     }
   }
   staged_cells_ = 0;
@@ -94,13 +94,12 @@ std::vector<ChangeBatch> RowDecoder::Finish(std::vector<RowKind> kinds) {
   arrow::ArrayDataVector arrays;
   for (const auto& decoder : decoders_) arrays.push_back(decoder->Finish());
   MoveToOneBlock(arrays);
-  ChangeBatch batch(arrow::RecordBatch::Make(schema_, rows, std::move(arrays)), std::move(kinds));
-  if (rows <= max_rows_) return {std::move(batch)};
-  // One message can add two rows.
-  return {batch.Slice(0, max_rows_), batch.Slice(max_rows_, rows)};
+  // One message can take a batch past the cap.
+  return ChangeBatch(arrow::RecordBatch::Make(schema_, rows, std::move(arrays)), std::move(kinds))
+      .Chop(max_rows_);
 }
 
-void RowDecoder::FailBadValue(const WireColumn& column, const BadValue& value) const {
+void RowDecoder::FailMisfit(const WireColumn& column, const Misfit& value) const {
   const DataType own_type = InferType(column.source);
   // No decimal holds every bare numeric.
   const bool own_type_works =

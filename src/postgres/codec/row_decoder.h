@@ -19,6 +19,7 @@ class Schema;
 namespace tailrace::postgres {
 
 class ColumnDecoder;
+struct Conversion;
 
 struct WireColumn {
   Field declared;
@@ -31,9 +32,11 @@ struct WireColumn {
 /// Rows are staged as cells, then decoded a column at a time while they are still in the cache.
 class RowDecoder {
  public:
-  /// `table` is for messages.
+  using DecoderFactory = std::unique_ptr<ColumnDecoder> (*)(const Conversion&);
+
+  /// `table` is for messages. With no factory, cells are in PostgreSQL's formats.
   RowDecoder(std::string table, std::vector<WireColumn> columns, const TimeZone& zone,
-             std::optional<int64_t> batch_rows);
+             std::optional<int64_t> batch_rows, DecoderFactory factory = nullptr);
   RowDecoder(const RowDecoder&) = delete;
   RowDecoder& operator=(const RowDecoder&) = delete;
   ~RowDecoder();
@@ -69,7 +72,7 @@ class RowDecoder {
   static constexpr int64_t kRowsPerFlush = 48;
   static constexpr size_t kBytesPerBatch = size_t{4} << 20;
 
-  [[noreturn]] void FailBadValue(const WireColumn& column, const BadValue& value) const;
+  [[noreturn]] void FailMisfit(const WireColumn& column, const Misfit& value) const;
 
   std::string table_;
   std::vector<WireColumn> columns_;

@@ -13,7 +13,7 @@ namespace {
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text), before_christ_(text.ends_with(" BC")) {
-    if (text.ends_with("infinity")) throw kInfiniteTime;
+    if (text.ends_with("infinity")) Refuse(kInfiniteTime);
     if (before_christ_) rest_.remove_suffix(3);
   }
 
@@ -89,7 +89,7 @@ int64_t TimestampFromText(std::string_view text) {
   if (scanner.Skip(' ')) micros += scanner.Micros();
   if (scanner.Skip('+')) micros -= scanner.Micros();
   if (scanner.Skip('-')) micros += scanner.Micros();
-  if (micros > std::numeric_limits<int64_t>::max()) throw kTimestampTooLate;
+  if (micros > std::numeric_limits<int64_t>::max()) Refuse(kTimestampTooLate);
   return scanner.Finish(static_cast<int64_t>(micros));
 }
 

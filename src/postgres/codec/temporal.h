@@ -15,25 +15,25 @@ namespace tailrace::postgres {
 constexpr int32_t kEpochDays = 10'957;
 constexpr int64_t kEpochMicros = kEpochDays * kMicrosPerDay;
 
-inline constexpr BadValue kInfiniteTime{"an infinite date or timestamp"};
-inline constexpr BadValue kTimestampTooLate{"a timestamp after the year 294246"};
+inline constexpr Misfit kInfiniteTime{"an infinite date or timestamp"};
+inline constexpr Misfit kTimestampTooLate{"a timestamp after the year 294246"};
 
 inline int32_t DateFromBinary(int32_t days) {
   using Limits = std::numeric_limits<int32_t>;
-  if (days == Limits::min() || days > Limits::max() - kEpochDays) throw kInfiniteTime;
+  if (days == Limits::min() || days > Limits::max() - kEpochDays) Refuse(kInfiniteTime);
   return days + kEpochDays;
 }
 
 inline int64_t TimestampFromBinary(int64_t micros) {
   using Limits = std::numeric_limits<int64_t>;
-  if (micros == Limits::min() || micros == Limits::max()) throw kInfiniteTime;
-  if (micros > Limits::max() - kEpochMicros) throw kTimestampTooLate;
+  if (micros == Limits::min() || micros == Limits::max()) Refuse(kInfiniteTime);
+  if (micros > Limits::max() - kEpochMicros) Refuse(kTimestampTooLate);
   return micros + kEpochMicros;
 }
 
 inline int64_t TimeFromBinary(int64_t micros) {
   if (micros < 0) FailMalformed("a negative time");
-  if (micros >= kMicrosPerDay) throw BadValue{"the time 24:00"};
+  if (micros >= kMicrosPerDay) Refuse({"the time 24:00"});
   return micros;
 }
 

@@ -88,7 +88,7 @@ ScanPlan PlanRanges(Lease holder, ScanSplit split, TableSize size, int readers) 
 ScanPlan PlanScan(const TableRead& read, const Client& client) {
   Lease holder = client.Acquire();
   ScanSplit split{read.Describe(*holder)};
-  const bool is_limited = ScanQuery(read, split, holder->is_utf8()).is_limited;
+  const bool is_limited = ScanQuery(read, split, *holder).is_limited;
   // Measuring waits for any lock, so that the snapshot is not taken in the middle of a reload.
   const TableSize size = is_limited ? TableSize() : MeasureTable(*holder, split.table);
   const int readers = CountReaders(read, client, *holder, split.table, size);

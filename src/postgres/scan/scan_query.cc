@@ -18,14 +18,15 @@ std::string SelectItem(const BoundColumn& column, const ScanSplit& split) {
 
 }  // namespace
 
-ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, bool is_utf8)
+ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, const Connection& connection)
     : columns(read.Bind(split.table)) {
   const Table& table = split.table;
   const ReadRequest& request = read.request;
   Names conditions;
   if (read.options.scan.push_filters)
-    conditions = TranslateFilters(request.filters, columns, is_utf8);
+    conditions = TranslateFilters(request.filters, columns, TextComparisonsOf(connection));
   is_limited = request.limit && conditions.size() == request.filters.size();
+  if (!table.restriction.empty()) conditions.push_back(table.restriction);
   // With a condition on `ctid` and none that an index could serve, rows come in page order.
   is_repeatable = !split.snapshot.empty() && conditions.empty() && !table.row_security &&
                   table.system_columns_readable;

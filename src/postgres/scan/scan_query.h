@@ -7,7 +7,7 @@
 namespace tailrace::postgres {
 
 struct ScanQuery {
-  ScanQuery(const TableRead& read, const ScanSplit& split, bool is_utf8);
+  ScanQuery(const TableRead& read, const ScanSplit& split, const Connection& connection);
 
   std::vector<BoundColumn> columns;
   /// A SELECT whose columns are `columns`, each in its format.

@@ -72,7 +72,7 @@ Polled ScanReader::Poll(Deadline deadline) {
 void ScanReader::StartCopy(const ScanSplit& split) {
   const bool in_transaction = connection_ != nullptr;
   if (!in_transaction) connection_ = client_.Acquire();
-  const ScanQuery query(read_, split, connection_->is_utf8());
+  const ScanQuery query(read_, split, *connection_);
   if (!in_transaction) BeginTransaction(split, query);
   if (!decoder_)
     decoder_ = read_.MakeDecoder(split.table, query.columns, read_.options.scan.batch_rows);

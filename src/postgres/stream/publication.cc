@@ -27,7 +27,8 @@ std::string Drop(const std::string& name) {
 /// only if they are born with one, through the parent's primary key.
 std::string TablesToPublish(const Table& table) {
   const UniqueKey* key = table.primary_key();
-  if (table.root().kind == relkind::kPartitioned && key != nullptr && key->immediate) {
+  if (table.root().kind == relkind::kPartitioned && key != nullptr && key->immediate &&
+      !table.has_fixed_partitions) {
     return "FOR TABLE " + table.root().name;
   }
   Names leaves;

@@ -20,28 +20,16 @@ Origin ServerNow(Connection& connection) {
        "Without one, use binlog_startup_mode 'INITIAL' or 'LATEST_OFFSET'.");
 }
 
-int64_t StartMicros(const TableRead& read, Timestamp start_time) {
-  const TimeZone& zone = read.context.config.time_zone;
-  const auto instant = zone.ToInstant(start_time);
-  if (!instant) {
-    Fail(ErrorKind::kInvalidArgument,
-         "start_time {} is skipped or repeated in the time zone {}. Set table.local-time-zone to "
-         "UTC, and give the time in UTC.",
-         ToString(start_time), zone.name());
-  }
-  return instant->micros;
-}
-
 /// The conditions that a publication can evaluate. One that names a column outside the replica
 /// identity would make the application's updates fail.
 Names RowFilter(const TableRead& read, std::vector<BoundColumn> columns, const Names& identity,
-                bool is_utf8) {
+                TextComparisons text) {
   // The server turns an update that crosses the filter into an insert or a delete.
   const bool shows_event_type = std::ranges::any_of(
       columns, [](const BoundColumn& column) { return column.metadata == Metadata::kEventType; });
   if (!read.options.stream.value().push_filters || shows_event_type) return {};
   std::erase_if(columns, [&](const auto& column) { return !Contains(identity, column.name()); });
-  return TranslateFilters(read.request.filters, columns, is_utf8);
+  return TranslateFilters(read.request.filters, columns, text);
 }
 
 }  // namespace
@@ -71,7 +59,7 @@ StreamPlan PlanStream(const TableRead& read) {
   } else {
     plan.publication = std::make_unique<TemporaryPublication>(client, name);
     plan.publication->Create(*connection, split.table,
-                             RowFilter(read, columns, identity, connection->is_utf8()));
+                             RowFilter(read, columns, identity, TextComparisonsOf(*connection)));
   }
   split.publication.version = PublicationVersion(*connection, split.publication.name, split.table);
 
@@ -86,7 +74,7 @@ StreamPlan PlanStream(const TableRead& read) {
   }
   if (options.start_time) {
     split.seeks_start = true;
-    split.start_micros = StartMicros(read, *options.start_time);
+    split.start_micros = read.StartMicros();
     split.start_is_covered = now.micros <= split.start_micros;
     if (!split.start_is_covered && !options.slot) FailHistoryIsGone();
   }

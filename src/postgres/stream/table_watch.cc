@@ -3,6 +3,7 @@
 #include <map>
 
 #include "postgres/catalog.h"
+#include "postgres/partitions.h"
 #include "postgres/stream/preflight.h"
 #include "postgres/stream/publication.h"
 
@@ -13,18 +14,9 @@ constexpr std::string_view kStartAgain = "Start the job again from a new snapsho
 
 /// True if every row that the partition has had was written while it was one.
 bool JoinedEmpty(Connection& connection, const Member& partition) {
-  // ATTACH updates each column's catalogue row. So if one is still from the command that made the
-  // system columns' rows, the table was created as a partition.
-  return connection
-      .QueryCatalog(fmt::format(
-          R"(SELECT CASE WHEN EXISTS (
-             SELECT FROM pg_attribute own, pg_attribute system
-             WHERE own.attrelid = {0} AND own.attinhcount > 0
-               AND system.attrelid = {0} AND system.attnum = -1
-               AND own.xmin = system.xmin AND own.cmin = system.cmin)
-           THEN true ELSE pg_relation_size({0}) = 0 END)",
-          partition.oid))[0]
-      .Flag();
+  return WasBornAPartition(connection, partition.oid) ||
+         connection.QueryCatalog(fmt::format("SELECT pg_relation_size({}) = 0", partition.oid))[0]
+             .Flag();
 }
 
 std::map<Oid, const Member*> MembersByOid(const Table& table) {
@@ -58,6 +50,7 @@ void TableWatch::Check(std::span<const uint32_t> transactions) {
   Connection& connection = *lease;
   Visibility visibility = Visibility::Await(connection, transactions);
   Table now = DescribeAgain(connection);
+  if (split_.table.has_fixed_partitions) KeepPartitionsOf(split_.table, now);
   CheckColumns(now);
   CheckMembers(connection, now);
   CheckTableIsLoggedAndVisible(now);

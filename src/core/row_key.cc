@@ -1,4 +1,4 @@
-#include "operator/row_key.h"
+#include "core/row_key.h"
 
 #include <arrow/array.h>
 

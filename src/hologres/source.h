@@ -6,10 +6,11 @@
 #include "connector/source.h"
 #include "tailrace/readers.h"
 
-namespace tailrace::postgres {
+namespace tailrace::hologres {
 
+/// The connector for both Hologres and PostgreSQL, which it tells apart when a job connects.
 /// Validates the arguments. It connects only if the schema is to be inferred.
 std::shared_ptr<const Source> MakeSource(const Options& options, TableDefinition definition,
                                          const std::stop_token& stop);
 
-}  // namespace tailrace::postgres
+}  // namespace tailrace::hologres

@@ -1,0 +1,117 @@
+#include "hologres/codec/value_decoder.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include "core/fail.h"
+#include "hologres/codec/binary_row.h"
+#include "postgres/codec/column_decoder.h"
+#include "postgres/codec/numeric.h"
+#include "postgres/codec/offsets.h"
+
+namespace tailrace::hologres {
+namespace {
+
+using postgres::CellColumn;
+using postgres::ColumnDecoder;
+using postgres::Int128;
+using Id = DataType::Id;
+
+/// Numbers, dates and times are laid out as Arrow has them.
+template <typename T>
+class CopyingDecoder final : public ColumnDecoder {
+ public:
+  using ColumnDecoder::ColumnDecoder;
+
+ private:
+  static T Read(const Cell& cell) {
+    if (sizeof(T) < sizeof(Int128) || cell.size == sizeof(T)) return Load<T>(cell.data);
+    // A decimal may leave out the bytes that only repeat its sign.
+    if (cell.size == 0 || cell.size > int32_t{sizeof(T)})
+      FailMalformed("a decimal of the wrong size");
+    T value = static_cast<int8_t>(cell.data[cell.size - 1]) < 0 ? -1 : 0;
+    std::memcpy(&value, cell.data, cell.size);
+    return value;
+  }
+
+  void AppendValues(CellColumn cells) override {
+    T* const out = values_.Extend(cells.size());
+    for (int64_t row = 0; row < cells.size(); ++row)
+      out[row] = cells[row].has_value() ? Read(cells[row]) : T{};
+  }
+
+  void FinishValues(arrow::ArrayData& array) override { array.buffers.push_back(values_.Finish()); }
+
+  postgres::ColumnBuffer<T> values_;
+};
+
+class ArrayDecoder final : public ColumnDecoder {
+ public:
+  explicit ArrayDecoder(const postgres::Conversion& conversion)
+      : ColumnDecoder(conversion.declared),
+        width_(WidthInSlot(postgres::ElementOf(conversion.declared))),
+        element_decoder_(
+            MakeValueDecoder({conversion.source, conversion.format,
+                              postgres::ElementOf(conversion.declared), conversion.zone})) {}
+
+ private:
+  void AppendValues(CellColumn cells) override {
+    elements_.clear();
+    offsets_.Append(cells.size(), [&](int64_t row) -> size_t {
+      if (!cells[row].has_value()) return 0;
+      const BinaryArray array(cells[row].bytes(), width_);
+      for (size_t i = 0; i < array.size(); ++i) elements_.push_back(array[i]);
+      return array.size();
+    });
+    element_decoder_->Append({elements_.data(), 1, std::ssize(elements_)});
+  }
+
+  void FinishValues(arrow::ArrayData& array) override {
+    array.buffers.push_back(offsets_.Finish());
+    array.child_data = {element_decoder_->Finish()};
+  }
+
+  int32_t width_;
+  postgres::Offsets offsets_;
+  std::vector<Cell> elements_;
+  std::unique_ptr<ColumnDecoder> element_decoder_;
+};
+
+}  // namespace
+
+int32_t WidthInSlot(const DataType& type) {
+  if (type.id() == Id::kBool) return 1;
+  return type.id() == Id::kDecimal ? 0 : std::max(0, ToArrow(type)->byte_width());
+}
+
+std::unique_ptr<ColumnDecoder> MakeValueDecoder(const postgres::Conversion& conversion) {
+  const DataType& type = conversion.declared;
+  if (type.id() == Id::kList) return std::make_unique<ArrayDecoder>(conversion);
+  if (type.id() == Id::kDecimal) return std::make_unique<CopyingDecoder<Int128>>(type);
+  const postgres::PgType verbatim{"text", postgres::Scalar::kText};
+  switch (WidthInSlot(type)) {
+    case 2:
+      return std::make_unique<CopyingDecoder<int16_t>>(type);
+    case 4:
+      return std::make_unique<CopyingDecoder<int32_t>>(type);
+    case 8:
+      return std::make_unique<CopyingDecoder<int64_t>>(type);
+    case 1:
+      return MakeColumnDecoder(conversion);
+    default:  // The bytes as they are, as PostgreSQL sends its text.
+      return postgres::MakeColumnDecoder(
+          {verbatim, postgres::Format::kBinary, type, conversion.zone});
+  }
+}
+
+void ValidateValues(const arrow::RecordBatch& rows, std::string_view table) {
+  for (int i = 0; i < rows.num_columns(); ++i) {
+    if (const arrow::Status status = rows.column(i)->ValidateFull(); !status.ok()) {
+      Fail(ErrorKind::kData, "The server sent an invalid value in the column '{}' of {}: {}.",
+           rows.column_name(i), table, status.message());
+    }
+  }
+}
+
+}  // namespace tailrace::hologres

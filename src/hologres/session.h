@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "hologres/catalog.h"
+#include "hologres/columns.h"
+#include "hologres/split.h"
+
+namespace tailrace::hologres {
+
+/// Throws unless the table is still the one that `identity` was taken from.
+void CheckIdentity(const PartIdentity& identity, const Properties& now, bool needs_binlog);
+
+/// A table, and how this read sees it.
+struct BoundPart : Part {
+  Columns columns;
+};
+
+/// One reader's connections to Hologres, and what it has learned through them.
+class Session {
+ public:
+  explicit Session(Read read);
+
+  const Read& read() const { return read_; }
+  Version engine() const { return read_.engine.value(); }
+  /// For metadata, which always goes through the gateway on regular connections.
+  const postgres::Client& client() const { return client_; }
+
+  /// The split's table as it is now. Throws if the split no longer applies to it.
+  std::shared_ptr<const BoundPart> Describe(const ShardSplit& split);
+
+  postgres::Lease ConnectForScan();
+  std::unique_ptr<Connection> ConnectForBinlog(const Columns& columns);
+
+  /// Microseconds since 1970, by the server's clock. It asks the server only once.
+  int64_t ServerNow();
+
+ private:
+  /// Calls `connect` with the front end's login if that is wanted and works, or else with `login`.
+  template <typename Connect>
+  auto Route(postgres::ResolvedLogin login, bool fixed, const postgres::Patience& patience,
+             Connect connect);
+
+  Read read_;
+  postgres::Client client_;
+  bool goes_direct_;
+  std::map<std::string, std::shared_ptr<const BoundPart>> parts_;
+  std::optional<std::pair<int64_t, Clock::time_point>> clock_reading_;
+};
+
+}  // namespace tailrace::hologres

@@ -1,0 +1,193 @@
+#include "hologres/source.h"
+
+#include <regex>
+
+#include "core/schema.h"
+#include "hologres/enumerator.h"
+#include "hologres/reader.h"
+#include "hologres/scan/shard_scan.h"
+#include "postgres/enumerator.h"
+#include "postgres/reader.h"
+#include "postgres/scan/scan_query.h"
+
+namespace tailrace::hologres {
+namespace {
+
+using postgres::ChangeLogMode;
+using postgres::Metadata;
+
+Read IdentifiedRead(const ConnectorOptions& options, Names key, ReadRequest request,
+                    JobContext context) {
+  Read read{{options.common, std::move(key), std::move(request), std::move(context)},
+            options.hologres};
+  read.Identify();
+  return read;
+}
+
+Table Describe(const Read& read, Connection& connection) {
+  return read.engine ? DescribeRoot(connection, read) : read.Describe(connection);
+}
+
+/// Throws for an option that would change the result, and that this server cannot honour.
+void CheckOptionsApply(const Read& read) {
+  const auto& stream = read.options.stream;
+  if (stream && read.hologres.wants_holohub) {
+    Fail(ErrorKind::kUnsupported,
+         "binlog_read_mode='HOLOHUB' names a service that the vendor has retired. Use 'AUTO'.");
+  }
+  if (!read.engine && !read.hologres.logical_partitions.columns.empty()) {
+    Fail(ErrorKind::kUnsupported, "PostgreSQL has no logical partitions; use filter().");
+  }
+  if (read.engine && stream && stream->publication) {
+    Fail(ErrorKind::kUnsupported,
+         "Hologres is read with no slot or publication. Leave 'slot.name' and 'publication.name' "
+         "out.");
+  }
+}
+
+void InferFromCatalog(ConnectorOptions& options, TableDefinition& definition,
+                      const std::stop_token& stop) {
+  const Read read = IdentifiedRead(options, {}, {}, {{}, stop});
+  const Table table = read.options.ScanClient(stop).WithConnection(
+      [&](Connection& connection) { return Describe(read, connection); });
+  Schema& schema = definition.schema.emplace();
+  for (const postgres::Column& column : table.columns) {
+    const DataType type = InferType(column.type);
+    schema.push_back({column.name, column.not_null ? type.NotNull() : type});
+  }
+  if (definition.primary_key.empty() && table.primary_key() != nullptr) {
+    definition.primary_key = table.primary_key()->columns;
+  }
+  if (options.common.stream) options.common.stream->prefer_physical_columns = true;
+}
+
+/// From the first line of EXPLAIN.
+int64_t EstimatedRows(const std::string& plan) {
+  static const std::regex kRows(R"( rows=(\d{1,18}))");
+  std::smatch match;
+  return std::regex_search(plan, match, kRows) ? std::stoll(match.str(1)) : 0;
+}
+
+StreamProperties PropertiesOf(const postgres::ReadOptions& options, Schema schema,
+                              const Names& key) {
+  if (schema.empty()) Fail(ErrorKind::kInvalidArgument, "The schema needs at least one column.");
+  CheckNames(schema);
+  for (const std::string& name : key) {
+    DataType& type = schema[IndexOf(schema, name)].type;
+    type = type.NotNull();
+  }
+  StreamProperties properties{.schema = std::move(schema), .bounded = !options.stream, .key = key};
+  if (!options.stream) return properties;
+
+  switch (options.stream->mode) {
+    case ChangeLogMode::kAll:
+      properties.change_mode = ChangeMode::kRetract;
+      break;
+    case ChangeLogMode::kUpsert:
+      if (key.empty()) {
+        Fail(ErrorKind::kInvalidArgument,
+             "binlog_change_log_mode='UPSERT' needs primary_key, and the table has none.");
+      }
+      properties.change_mode = ChangeMode::kUpsert;
+      break;
+    case ChangeLogMode::kAllAsAppendOnly:
+      properties.key.clear();
+      break;
+  }
+  for (const Field& field : properties.schema) {
+    const auto metadata = postgres::MetadataNamed(field.name);
+    if (metadata == Metadata::kLsn || metadata == Metadata::kEventType ||
+        metadata == Metadata::kTimestamp) {
+      properties.event_columns.push_back(field.name);
+    }
+  }
+  return properties;
+}
+
+class TableSource final : public Source {
+ public:
+  TableSource(ConnectorOptions options, Schema schema, Names key)
+      : options_(std::move(options)),
+        key_(std::move(key)),
+        properties_(PropertiesOf(options_.common, std::move(schema), key_)) {}
+
+  const StreamProperties& properties() const override { return properties_; }
+
+  bool caps_batches() const override {
+    const postgres::ReadOptions& common = options_.common;
+    return common.scan.batch_rows || (common.stream && common.stream->batch_rows);
+  }
+
+  Names Describe(const ReadRequest& request) const override {
+    const postgres::ReadOptions& common = options_.common;
+    Names lines{fmt::format("{} {}", common.stream ? "Follow" : "Scan", common.table),
+                "columns: " + Join(NamesOf(request.columns))};
+    if (!common.partition_values.empty())
+      lines.push_back("partitions: " + Join(common.partition_values));
+    if (common.scan.push_filters) {
+      for (const auto& filter : request.filters) {
+        lines.push_back("filter offered to the server: " + filter.ToString());
+      }
+    }
+    if (request.limit && (common.scan.push_filters || request.filters.empty())) {
+      lines.push_back(fmt::format("limit offered to the server: {}", *request.limit));
+    }
+    for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
+    return lines;
+  }
+
+  ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
+    const Read read = Begin(request, context);
+    return read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
+      const Table table = hologres::Describe(read, connection);
+      const std::string query = read.engine ? ShardQuery(read, table, {read, table}, {}).sql
+                                            : postgres::ScanQuery(read, {table}, connection).sql;
+      return ReadPreview{query, EstimatedRows(connection.Query("EXPLAIN " + query)[0].Text())};
+    });
+  }
+
+  std::unique_ptr<SplitEnumerator> CreateEnumerator(const ReadRequest& request,
+                                                    const JobContext& context) const override {
+    const Read read = Begin(request, context);
+    return read.engine ? MakeEnumerator(read) : postgres::MakeEnumerator(read);
+  }
+
+  std::unique_ptr<SplitEnumerator> RestoreEnumerator(const ReadRequest& request,
+                                                     const JobContext& context,
+                                                     const std::string& state) const override {
+    const Read read = Begin(request, context);
+    return read.engine ? hologres::RestoreEnumerator(read, state)
+                       : postgres::RestoreEnumerator(state);
+  }
+
+  std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,
+                                             const JobContext& context) const override {
+    const Read read = Begin(request, context);
+    return read.engine ? MakeReader(read)
+                       : postgres::MakeReader(static_cast<const postgres::TableRead&>(read));
+  }
+
+ private:
+  Read Begin(const ReadRequest& request, const JobContext& context) const {
+    Read read = IdentifiedRead(options_, key_, request, context);
+    CheckOptionsApply(read);
+    return read;
+  }
+
+  ConnectorOptions options_;
+  Names key_;
+  StreamProperties properties_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Source> MakeSource(const Options& options, TableDefinition definition,
+                                         const std::stop_token& stop) {
+  const bool may_have_key = !definition.schema || !definition.primary_key.empty();
+  ConnectorOptions parsed = ConnectorOptions::Parse(options, may_have_key);
+  if (!definition.schema) InferFromCatalog(parsed, definition, stop);
+  return std::make_shared<TableSource>(std::move(parsed), std::move(definition.schema).value(),
+                                       std::move(definition.primary_key));
+}
+
+}  // namespace tailrace::hologres
