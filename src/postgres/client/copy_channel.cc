@@ -13,13 +13,19 @@
 namespace tailrace::postgres {
 namespace {
 
-constexpr std::chrono::microseconds kGatherTime(1000);
+bool IsTcp(int socket) {
+  int domain = AF_UNIX;
+  socklen_t size = sizeof(domain);
+  getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size);
+  return domain != AF_UNIX;
+}
 
 }  // namespace
 
 CopyChannel::CopyChannel(Connection& connection, std::string_view command, size_t buffer_size)
     : connection_(connection),
       socket_(PQsocket(connection.handle_.get())),
+      is_tcp_(IsTcp(socket_)),
       tls_(static_cast<SSL*>(PQsslStruct(connection.handle_.get(), "OpenSSL"))),
       buffer_size_(buffer_size) {
   // Replication ends when its connection does, and has nothing to cancel.
@@ -40,8 +46,11 @@ void CopyChannel::HandleControl(char type, std::string_view body) {
   }
 }
 
-void CopyChannel::LetDataGather() {
-  if (last_received_ < buffer_size_ / 2) Sleep(kGatherTime, connection_.patience().stop);
+void CopyChannel::LetDataGather(Duration time) {
+  // A Unix socket holds only a few hundred messages.
+  constexpr std::chrono::microseconds kTimeToFillUnixSocket(100);
+  if (last_received_ < buffer_size_ / 2)
+    Sleep(is_tcp_ ? time : kTimeToFillUnixSocket, connection_.patience().stop);
 }
 
 bool CopyChannel::Receive(Deadline deadline) {

@@ -50,8 +50,8 @@ class CopyChannel {
   /// long.
   static std::vector<bool> WaitForAny(std::span<CopyChannel* const> channels, Deadline deadline);
   /// Lets a busy server get ahead, unless it is ahead already. Reading each packet as it comes
-  /// would cost both sides a wake-up apiece.
-  void LetDataGather();
+  /// costs both sides a wake-up apiece; left unread, its small writes merge into large packets.
+  void LetDataGather(Duration time);
 
   void Send(std::string_view payload) { SendMessage('d', payload); }
 
@@ -77,6 +77,7 @@ class CopyChannel {
 
   Connection& connection_;
   int socket_;
+  bool is_tcp_;
   ssl_st* tls_;
   std::unique_ptr<char[]> buffer_;  // NOLINT(*-avoid-c-arrays): left uninitialised.
   size_t buffer_size_;

@@ -8,6 +8,7 @@ namespace {
 
 /// A result smaller than this is read without waiting for more of it to gather.
 constexpr size_t kSmallResult = size_t{1} << 20;
+constexpr std::chrono::milliseconds kGatherTime(1);
 
 // Between planning and the reader's lock, DDL can get in. TRUNCATE and rewrites ignore snapshots.
 void CheckRowsAreInPlace(Connection& connection, const Table& table) {
@@ -125,7 +126,7 @@ void ScanReader::ReadRows(Deadline deadline) {
     }
     decoder.Flush();
     if (channel.finished() || Clock::now() > deadline) return;
-    if (bytes_read_ > kSmallResult) channel.LetDataGather();
+    if (bytes_read_ > kSmallResult) channel.LetDataGather(kGatherTime);
     if (!channel.Receive(deadline)) return;
   }
 }

@@ -6,8 +6,14 @@
 namespace tailrace::postgres {
 namespace {
 
+using std::chrono::milliseconds;
+
 /// A transaction that is sent this long after its commit is part of a backlog.
-constexpr int64_t kBacklogMicros = 5000;
+constexpr milliseconds kBacklogLag(5);
+
+/// Adds little to the lag. The server sends each row by itself, which costs it more than decoding
+/// does unless the writes can merge.
+Duration GatherTime(Duration lag) { return std::min<Duration>(lag / 8, milliseconds(20)); }
 
 std::string StartCommand(const StreamSplit& split, Format format) {
   // The replication grammar has no escapes but the doubled quote.
@@ -123,8 +129,9 @@ void StreamReader::ReadMessages(Deadline deadline) {
     decoder_.Flush();
     if (channel.finished()) FailConnectionLost("the server ended the stream");
     const bool has_rows = !decoder_.is_empty();
-    if ((has_rows && !is_behind_) || Clock::now() > deadline) return;
-    if (is_behind_) channel.LetDataGather();
+    const bool is_behind = lag_ > kBacklogLag;
+    if ((has_rows && !is_behind) || Clock::now() > deadline) return;
+    if (is_behind) channel.LetDataGather(GatherTime(lag_));
     if (!channel.Receive(has_rows ? Deadline() : deadline)) return;
   }
 }
@@ -134,10 +141,14 @@ const pgoutput::Begin& StreamReader::transaction() const {
   return *transaction_;
 }
 
+void StreamReader::MeasureLag() {
+  lag_ = std::chrono::microseconds(parser_.send_time() - transaction().commit_time);
+}
+
 void StreamReader::Handle(const pgoutput::KeepAlive& keep_alive) {
   if (keep_alive.wants_reply) status_.Postpone({});
   if (transaction_) return;
-  is_behind_ = false;
+  lag_ = {};
   if (keep_alive.sent < split_.position.lsn) return;
   backoff_.NoteProgress();
   if (keep_alive.sent > split_.position.lsn) split_.position = {keep_alive.sent, 0};
@@ -161,7 +172,7 @@ void StreamReader::Handle(const pgoutput::Begin& begin) {
 }
 
 void StreamReader::Handle(const pgoutput::Commit& commit) {
-  is_behind_ = parser_.send_time() - transaction().commit_time > kBacklogMicros;
+  MeasureLag();
   transaction_.reset();
   split_.position = {commit.end_lsn, 0};
   backoff_.NoteProgress();
@@ -173,7 +184,7 @@ void StreamReader::Handle(const pgoutput::Relation& relation) {
 }
 
 void StreamReader::Handle(const pgoutput::Change& change) {
-  is_behind_ = parser_.send_time() - transaction().commit_time > kBacklogMicros;
+  MeasureLag();
   if (changes_to_skip_-- > 0) return;
   if (!split_.seeks_start) decoder_.Apply(change, transaction());
   ++split_.position.changes;

@@ -31,6 +31,7 @@ class StreamReader {
   void Disconnect();
   void Diagnose();
   void ReadMessages(Deadline deadline);
+  void MeasureLag();
   void SendStatusIfDue();
   /// Zero if it has not moved since the last call.
   Lsn TakeNewPosition();
@@ -60,8 +61,8 @@ class StreamReader {
   std::optional<pgoutput::Begin> transaction_;
   /// Of the present transaction, the changes that were read before a cut.
   int64_t changes_to_skip_ = 0;
-  /// True while the server is sending a backlog, and not commits as they happen.
-  bool is_behind_ = false;
+  /// How long after its commit the last change was sent.
+  std::chrono::microseconds lag_{};
   /// Thrown once the rows before it have been returned.
   std::exception_ptr failure_;
 
