@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
 
 from tailrace.sandbox import _folder, _tls
@@ -25,6 +25,12 @@ from tailrace.sandbox.hologres.tokens import quote_name
 from tailrace.sandbox.postgres import PostgresServer
 
 T = TypeVar("T")
+
+
+class _Servers(NamedTuple):
+    loop: asyncio.AbstractEventLoop
+    instance: Instance
+    gateway: Gateway
 
 
 class Sandbox:
@@ -60,6 +66,8 @@ class Sandbox:
         self._faults = Faults()
         self._data = None if data is None else Path(data).absolute()
         self._tls = tls
+        self._stack = ExitStack()
+        self._servers: _Servers | None = None
         self._settings = {**storage.settings(durable=data is not None), **(settings or {})}
 
     def __enter__(self) -> Self:
@@ -70,23 +78,25 @@ class Sandbox:
             data = folder.postgres if folder else None
             server = PostgresServer(self._settings, data=data, trust_socket=True)
             stack.enter_context(server)
-            self._loop = stack.enter_context(_background_loop())
+            loop = stack.enter_context(_background_loop())
             if saved_password is None:
-                self._run(storage.install(server.socket))
+                _run_on(loop, storage.install(server.socket))
                 if folder:
                     folder.save(self.password)
             context = None
             if self._tls:
                 context, self.root_certificate = _tls.self_signed(server.folder)
             accounts = Accounts(self.password)
-            self._instance = Instance(server.socket, accounts, self._switches, self._faults)
-            self._gateway = Gateway(self._instance, context)
-            stack.callback(lambda: self._run(self._gateway.close()))
-            self.port = self._run(self._gateway.listen(self.port))
+            instance = Instance(server.socket, accounts, self._switches, self._faults)
+            gateway = Gateway(instance, context)
+            stack.callback(lambda: _run_on(loop, gateway.close()))
+            self.port = _run_on(loop, gateway.listen(self.port))
+            self._servers = _Servers(loop, instance, gateway)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._servers = None
         self._stack.close()
 
     # Connecting.
@@ -118,28 +128,28 @@ class Sandbox:
         """Adds an account with no privileges, and returns its password."""
         if (name,) not in self.execute("SELECT rolname FROM pg_roles"):
             self.execute(f"CREATE ROLE {quote_name(name)} LOGIN")
-        return self._instance.accounts.add(name)
+        return self._running.instance.accounts.add(name)
 
     def temporary_login(self) -> TemporaryLogin:
         """STS credentials that act as the sandbox's owner."""
-        return self._instance.accounts.add_temporary()
+        return self._running.instance.accounts.add_temporary()
 
     def revoke(self, username: str) -> None:
         """Refuses further logins of an account. Its open connections stay."""
-        self._instance.accounts.remove(username)
+        self._running.instance.accounts.remove(username)
 
     # Data.
 
     def execute(self, sql: str, database: str = DATABASE) -> list[tuple[str | None, ...]]:
         """Runs Hologres SQL and returns the rows as text. Faults and the record pass it by."""
-        return self._run(self._instance.execute(sql, database))
+        return self._run(self._running.instance.execute(sql, database))
 
     def expire_binlog(
         self, table: str, before: datetime | None = None, database: str = DATABASE
     ) -> None:
         """Discards a table's records older than `before` (default: all), as its TTL would."""
         moment = (before or datetime.now(UTC)).astimezone(UTC)
-        self._run(self._instance.expire_binlog(table, moment, database))
+        self._run(self._running.instance.expire_binlog(table, moment, database))
 
     # Switches, faults and the record.
 
@@ -154,33 +164,47 @@ class Sandbox:
     @property
     def connections(self) -> list[Connection]:
         """The latest attempts to log in, oldest first, refused ones included."""
-        return list(self._instance.journal.connections)
+        return list(self._running.instance.journal.connections)
 
     @property
     def statements(self) -> list[Statement]:
         """The latest statements of all clients, oldest first, refused ones included."""
-        return list(self._instance.journal.statements)
+        return list(self._running.instance.journal.statements)
 
     def clear_record(self) -> None:
-        self._instance.journal.clear()
+        self._running.instance.journal.clear()
 
     def cut_connections(self, where: Callable[[Connection], bool] = lambda _: True) -> int:
         """Drops open connections without a word, and returns how many."""
-        return self._run(self._gateway.cut(where))
+        return self._run(self._running.gateway.cut(where))
 
     def reset(self) -> None:
         """Empties the default database, and resets connections, faults, switches and record."""
         self.cut_connections()
         self._faults.clear()
         self._switches.copy_from(self._first_switches)
-        self._run(storage.recreate_database(self._instance.socket))
+        self._run(storage.recreate_database(self._running.instance.socket))
         self.clear_record()
 
-    def _run(self, work: Coroutine[Any, Any, T]) -> T:
-        if not hasattr(self, "_loop") or self._loop.is_closed():
-            work.close()
+    @property
+    def _running(self) -> _Servers:
+        if self._servers is None:
             raise RuntimeError("the sandbox is not running: use it inside a `with` block")
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        return self._servers
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        return _run_on(self._running.loop, work)
+
+
+def _run_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    return asyncio.run_coroutine_threadsafe(work, loop).result()
+
+
+async def _cancel_other_tasks() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
 
 
 @contextmanager
@@ -191,6 +215,7 @@ def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
     try:
         yield loop
     finally:
+        _run_on(loop, _cancel_other_tasks())
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()

@@ -41,13 +41,15 @@ class Dialect:
 
     engine: Engine
     fixed: bool = False
+    may_begin: bool = False
+    """Whether a fixed connection takes BEGIN and COMMIT all the same."""
     targets_shards: bool = False
 
     def translate(self, text: str, *, simple: bool = False) -> list[Command]:
         return [self._translate(sql, simple=simple) for sql in split(text)]
 
     def _translate(self, sql: Sql, *, simple: bool) -> Command:
-        if self.fixed:
+        if self.fixed and not (self.may_begin and sql[0].key in ("begin", "commit")):
             refusals.check_fixed(sql, simple=simple)
         refusals.check(sql, self.engine)
         hidden_columns.rewrite(sql, targets_shards=self.targets_shards)

@@ -110,11 +110,12 @@ class Gateway:
             self._instance.journal.connections.append(connection)
             role = await self._authenticate(channel, startup)
         client = Client(self._instance, channel, connection, role, startup.database)
+        settings = startup.stored_settings()  # Checked for binlog connections too.
         self._admit(client, startup)
         if connection.replication:
             await self._serve_replication(client)
         else:
-            await self._serve_sql(client, startup.stored_settings())
+            await self._serve_sql(client, startup, settings)
 
     async def _negotiate(self, channel: Channel) -> dict[str, str] | None:
         """Answers requests for encryption, and returns the start-up parameters if any follow."""
@@ -147,7 +148,6 @@ class Gateway:
     def _admit(self, client: Client, startup: Startup) -> None:
         connection, switches = client.connection, self._instance.switches
         self._instance.faults.on_login(connection)
-        startup.stored_settings()
         if connection.fixed and not client.engine.has(Feature.FIXED_CONNECTIONS):
             raise invalid_option("type=fixed")
         if (group := startup.compute_group) is not None:
@@ -160,11 +160,11 @@ class Gateway:
             if senders > switches.max_wal_senders:
                 raise ServerError("53300", "sorry, too many wal senders already")
 
-    async def _serve_sql(self, client: Client, settings: dict[str, str]) -> None:
+    async def _serve_sql(self, client: Client, startup: Startup, settings: dict[str, str]) -> None:
         own = self._instance.session_parameters(client.role, client.database, client.engine)
         async with connected(self._instance.socket, settings | own) as backend:
             with self._welcomed(client, backend.greeting):
-                await Session(client, backend, settings).run()
+                await Session(client, backend, startup).run()
 
     async def _serve_replication(self, client: Client) -> None:
         async with self._instance.binlogs.open(client.database) as binlog:

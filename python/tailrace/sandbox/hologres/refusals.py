@@ -35,8 +35,9 @@ def check(sql: Sql, engine: Engine) -> None:
             is_set = level in values and sql[1].name.endswith("transaction_isolation")
             if is_set or sql.find(f"isolation level {level}"):
                 raise unsupported(f"isolation level {level.upper()} is not supported by Hologres")
-    for name in sql.names & _SYSTEM_COLUMNS:
-        raise _no_column(name)
+    for name in _SYSTEM_COLUMNS:
+        if _reads_column(sql, name):
+            raise _no_column(name)
     for name in sql.names & _MISSING_FUNCTIONS:
         raise _no_function(name)
     _check_release(sql, engine)
@@ -64,7 +65,7 @@ def check_fixed(sql: Sql, *, simple: bool) -> None:
 
 def _check_release(sql: Sql, engine: Engine) -> None:
     if not engine.has(Feature.GENERATED_COLUMNS):
-        if "attgenerated" in sql.names:
+        if _reads_column(sql, "attgenerated"):
             raise _no_column("attgenerated")
         if sql[0].key in ("create", "alter") and sql.find("generated always as ("):
             raise ServerError("42601", engine.lacks(Feature.GENERATED_COLUMNS))
@@ -77,6 +78,13 @@ def _check_release(sql: Sql, engine: Engine) -> None:
     ):
         if name in sql.names and not engine.has(feature):
             raise _no_function(name)
+
+
+def _reads_column(sql: Sql, name: str) -> bool:
+    """Drivers stand in for a column that a server lacks with `NULL AS name`."""
+    return name in sql.names and any(
+        token.name == name and sql[index - 1].key != "as" for index, token in enumerate(sql.tokens)
+    )
 
 
 def _no_column(name: str) -> ServerError:

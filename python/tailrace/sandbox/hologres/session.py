@@ -5,7 +5,7 @@ A queue pairs them up: each request that has an answer leaves a note of what to 
 """
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,8 @@ from tailrace.sandbox.hologres.binlog import Binlog
 from tailrace.sandbox.hologres.client import Client
 from tailrace.sandbox.hologres.dialect import Command, Dialect
 from tailrace.sandbox.hologres.faults import Hold
-from tailrace.sandbox.hologres.settings import TARGET_SHARDS, stored_name
+from tailrace.sandbox.hologres.settings import TARGET_SHARDS
+from tailrace.sandbox.hologres.startup import Startup
 from tailrace.sandbox.hologres.wire import Message, ServerError
 
 Translate = Callable[[Message], Sequence[Message]]
@@ -48,13 +49,15 @@ class _Prepared(NamedTuple):
 
 
 class Session:
-    def __init__(self, client: Client, backend: Backend, settings: Mapping[str, str]) -> None:
+    def __init__(self, client: Client, backend: Backend, startup: Startup) -> None:
         self._client = client
         self._backend = backend
         self._dialect = Dialect(
             client.engine,
             fixed=client.connection.fixed,
-            targets_shards=bool(settings.get(stored_name(TARGET_SHARDS))),
+            # The Java client probes the fixed port without `type=fixed`, and in a transaction.
+            may_begin=not startup.fixed,
+            targets_shards=bool(startup.settings.get(TARGET_SHARDS)),
         )
         self._awaited: deque[_Awaited] = deque()
         self._prepared: dict[str, _Prepared] = {}

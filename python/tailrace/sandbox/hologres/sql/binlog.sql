@@ -103,7 +103,8 @@ BEGIN
         WINDOW in_order AS (PARTITION BY table_id, shard ORDER BY commit_us, change_id, event)
     ), logged AS (
         INSERT INTO sandbox.log
-        SELECT lsn, time_us, change_id, table_id, shard, event, is_upsert, column_numbers, image, fields
+        SELECT lsn, time_us, change_id, table_id, shard, event, is_upsert,
+               column_numbers, image, fields
         FROM numbered
     )
     INSERT INTO sandbox.log_ends

@@ -67,11 +67,11 @@ BEGIN
     FOR item IN SELECT btrim(m[1]) FROM regexp_matches(list, '((?:"[^"]*"|[^,"])+)', 'g') m LOOP
         SELECT attname INTO name FROM pg_attribute
         WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
-          AND (item IN (attname, '"' || replace(attname, '"', '""') || '"') OR lower(item) = attname)
+          AND (item IN (attname, '"' || replace(attname, '"', '""') || '"')
+               OR lower(item) = attname)
         ORDER BY attname = item DESC;
         IF NOT FOUND THEN
-            PERFORM sandbox.fail('42703', 'column %s, named in a property of table %s, does not exist',
-                                 item, relation::text);
+            PERFORM sandbox.fail('42703', 'table %s has no column %s', relation::text, item);
         END IF;
         result := result || name;
     END LOOP;
@@ -85,11 +85,11 @@ BEGIN
     PERFORM sandbox.fail('0A000', 'Hologres partitions only by LIST, on one column')
     FROM pg_partitioned_table WHERE partrelid = relation AND (partstrat <> 'l' OR partnatts <> 1);
 
-    PERFORM sandbox.fail('0A000', 'column "%s" must be a numeric with a precision of at most 38', attname::text)
+    PERFORM sandbox.fail('0A000', 'numeric column "%s" needs a precision up to 38', attname::text)
     FROM pg_attribute WHERE attrelid = relation AND atttypid = 'numeric'::regtype
         AND (atttypmod < 0 OR (atttypmod - 4) >> 16 > 38);
 
-    PERFORM sandbox.fail('42701', 'column name "%s" conflicts with a system column name', attname::text)
+    PERFORM sandbox.fail('42701', 'column name "%s" is that of a system column', attname::text)
     FROM pg_attribute WHERE attrelid = relation AND attname IN
         ('hg_shard_id', 'hg_binlog_lsn', 'hg_binlog_event_type', 'hg_binlog_timestamp_us');
 END $$;
@@ -133,7 +133,8 @@ BEGIN
 
     entry.table_group := coalesce(
         parent.table_group, entry.properties ->> 'table_group', 'sandbox_tg_default');
-    SELECT shard_count INTO entry.shard_count FROM sandbox.table_groups WHERE name = entry.table_group;
+    SELECT shard_count INTO entry.shard_count FROM sandbox.table_groups
+    WHERE name = entry.table_group;
     IF NOT FOUND THEN
         PERFORM sandbox.fail('42704', 'table group "%s" does not exist', entry.table_group);
     END IF;
@@ -284,7 +285,8 @@ END $$;
 
 CREATE FUNCTION sandbox.after_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$
 DECLARE
-    given CONSTANT jsonb := coalesce(nullif(current_setting('sandbox.new_properties', true), ''), '{}');
+    given CONSTANT jsonb :=
+        coalesce(nullif(current_setting('sandbox.new_properties', true), ''), '{}');
     relation regclass;
 BEGIN
     PERFORM set_config('sandbox.new_properties', '', true);

@@ -24,6 +24,7 @@ DECLARE
     step interval;
     pattern text;
     suffix text;
+    child text;
 BEGIN
     SELECT * INTO config FROM hologres.hg_partitioning_config
     WHERE enable AND time_unit IS NOT NULL
@@ -39,10 +40,9 @@ BEGIN
         WHEN 'QUARTER' THEN 'YYYYQ' ELSE 'YYYY' END);
     FOR i IN 0 .. config.num_precreate - 1 LOOP
         suffix := to_char((moment AT TIME ZONE config.time_zone) + i * step, pattern);
-        CONTINUE WHEN to_regclass(format('%I.%I', config.nsp_name, config.tbl_name || '_' || suffix))
-            IS NOT NULL;
-        EXECUTE format('CREATE TABLE %I.%I PARTITION OF %s FOR VALUES IN (%L)',
-                       config.nsp_name, config.tbl_name || '_' || suffix, parent, suffix);
+        child := format('%I.%I', config.nsp_name, config.tbl_name || '_' || suffix);
+        CONTINUE WHEN to_regclass(child) IS NOT NULL;
+        EXECUTE format('CREATE TABLE %s PARTITION OF %s FOR VALUES IN (%L)', child, parent, suffix);
     END LOOP;
 END $$;
 
@@ -50,8 +50,9 @@ END $$;
 CREATE FUNCTION hologres.hg_list_logical_partition(relation regclass)
 RETURNS TABLE (partition text) STABLE LANGUAGE plpgsql AS $$
 DECLARE
-    label CONSTANT text := (SELECT string_agg(format('%L || %I', name || '=', name), ' || ''/'' || ')
-                            FROM unnest((sandbox.entry(relation)).partition_columns) name);
+    label CONSTANT text := (
+        SELECT string_agg(format('%L || %I', name || '=', name), ' || ''/'' || ')
+        FROM unnest((sandbox.entry(relation)).partition_columns) name);
 BEGIN
     IF label IS NULL THEN
         PERFORM sandbox.fail('42809', '%s is not a logical partitioned table', relation::text);

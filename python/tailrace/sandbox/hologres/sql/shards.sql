@@ -86,5 +86,5 @@ END $$;
 
 CREATE FUNCTION sandbox.target_shards() RETURNS integer[] STABLE
 RETURN coalesce(
-    string_to_array(nullif(current_setting('hg_experimental_target_shard_list'), ''), ',')::integer[],
+    nullif(string_to_array(current_setting('hg_experimental_target_shard_list'), ','), '{}')::int[],
     ARRAY(SELECT generate_series(0, 1023)));

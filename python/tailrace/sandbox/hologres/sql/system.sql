@@ -54,10 +54,10 @@ RETURN CASE WHEN name::regclass IS NOT NULL THEN 'Check meta succeeded' END;
 CREATE FUNCTION hologres.hg_internal_refresh_meta(timeout integer) RETURNS text
 RETURN 'Refresh meta succeeded';
 
-CREATE FUNCTION sandbox.fail(sqlstate_code text, template text, VARIADIC arguments text[] DEFAULT '{}')
+CREATE FUNCTION sandbox.fail(code text, template text, VARIADIC arguments text[] DEFAULT '{}')
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    RAISE USING ERRCODE = sqlstate_code, MESSAGE = format(template, VARIADIC arguments);
+    RAISE USING ERRCODE = code, MESSAGE = format(template, VARIADIC arguments);
 END $$;
 
 -- A bitmap is stored and returned as the bytes that were written. Drivers look a column's type up
