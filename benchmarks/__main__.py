@@ -6,18 +6,21 @@ import sys
 
 from benchmarks.harness import report
 from benchmarks.harness.measure import measure
-from benchmarks.workloads import changes, latency, memory, scan, startup
+from benchmarks.workloads import changes, hologres, latency, memory, scan, startup
 
-WORKLOADS = {
-    module.WORKLOAD.name: module.WORKLOAD for module in (scan, changes, latency, startup, memory)
-}
+# Those that share a name are chosen together.
+WORKLOADS = [
+    *(module.WORKLOAD for module in (scan, changes, latency, startup, memory)),
+    hologres.BINLOG,
+    hologres.ARROW_COPY,
+]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Measures tailrace beside its peers.",
-        epilog="\n".join(workload.describe() for workload in WORKLOADS.values()),
+        epilog="\n".join(workload.describe() for workload in WORKLOADS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
@@ -33,8 +36,9 @@ def parse_arguments() -> argparse.Namespace:
         if unknown := sorted(set(names) - known):
             parser.error(f"unknown {kind} {unknown[0]!r}: choose from {', '.join(sorted(known))}")
 
-    check("workload", arguments.workloads, set(WORKLOADS))
-    chosen = arguments.workloads = [WORKLOADS[name] for name in arguments.workloads or WORKLOADS]
+    check("workload", arguments.workloads, {each.name for each in WORKLOADS})
+    chosen = [each for each in WORKLOADS if is_chosen(each.name, arguments.workloads)]
+    arguments.workloads = chosen
     check("input", arguments.inputs, {name for each in chosen for name in each.inputs})
     check("contender", arguments.contenders, {c.name for each in chosen for c in each.contenders})
     if arguments.runs < 1 or arguments.scale <= 0:

@@ -1,7 +1,6 @@
 """tailrace, row by row."""
 
 import tailrace as pf
-
 from benchmarks.clients.latency import measure_latency
 from benchmarks.clients.task import TABLE, URI
 

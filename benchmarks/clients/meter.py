@@ -7,7 +7,7 @@ import time
 
 def peak_mb(process: str = "self") -> float:
     # `getrusage` would not do: its peak carries over from the parent across `exec`.
-    with open(f"/proc/{process}/status") as status:
+    with open(f"/proc/{process}/status") as status:  # noqa: PTH123 (pathlib is slow to import)
         line = next(line for line in status if line.startswith("VmHWM:"))
     return int(line.split()[1]) * 1024 / 1e6
 

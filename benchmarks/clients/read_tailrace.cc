@@ -2,29 +2,15 @@
 
 #include <tailrace/tailrace.h>
 
-#include <chrono>
-#include <cstdlib>
-#include <ctime>
-#include <fstream>
 #include <iostream>
 #include <string>
 #include <vector>
 
+#include "meter.h"
+
 namespace {
 
-std::string Task(const char* variable) {
-  const char* const value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
-  return value != nullptr ? value : "";
-}
-
-double PeakMegabytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "VmHWM:";) {
-  }
-  double kibibytes = 0;
-  status >> kibibytes;
-  return kibibytes * 1024 / 1e6;
-}
+using bench::Task;
 
 int64_t SumOf(const tailrace::Batch& batch, int column) {
   int64_t sum = 0;
@@ -39,8 +25,7 @@ void Measure(bool is_scan) {
                                   {"slot.name", Task("BENCH_SLOT")},
                                   {"publication.name", Task("BENCH_PUBLICATION")}};
   const int64_t wanted = std::stoll(Task("BENCH_ROWS"));
-  const auto began = std::chrono::steady_clock::now();
-  const std::clock_t cpu_before = std::clock();
+  const bench::Stopwatch stopwatch;
 
   tailrace::ResultStream result =
       tailrace::ReadPostgres(Task("BENCH_URI"), Task("BENCH_TABLE"), is_scan ? scan : changes)
@@ -57,10 +42,7 @@ void Measure(bool is_scan) {
     }
   }
 
-  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - began;
-  const double cpu = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
-  std::cout << R"({"wall_s": )" << wall.count() << R"(, "cpu_s": )" << cpu << R"(, "peak_mb": )"
-            << PeakMegabytes() << R"(, "rows": )" << rows;
+  std::cout << '{' << stopwatch.Read() << R"(, "rows": )" << rows;
   if (!is_scan) std::cout << R"(, "key_sum": )" << key_sum;
   std::cout << "}\n" << std::flush;
 }

@@ -1,7 +1,6 @@
 """tailrace, with its default options."""
 
 import tailrace as pf
-
 from benchmarks.clients.scan import measure_scan
 from benchmarks.clients.task import TABLE, URI
 

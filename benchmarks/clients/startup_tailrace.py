@@ -1,7 +1,6 @@
 """tailrace's first row."""
 
 import tailrace as pf
-
 from benchmarks.clients.meter import cpu_s, peak_mb, report
 from benchmarks.clients.task import TABLE, URI
 

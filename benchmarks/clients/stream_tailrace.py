@@ -4,8 +4,8 @@ import sys
 from typing import Any
 
 import pyarrow.compute as pc
-import tailrace as pf
 
+import tailrace as pf
 from benchmarks.clients.meter import Stopwatch, report
 from benchmarks.clients.task import PUBLICATION, ROWS, SLOT, TABLE, URI
 

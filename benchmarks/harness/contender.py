@@ -49,8 +49,10 @@ def ours(module: str, *arguments: str, name: str = "tailrace") -> Contender:
     return Contender(name, Role.OURS, lambda: _client(module, *arguments))
 
 
-def ours_in_cpp(*arguments: str) -> Contender:
-    return Contender("tailrace-c++", Role.OURS, lambda: [environments.cpp_client(), *arguments])
+def ours_in_cpp(program: str, *arguments: str) -> Contender:
+    """`scripts/setup bench` builds the program."""
+    command: Command = [environments.CPP_CLIENTS / program, *arguments]
+    return Contender("tailrace-c++", Role.OURS, lambda: command)
 
 
 def limit(name: str, module: str, *arguments: str) -> Contender:
@@ -67,9 +69,12 @@ def python_peer(name: str, module: str, maven_profile: str | None = None) -> Con
     return Contender(name, Role.PEER, install)
 
 
-def java_peer(name: str, main_class: str, *arguments: str) -> Contender:
+def java_peer(
+    name: str, main_class: str, *arguments: str, jvm_options: Sequence[str] = ()
+) -> Contender:
     def install() -> Command:
-        return ["java", "-cp", environments.class_path(name, main_class), main_class, *arguments]
+        class_path = environments.class_path(name, main_class)
+        return ["java", *jvm_options, "-cp", class_path, main_class, *arguments]
 
     return Contender(name, Role.PEER, install)
 

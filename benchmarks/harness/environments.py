@@ -4,11 +4,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from importlib import resources
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "bench"
+CPP_CLIENTS = ROOT / "build" / "cmake" / "benchmarks"
 JAVA = ROOT / "benchmarks" / "java"
 
 _PYARROW = "pyarrow==26.0.1"
@@ -17,6 +17,7 @@ _REQUIREMENTS = {
     "connectorx": ["connectorx==0.4.6", _PYARROW],
     # An extension loads only into the DuckDB that it was built for.
     "duckdb": ["duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5", _PYARROW],
+    "hologres-client": ["hologres-client==0.1.2", "psycopg[binary]==3.3.11", _PYARROW],
     "pyflink": ["apache-flink==2.3.0"],
 }
 
@@ -53,17 +54,6 @@ def class_path(profile: str, main_class: str) -> str:
 
     sources = "".join(path.read_text() for path in sorted(JAVA.iterdir()) if path.is_file())
     return f"{_installed(f'{profile}-classes', sources, install)}:{libraries}"
-
-
-def cpp_client() -> Path:
-    """The C++ client, linked with the library that the installed Python package carries."""
-    package = resources.files("tailrace")
-    program = BUILD / "read_tailrace"
-    BUILD.mkdir(parents=True, exist_ok=True)
-    source = ROOT / "benchmarks" / "clients" / "read_tailrace.cc"
-    library = [f"-L{package}/lib", f"-Wl,-rpath,{package}/lib", "-ltailrace"]
-    _run("c++", "-std=c++20", "-O2", f"-I{package}/include", source, *library, "-o", program)
-    return program
 
 
 def _installed(name: str, recipe: str, install: Callable[[Path], None]) -> Path:

@@ -11,10 +11,10 @@ from benchmarks.harness.measure import Outcome
 def show(outcome: Outcome) -> None:
     metrics = outcome.workload.metrics
     title = f"{outcome.workload.name} {outcome.input_name}, {outcome.rows:,} rows"
-    lines = [f"{title:<36}runs" + "".join(f"{metric:>12}" for metric in metrics)]
+    lines = [f"{title:<44}runs" + "".join(f"{metric:>12}" for metric in metrics)]
     for name, medians in outcome.medians().items():
         cells = "".join(f"{_figure(medians.get(metric)):>12}" for metric in metrics)
-        lines.append(f"  {name:<34}{len(outcome.runs[name]):>4}{cells}")
+        lines.append(f"  {name:<42}{len(outcome.runs[name]):>4}{cells}")
     lines += [
         f"  {'met   ' if each.met else 'MISSED'} {name}: "
         f"{each.what} = {_figure(each.value)} ({each.target})"

@@ -1,6 +1,3 @@
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
@@ -13,8 +10,7 @@ final class Tally {
   private final long[] delayNanos;
   private int rows;
   private long keySum;
-  private long startNanos;
-  private Duration startCpu;
+  private Stopwatch stopwatch;
 
   Tally(String workload) {
     delayNanos = workload.equals("latency") ? new long[Task.ROWS] : null;
@@ -27,8 +23,7 @@ final class Tally {
     }
     if (rows == 0) {
       // Starting here leaves out the JVM's start-up, and the connector's too.
-      startCpu = cpu();
-      startNanos = System.nanoTime();
+      stopwatch = new Stopwatch();
     }
     Struct row = envelope.getStruct("after");
     if (delayNanos != null) {
@@ -45,10 +40,8 @@ final class Tally {
   private void report() {
     System.out.printf(
         Locale.ROOT,
-        "{\"wall_s\": %f, \"cpu_s\": %f, \"peak_mb\": %f, \"rows\": %d, \"key_sum\": %d%s}%n",
-        (System.nanoTime() - startNanos) / 1e9,
-        cpu().minus(startCpu).toNanos() / 1e9,
-        peakMegabytes(),
+        "{%s, \"rows\": %d, \"key_sum\": %d%s}%n",
+        stopwatch.read(),
         rows,
         keySum,
         delayNanos == null ? "" : percentiles());
@@ -62,18 +55,5 @@ final class Tally {
         ", \"p50_ms\": %f, \"p99_ms\": %f",
         warm[warm.length / 2] / 1e6,
         warm[warm.length * 99 / 100] / 1e6);
-  }
-
-  private static Duration cpu() {
-    return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
-  }
-
-  private static double peakMegabytes() {
-    try {
-      String status = Files.readString(Path.of("/proc/self/status"));
-      return Long.parseLong(status.replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1")) * 1024 / 1e6;
-    } catch (IOException e) {
-      throw new IllegalStateException("cannot read the peak memory", e);
-    }
   }
 }

@@ -76,5 +76,16 @@
         </dependency>
       </dependencies>
     </profile>
+
+    <profile>
+      <id>holo-client</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.alibaba.hologres</groupId>
+          <artifactId>holo-client</artifactId>
+          <version>2.5.8</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

@@ -32,7 +32,7 @@ WORKLOAD = Workload(
     prepare=lambda database, name, rows: backlog(database, rows, _ROWS_PER_TRANSACTION[name]),
     contenders=[
         ours("stream_tailrace", "changes"),
-        ours_in_cpp("changes"),
+        ours_in_cpp("read_tailrace", "changes"),
         java_peer("debezium", "DebeziumClient", "changes"),
         java_peer("flink-cdc", "FlinkCdcClient", "changes"),
         limit("pg_recvlogical", "changes_recvlogical"),

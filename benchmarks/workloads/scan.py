@@ -28,7 +28,7 @@ WORKLOAD = Workload(
     prepare=prepare,
     contenders=[
         ours("scan_tailrace"),
-        ours_in_cpp("scan"),
+        ours_in_cpp("read_tailrace", "scan"),
         python_peer("adbc", "scan_adbc"),
         python_peer("connectorx", "scan_connectorx"),
         python_peer("duckdb", "scan_duckdb"),
