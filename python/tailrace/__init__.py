@@ -1,4 +1,4 @@
-"""Read PostgreSQL tables into DataFrames, and follow their changes."""
+"""Read PostgreSQL and Hologres tables into DataFrames, and follow their changes."""
 
 from tailrace._config import config
 from tailrace._job import CloseableIterator

@@ -62,6 +62,9 @@ class Job:
         self._stream.close()
         _native.forward_log()
 
+    def __del__(self) -> None:
+        self._stream.close()  # Unlike the engine's destructor, this lets go of the GIL.
+
     def __enter__(self) -> Self:
         return self
 

@@ -10,7 +10,7 @@ _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
 
 
-def native_value(value: object) -> Value:
+def native_value(value: object) -> Value:  # noqa: C901 - one case for each type
     match value:
         case None:
             return Value.null()
@@ -27,21 +27,27 @@ def native_value(value: object) -> Value:
             return Value.text(value)
         case bytes() | bytearray() | memoryview():
             return Value.binary(bytes(value))
-        case dt.datetime() if value.utcoffset() is None:
-            return Value.timestamp((value - _EPOCH) // _MICROSECOND)
-        case dt.datetime():
-            return Value.instant((value - _EPOCH.replace(tzinfo=dt.UTC)) // _MICROSECOND)
-        case dt.date():
-            return Value.date((value - _EPOCH.date()).days)
-        case dt.time() if value.tzinfo is None:
-            return Value.time((dt.datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND)
+        case dt.date() | dt.time():
+            return _temporal_value(value)
     # By name, so as to import neither module.
-    match type(value).__module__, type(value).__name__:
-        case "uuid", "UUID":
-            return Value.text(str(value))
-        case "numpy", "bool" | "bool_":
-            return Value.boolean(bool(value))
+    kind = (type(value).__module__, type(value).__name__)
+    if kind == ("uuid", "UUID"):
+        return Value.text(str(value))
+    if kind in (("numpy", "bool"), ("numpy", "bool_")):
+        return Value.boolean(bool(value))
     raise TypeError(
         f"A {type(value).__name__} cannot be a constant. Use a bool, number, Decimal, str, bytes, "
-        "date, datetime or naive time."
+        "date, datetime or time."
     )
+
+
+def _temporal_value(value: dt.date | dt.time) -> Value:
+    if isinstance(value, dt.time):
+        if value.tzinfo is not None:
+            raise TypeError("A time with a zone cannot be a constant. Use a naive time.")
+        return Value.time((dt.datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND)
+    if not isinstance(value, dt.datetime):
+        return Value.date((value - _EPOCH.date()).days)
+    if value.utcoffset() is None:
+        return Value.timestamp((value - _EPOCH) // _MICROSECOND)
+    return Value.instant((value - _EPOCH.replace(tzinfo=dt.UTC)) // _MICROSECOND)

@@ -242,9 +242,8 @@ class DataFrame:
             raise UnsupportedError("filter() does not take SQL text yet; use col() expressions.")
         condition = predicate(self) if callable(predicate) else predicate
         if not isinstance(condition, Expression):
-            raise TypeError(
-                f"A predicate is an expression, such as col('x') > 1, not {type(condition).__name__}."
-            )
+            kind = type(condition).__name__
+            raise TypeError(f"A predicate is an expression, such as col('x') > 1, not {kind}.")
         return condition
 
     def _row_kind_labeller(

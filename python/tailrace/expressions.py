@@ -19,6 +19,7 @@ class Expression:
     __slots__ = ("_native",)
     # Makes NumPy's scalars defer to the reflected comparisons here.
     __array_ufunc__ = None
+    __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, native: _native.Expression) -> None:
         self._native = native

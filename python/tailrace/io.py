@@ -85,7 +85,7 @@ def read_hologres(
         extra_options: Options by their connector keys. They win over the keywords.
 
     Raises:
-        ValueError: If `schema` is missing, or an option is unknown, invalid or at odds with another.
+        ValueError: If `schema` is missing, or an option is unknown, invalid or in conflict.
     """
     return _read({}, **locals())
 

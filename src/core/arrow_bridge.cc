@@ -81,7 +81,8 @@ auto ViewAt(const arrow::Array& array, int64_t index) {
 
 template <typename ArrayType>
 int64_t MicrosAt(const arrow::Array& array, int64_t index) {
-  const auto& type = static_cast<const typename ArrayType::TypeClass&>(*array.type());
+  using Type = ArrayType::TypeClass;
+  const auto& type = static_cast<const Type&>(*array.type());
   return ToMicros(ViewAt<ArrayType>(array, index), type.unit());
 }
 
@@ -201,7 +202,7 @@ std::shared_ptr<arrow::Scalar> ToScalar(const Value& value, const DataType& type
   if (value.is_null()) return arrow::MakeNullScalar(ToArrow(type));
   // Arrow judges a cast from an integer to a decimal by the types, and one from text by the value.
   const bool through_text =
-      type.id() == DataType::Id::kDecimal && !std::get_if<std::string>(&value);
+      type.id() == DataType::Id::kDecimal && !std::holds_alternative<std::string>(value);
   const auto cast =
       arrow::compute::Cast(ToScalar(through_text ? Value(ToString(value)) : value), ToArrow(type));
   if (!cast.ok()) {

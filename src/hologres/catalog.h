@@ -20,6 +20,8 @@ struct Properties {
   int64_t binlog_ttl_micros = 0;
   std::optional<int64_t> created_micros;
   Names logical_partition_columns;
+
+  bool operator==(const Properties&) const = default;
 };
 
 /// By quoted name. Views and foreign tables have none.

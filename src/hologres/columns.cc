@@ -63,6 +63,13 @@ Schema Columns::StoredSchema() const {
   return schema;
 }
 
+std::string Columns::Numbers(const Table& table) const {
+  Names numbers;
+  for (const WireColumn& column : stored)
+    numbers.push_back(fmt::format("#{}", table.FindColumn(column.declared.name)->number));
+  return Join(numbers, " ");
+}
+
 std::string Columns::Signature() const {
   Names parts;
   for (const Field& field : StoredSchema())

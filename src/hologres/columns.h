@@ -15,6 +15,8 @@ struct Columns {
 
   /// Changes when a stored column does.
   std::string Signature() const;
+  /// Their numbers in `table`, which tell a column from another that took its name and type.
+  std::string Numbers(const Table& table) const;
   Schema StoredSchema() const;
 
   std::vector<BoundColumn> requested;

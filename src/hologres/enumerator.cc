@@ -76,7 +76,12 @@ class Enumerator final : public SplitEnumerator {
     if (!session_.read().options.stream || !review_.Due()) return;
     session_.client().WithConnection([&](Connection& connection) {
       ReviewTable(session_.read(), connection, state_);
-      OpenPartitions(connection);
+      try {
+        OpenPartitions(connection);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kNotFound)
+          throw;  // Just dropped; the next review sees to it.
+      }
     });
   }
 

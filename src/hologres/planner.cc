@@ -44,14 +44,7 @@ struct Survey {
             columns.Signature()};
   }
 
-  /// Also tells a column from another that took its name and type.
-  std::string Signature() const {
-    std::string signature = columns.Signature();
-    for (const WireColumn& column : columns.stored) {
-      signature += fmt::format(" #{}", table.FindColumn(column.declared.name)->number);
-    }
-    return signature;
-  }
+  std::string Signature() const { return columns.Signature() + ' ' + columns.Numbers(table); }
 
   Table table;
   Columns columns;
@@ -137,6 +130,7 @@ void PlanShards(const Read& read, Connection& connection, Survey& survey, const 
     } else {
       split.position = cursors.Latest(split.shard);
     }
+    if (read.options.stream.value().start_time) split.position.not_before = read.StartMicros();
     state.ready.push_back(split);
     state.unfinished += takes_snapshot ? 1 : 0;
   }

@@ -4,6 +4,22 @@
 #include "hologres/login.h"
 
 namespace tailrace::hologres {
+namespace {
+
+Part DescribeSurviving(Connection& connection, const Read& read, const ShardSplit& split) {
+  try {
+    if (split.part.table_id != 0) CatchUpWithDdl(connection, split.part.Quoted());
+    return DescribePart(connection, read, split.part);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    Fail(split.part.table == split.root ? ErrorKind::kSchema : ErrorKind::kContinuity,
+         "{} was dropped or renamed while it was being read. Start the job again from a new "
+         "snapshot.",
+         split.part.Quoted());
+  }
+}
+
+}  // namespace
 
 void CheckIdentity(const PartIdentity& identity, const Properties& now, bool needs_binlog) {
   const auto require = [&](bool condition, std::string_view event) {
@@ -27,22 +43,19 @@ std::shared_ptr<const BoundPart> Session::Describe(const ShardSplit& split) {
   const std::string name = split.part.Quoted();
   const postgres::Lease connection = client_.Acquire();
   auto& known = parts_[name];
-  Properties now;
-  if (known) {
-    now = ReadProperties(*connection, {split.part})[name];
-    CheckIdentity(split.part, now, read_.options.stream.has_value());
+  if (!known || ReadProperties(*connection, {split.part})[name] != known->properties) {
+    const Part part = DescribeSurviving(*connection, read_, split);
+    const Columns columns(read_, part.table);
+    if (columns.Signature() != split.columns ||
+        (known && columns.Numbers(part.table) != known->columns.Numbers(known->table))) {
+      Fail(ErrorKind::kSchema,
+           "Among ({}), a column of {} was replaced or retyped. Start the job again from a new "
+           "snapshot.",
+           split.columns, name);
+    }
+    known = std::make_shared<BoundPart>(BoundPart{part, columns});
   }
-  if (!known || now.schema_version != known->properties.schema_version ||
-      now.binlog_ttl_micros != known->properties.binlog_ttl_micros) {
-    if (split.part.table_id != 0) CatchUpWithDdl(*connection, name);
-    const Part part = DescribePart(*connection, read_, split.part);
-    CheckIdentity(split.part, part.properties, read_.options.stream.has_value());
-    known = std::make_shared<BoundPart>(BoundPart{part, Columns(read_, part.table)});
-  }
-  if (known->columns.Signature() != split.columns) {
-    Fail(ErrorKind::kSchema, "The columns of {} changed from ({}) to ({}). Start the job again.",
-         name, split.columns, known->columns.Signature());
-  }
+  CheckIdentity(split.part, known->properties, read_.options.stream.has_value());
   return known;
 }
 

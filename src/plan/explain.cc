@@ -40,7 +40,7 @@ std::string Explain(const Plan& plan) {
   for (const PlanNode* node = plan.get(); node != nullptr; node = node->input.get()) {
     Names lines = DescribeStep(*node);
     lines.front() += fmt::format("  [{}]", DescribeOutput(node->output));
-    text += indent + Join(lines, "\n  " + indent) + "\n";
+    text += fmt::format("{}{}\n", indent, Join(lines, "\n  " + indent));
     indent += "  ";
   }
   return text;

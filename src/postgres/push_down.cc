@@ -60,6 +60,17 @@ bool IsCanonicalUuid(const std::string& quoted) {
   return quoted.size() == 38 && std::regex_match(quoted, kUuid);
 }
 
+/// False if the column goes through a time zone here, or if Hologres might round a constant to the
+/// milliseconds that it stores.
+bool AreSameMoments(const WireColumn& column, std::span<const Expression> constants) {
+  const bool as_instant = column.declared.type.id() == DataType::Id::kTimestampLtz;
+  return as_instant == (column.source.scalar == Scalar::kTimestampTz) &&
+         std::ranges::none_of(constants, [&](const Expression& constant) {
+           const auto* instant = std::get_if<Instant>(&As<Literal>(constant)->value);
+           return instant != nullptr && column.source.modifier == 3 && instant->micros % 1000 != 0;
+         });
+}
+
 class Translator {
  public:
   Translator(std::span<const BoundColumn> columns, TextComparisons text)
@@ -109,49 +120,45 @@ class Translator {
       if (!sql) return std::nullopt;
       operands.push_back(*sql);
     }
-    const std::string plain = FormatCall(function, operands);
-    const bool is_equality = function == Function::kEqual || function == Function::kIn;
-
     switch (const Scalar scalar = column->source.scalar) {
       case Scalar::kText:
       case Scalar::kEnum:
-      case Scalar::kUuid: {
-        if (scalar == Scalar::kUuid && is_equality &&
-            std::all_of(operands.begin() + 1, operands.end(), IsCanonicalUuid)) {
-          return plain;
-        }
-        if (text_ == TextComparisons::kEquality && (is_equality || function == Function::kNotEqual))
-          return plain;
-        if (text_ != TextComparisons::kAll) return std::nullopt;
-        operands.front() = name + R"(::pg_catalog.text COLLATE pg_catalog."C")";
-        const std::string by_bytes = FormatCall(function, operands);
-        // Equal bytes are equal in any collation, and the column's own can use its index.
-        if (scalar != Scalar::kText || !is_equality) return by_bytes;
-        return FormatCall(Function::kAnd, {plain, by_bytes});
-      }
+      case Scalar::kUuid:
+        return CompareText(function, scalar, std::move(operands));
       case Scalar::kFloat4:
       case Scalar::kFloat8:
+        if (function != Function::kGreater && function != Function::kGreaterEqual) break;
         // The server puts NaN above all numbers.
-        if (function != Function::kGreater && function != Function::kGreaterEqual) return plain;
-        return FormatCall(Function::kAnd, {plain, name + " <> 'NaN'"});
+        return FormatCall(Function::kAnd, {FormatCall(function, operands), name + " <> 'NaN'"});
       case Scalar::kTimestamp:
-      case Scalar::kTimestampTz: {
-        const bool as_instant = column->declared.type.id() == DataType::Id::kTimestampLtz;
-        // Hologres may round a constant to the milliseconds that it stores.
-        const auto is_too_fine = [&](const Expression& constant) {
-          const auto* instant = std::get_if<Instant>(&As<Literal>(constant)->value);
-          return instant != nullptr && column->source.modifier == 3 && instant->micros % 1000 != 0;
-        };
-        if (std::ranges::any_of(constants, is_too_fine)) return std::nullopt;
-        return as_instant == (scalar == Scalar::kTimestampTz) ? plain : Sql();
-      }
+      case Scalar::kTimestampTz:
+        if (!AreSameMoments(*column, constants)) return std::nullopt;
+        break;
       case Scalar::kTextLike:
       case Scalar::kJsonb:
       case Scalar::kOid:
         return std::nullopt;
       default:
-        return plain;
+        break;
     }
+    return FormatCall(function, operands);
+  }
+
+  Sql CompareText(Function function, Scalar scalar, Names operands) const {
+    std::string plain = FormatCall(function, operands);
+    const bool is_equality = function == Function::kEqual || function == Function::kIn;
+    if (scalar == Scalar::kUuid && is_equality &&
+        std::all_of(operands.begin() + 1, operands.end(), IsCanonicalUuid)) {
+      return plain;
+    }
+    if (text_ == TextComparisons::kEquality && (is_equality || function == Function::kNotEqual))
+      return plain;
+    if (text_ != TextComparisons::kAll) return std::nullopt;
+    operands.front() += R"(::pg_catalog.text COLLATE pg_catalog."C")";
+    std::string by_bytes = FormatCall(function, operands);
+    if (scalar != Scalar::kText || !is_equality) return by_bytes;
+    // Equal bytes are equal in any collation, and the column's own can use its index.
+    return FormatCall(Function::kAnd, {plain, by_bytes});
   }
 
   std::span<const BoundColumn> columns_;

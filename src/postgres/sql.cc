@@ -86,6 +86,14 @@ Names ReadingsOfTableName(std::string_view typed, std::optional<std::string_view
   return readings;
 }
 
+// The server allocates a kilobyte for each value, and glibc gives a wide row's memory back to the
+// kernel after every row. Freeing one large block raises the threshold for that.
+std::string_view PrepareForWideRows(size_t columns) {
+  constexpr size_t kWide = 48;
+  if (columns < kWide) return "";
+  return "SELECT pg_catalog.octet_length(pg_catalog.repeat(pg_catalog.repeat(' ', 2048), 2048));";
+}
+
 std::string TextOutputSettings(std::string_view set_command) {
   return fmt::format(
       "{0} DateStyle = ISO; {0} IntervalStyle = postgres; {0} bytea_output = hex; "

@@ -47,7 +47,6 @@ Position Cursors::From(int shard, int64_t micros, const Properties& properties) 
         Ask("hg_get_binlog_cursor_by_timestamp", Format(Timestamp{micros}) + "+00", shard);
     if (first && first->lsn <= position.lsn) position = Before(*first);
   }
-  position.not_before = micros;
   return position;
 }
 

@@ -19,7 +19,8 @@ class Cursors {
   Position Latest(int shard);
   /// Before all that is still kept.
   Position Earliest(int shard);
-  /// Before the first record at or after that time. Throws if such a record may have expired.
+  /// Before the first record at or after that time, so far. Throws if such a record may have
+  /// expired.
   Position From(int shard, int64_t micros, const Properties& properties);
 
   /// Throws if a record after the position may have expired; the server would skip it in silence.

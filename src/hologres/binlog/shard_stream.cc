@@ -15,8 +15,12 @@ namespace {
 
 /// A table has up to hundreds of shards, each with a buffer.
 constexpr size_t kBufferSize = size_t{64} << 10;
-/// What the vendor's own client asks for.
-constexpr int64_t kDefaultRowsPerMessage = 1024;
+
+size_t RowsPerMessage(const Read& read) {
+  constexpr int64_t kAsTheVendorAsks = 1024;
+  const int64_t rows = read.options.stream.value().batch_rows.value_or(kAsTheVendorAsks);
+  return std::min<size_t>(rows, std::numeric_limits<int32_t>::max());
+}
 
 std::string QuoteList(Names items) {
   for (std::string& item : items) item = postgres::QuoteIdentifier(item);
@@ -53,10 +57,18 @@ ShardStream::ShardStream(Session& session, ShardSplit split, Filters filters)
 
 void ShardStream::Connect() {
   Adopt(session_.Describe(split_));
-  Cursors(*session_.client().Acquire(), split_.part.Quoted())
-      .CheckKept(split_.shard, position(), part_->properties);
   connection_ = session_.ConnectForBinlog(part_->columns);
   channel_ = std::make_unique<postgres::CopyChannel>(*connection_, StartCommand(), kBufferSize);
+  is_checked_ = false;
+}
+
+// A subscription goes by name, and starts wherever it can. So what it is a subscription to is
+// certain only once it has been answered.
+void ShardStream::CheckContinuity() {
+  const auto part = session_.Describe(split_);
+  Cursors(*session_.client().Acquire(), split_.part.Quoted())
+      .CheckKept(split_.shard, position(), part->properties);
+  is_checked_ = true;
 }
 
 void ShardStream::Disconnect() {
@@ -85,9 +97,7 @@ std::string ShardStream::StartCommand() const {
   };
   add("table_name", split_.part.Quoted());
   add("parallel_index", split_.shard);
-  add("batch_size",
-      std::min<int64_t>(read.options.stream.value().batch_rows.value_or(kDefaultRowsPerMessage),
-                        std::numeric_limits<int32_t>::max()));
+  add("batch_size", RowsPerMessage(read));
   add("start_lsn", position().lsn);
   if (projects_) add("projection_column_names", QuoteList(NamesOf(part_->columns.StoredSchema())));
   if (compresses_) add("enable_compression", true);
@@ -109,6 +119,7 @@ std::string ShardStream::StartCommand() const {
 void ShardStream::Read(BinlogDecoder& decoder, Deadline deadline) {
   if (!channel_->Receive(deadline)) return;
   while (const auto message = channel_->Next()) {
+    if (!is_checked_) CheckContinuity();
     ByteReader reader(*message);
     const char type = reader.Read<char>();
     if (type != 'k' && type != 'w') FailMalformed("an unknown replication message");
@@ -125,11 +136,7 @@ void ShardStream::Read(BinlogDecoder& decoder, Deadline deadline) {
 void ShardStream::HandleRows(std::string_view payload, BinlogDecoder& decoder) {
   const auto unpacked = compresses_ ? UnpackLz4(payload) : nullptr;
   const BinlogMessage message(unpacked ? std::string_view(*unpacked) : payload);
-  if (message.size() == 0) {
-    progress_.position.complete_until = session_.ServerNow();
-    return;
-  }
-  if (message.schema_version() != part_->properties.schema_version) {
+  if (message.size() > 0 && message.schema_version() != part_->properties.schema_version) {
     Adopt(session_.Describe(split_));
     // A new stream comes in the present layout, and repeats half an update that is in an old one.
     if (message.schema_version() != part_->properties.schema_version ||
@@ -138,7 +145,12 @@ void ShardStream::HandleRows(std::string_view payload, BinlogDecoder& decoder) {
            "The binlog of {} came in a layout that the table no longer has.", split_.part.Quoted());
     }
   }
+  const int64_t seen_lsn = position().seen_lsn;
   decoder.Decode(message, layout_.value(), progress_);
+  // With no record to tell the time by, a message that is not full says that there is no backlog.
+  if (position().seen_lsn == seen_lsn && message.size() < RowsPerMessage(session_.read())) {
+    progress_.position.complete_until = session_.ServerNow();
+  }
 }
 
 void ShardStream::KeepAlive() {
@@ -146,8 +158,7 @@ void ShardStream::KeepAlive() {
   const auto lsn = static_cast<postgres::Lsn>(position().lsn);
   channel_->Send(postgres::pgoutput::StatusUpdate(lsn, lsn, /*wants_reply=*/false));
   if (position().complete_until < session_.ServerNow() - part_->properties.binlog_ttl_micros) {
-    Cursors(*session_.client().Acquire(), split_.part.Quoted())
-        .CheckKept(split_.shard, position(), part_->properties);
+    CheckContinuity();
   }
 }
 

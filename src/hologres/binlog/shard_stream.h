@@ -16,13 +16,13 @@ class ShardStream {
 
   ShardStream(Session& session, ShardSplit split, Filters filters);
 
-  /// Starts, or starts again, at the position. Throws if that is no longer possible.
+  /// Starts, or starts again, at the position.
   void Connect();
   void Disconnect();
   /// Null unless connected.
   postgres::CopyChannel* channel() { return channel_.get(); }
 
-  /// Waits for bytes, and decodes the messages that they complete.
+  /// Waits for bytes, and decodes the messages that they complete. Throws rather than skip changes.
   void Read(BinlogDecoder& decoder, Deadline deadline);
   /// Tells the server that the client lives, and checks that it has not fallen behind expiry.
   void KeepAlive();
@@ -35,6 +35,7 @@ class ShardStream {
 
  private:
   void Adopt(std::shared_ptr<const BoundPart> part);
+  void CheckContinuity();
   std::string StartCommand() const;
   void HandleRows(std::string_view payload, BinlogDecoder& decoder);
 
@@ -48,6 +49,7 @@ class ShardStream {
   std::optional<BinlogLayout> layout_;
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<postgres::CopyChannel> channel_;
+  bool is_checked_ = false;
   Periodic status_{std::chrono::seconds(10)};
 };
 

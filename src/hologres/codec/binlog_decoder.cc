@@ -78,7 +78,11 @@ BinlogDecoder::BinlogDecoder(std::string table, const Columns& columns, ChangeLo
 void BinlogDecoder::Decode(const BinlogMessage& message, const BinlogLayout& layout,
                            ShardProgress& progress) {
   for (size_t i = 0; i < message.size(); ++i) {
-    if (const std::string_view row = message[i]; !row.empty()) DecodeRow(row, layout, progress);
+    if (const std::string_view row = message[i]; !row.empty()) {
+      DecodeRow(row, layout, progress);
+    } else if (!progress.row_before.empty()) {
+      DeleteRowBefore(layout, progress);  // The update took its key out of the filter.
+    }
     if (rows_.should_flush()) Flush();
   }
   Flush();
@@ -102,13 +106,10 @@ void BinlogDecoder::DecodeRow(std::string_view bytes, const BinlogLayout& layout
       progress.row_before = bytes;
       return;
     }
-    // Without its second half, which a filter may drop, or with another key, it is a delete.
     if (!progress.row_before.empty()) {
-      if (kind != RowKind::kUpdateAfter ||
-          !HaveSameKey({progress.row_before, layout.fields}, row, layout)) {
-        Stage(RowKind::kDelete, {scratch_.emplace_back(progress.row_before), layout.fields}, layout,
-              progress.shard);
-      }
+      const bool replaces_it = kind == RowKind::kUpdateAfter &&
+                               HaveSameKey({progress.row_before, layout.fields}, row, layout);
+      if (!replaces_it) DeleteRowBefore(layout, progress);
       progress.row_before.clear();
     }
     Stage(*kind, row, layout, progress.shard);
@@ -116,6 +117,13 @@ void BinlogDecoder::DecodeRow(std::string_view bytes, const BinlogLayout& layout
   }
   position.lsn = lsn;
   position.written_at = written_at;
+}
+
+void BinlogDecoder::DeleteRowBefore(const BinlogLayout& layout, ShardProgress& progress) {
+  const BinaryRow row(scratch_.emplace_back(std::exchange(progress.row_before, {})), layout.fields);
+  Stage(RowKind::kDelete, row, layout, progress.shard);
+  progress.position.lsn = row.Int64(kLsnField);
+  progress.position.written_at = row.Int64(kTimeField);
 }
 
 bool BinlogDecoder::HaveSameKey(const BinaryRow& one, const BinaryRow& other,

@@ -170,7 +170,7 @@ class Ticks {
   explicit Ticks(int precision)
       : precision_(precision),
         finest_(static_cast<int64_t>(kPowersOfTen[std::max(0, 6 - precision)])),
-        unit_(static_cast<int64_t>(kPowersOfTen[std::max(0, 6 - precision) / 3 * 3])) {}
+        unit_(static_cast<int64_t>(kPowersOfTen[size_t{3} * (std::max(0, 6 - precision) / 3)])) {}
 
   int64_t operator()(int64_t micros) const {
     if (precision_ == 6) return micros;

@@ -80,7 +80,7 @@ DataType InferType(const PgType& type) {
   return inferred;
 }
 
-const DataType& ElementOf(const DataType& type) {
+DataType ElementOf(const DataType& type) {
   return type.id() == DataType::Id::kList ? ElementOf(type.children().front().type) : type;
 }
 

@@ -54,6 +54,6 @@ bool CanRead(const PgType& type, const DataType& declared);
 bool NeedsText(const PgType& type, const DataType& declared);
 
 /// What is left of a type when its lists are peeled off.
-const DataType& ElementOf(const DataType& type);
+DataType ElementOf(const DataType& type);
 
 }  // namespace tailrace::postgres

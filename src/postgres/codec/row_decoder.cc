@@ -69,7 +69,7 @@ RowDecoder::~RowDecoder() = default;
 
 void RowDecoder::DropStagedRow(int64_t index) {
   const auto staged = std::span(cells_).first(staged_cells_).subspan(index * width_);
-  std::shift_left(staged.begin(), staged.end(), static_cast<ptrdiff_t>(width_));
+  std::ranges::copy(staged.subspan(width_), staged.begin());
   staged_cells_ -= width_;
   --num_rows_;
 }

@@ -100,6 +100,7 @@ void ScanReader::BeginTransaction(const ScanSplit& split, const ScanQuery& query
     return column.wire.format == Format::kText;
   };
   if (std::ranges::any_of(query.columns, is_text)) begin += TextOutputSettings("SET LOCAL");
+  begin += PrepareForWideRows(query.columns.size());
   try {
     CheckTypes(*connection_, begin, split.table, PhysicalNames(query.columns));
   } catch (const ServerError& error) {

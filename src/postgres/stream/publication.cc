@@ -54,8 +54,8 @@ std::string NewTemporaryName() {
   return fmt::format("{}{:08x}{:08x}", kPrefix, random(), random());
 }
 
-TemporaryPublication::TemporaryPublication(const Client& client, std::string name)
-    : client_(client), name_(std::move(name)) {}
+TemporaryPublication::TemporaryPublication(Client client, std::string name)
+    : client_(std::move(client)), name_(std::move(name)) {}
 
 TemporaryPublication::~TemporaryPublication() {
   // The job has been told to stop, so this needs a patience of its own.

@@ -14,7 +14,7 @@ std::string NewTemporaryName();
 class TemporaryPublication {
  public:
   /// A connection whose application name is `name` must be open, or a sweep could take it.
-  TemporaryPublication(const Client& client, std::string name);
+  TemporaryPublication(Client client, std::string name);
   TemporaryPublication(const TemporaryPublication&) = delete;
   TemporaryPublication& operator=(const TemporaryPublication&) = delete;
   ~TemporaryPublication();

@@ -88,6 +88,7 @@ void StreamReader::Connect() {
     CopySlot(*connection_, split_.anchor, split_.slot);
   }
   CheckSlotReaches(*connection_, split_.slot, split_.position.lsn);
+  connection_->Query(std::string(PrepareForWideRows(split_.table.columns.size())));
   last_backend_ = connection_->backend_pid();
   channel_.emplace(*connection_, StartCommand(split_, decoder_.format()));
 }
@@ -191,7 +192,7 @@ void StreamReader::Handle(const pgoutput::Change& change) {
   backoff_.NoteProgress();
 }
 
-void StreamReader::Handle(const pgoutput::Truncate& truncate) {
+void StreamReader::Handle(const pgoutput::Truncate& truncate) const {
   for (const Oid relation : truncate.relations) {
     const Member* const member = split_.table.FindMember(relation);
     if (member == nullptr || split_.seeks_start) continue;

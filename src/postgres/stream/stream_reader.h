@@ -42,7 +42,7 @@ class StreamReader {
   void Handle(const pgoutput::Commit& commit);
   void Handle(const pgoutput::Relation& relation);
   void Handle(const pgoutput::Change& change);
-  void Handle(const pgoutput::Truncate& truncate);
+  void Handle(const pgoutput::Truncate& truncate) const;
 
   bool is_users_slot() const { return split_.anchor.empty(); }
   const pgoutput::Begin& transaction() const;

@@ -36,7 +36,8 @@ def check(sql: Sql, engine: Engine) -> None:
             if is_set or sql.find(f"isolation level {level}"):
                 raise unsupported(f"isolation level {level.upper()} is not supported by Hologres")
     for name in _SYSTEM_COLUMNS:
-        if _reads_column(sql, name):
+        # Only the catalogues are PostgreSQL's own tables.
+        if _reads_column(sql, name) and not all(one.is_catalogue for one in sources(sql)):
             raise _no_column(name)
     for name in sql.names & _MISSING_FUNCTIONS:
         raise _no_function(name)

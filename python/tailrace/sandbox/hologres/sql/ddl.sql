@@ -225,6 +225,7 @@ BEGIN
 
     entry := earlier;
     entry.relation := relation;
+    entry.create_time := coalesce(earlier.create_time, floor(extract(epoch FROM now())));
     entry.row_type := (SELECT reltype FROM pg_class WHERE oid = relation);
     entry.properties := coalesce(earlier.properties, (
         SELECT t.properties FROM sandbox.tables t JOIN pg_inherits ON inhparent = t.relation

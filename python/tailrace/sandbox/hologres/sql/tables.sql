@@ -13,6 +13,7 @@ CREATE TABLE sandbox.tables (
     row_type oid NOT NULL UNIQUE,
     table_id bigint NOT NULL UNIQUE,
     schema_version bigint NOT NULL,
+    create_time bigint NOT NULL,      -- Seconds since 1970.
     properties jsonb NOT NULL,        -- As the user gave them.
     columns jsonb NOT NULL,           -- A list of {number, name, type_oid, modifier, type_name}.
     column_numbers smallint[] NOT NULL,
@@ -52,6 +53,7 @@ CROSS JOIN jsonb_each_text(
     sandbox.property_defaults() || t.properties || jsonb_strip_nulls(jsonb_build_object(
         'table_id', t.table_id,
         'schema_version', t.schema_version,
+        'create_time', t.create_time,
         'table_group', t.table_group,
         'distribution_key', CASE WHEN t.has_key THEN array_to_string(t.hashed_names, ',') END,
         'is_logical_partitioned_table', nullif(t.partition_columns <> '{}', false),
