@@ -6,11 +6,13 @@ import pytest
 from postgres_server import PostgresServer
 
 import tailrace as pf
+from tailrace.sandbox import Sandbox
 
-pytest.register_assert_rewrite("checks", "database")
+pytest.register_assert_rewrite("checks", "database", "warehouse")
 
 from database import Database, fresh_database  # noqa: E402
 from proxy import Proxy  # noqa: E402
+from warehouse import Warehouse  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +38,26 @@ def db(server):
     with fresh_database(server) as database:
         database.create_items()
         yield database
+
+
+@pytest.fixture(scope="session")
+def shared_sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def sandbox(shared_sandbox):
+    yield shared_sandbox
+    shared_sandbox.reset()
+
+
+@pytest.fixture
+def holo(sandbox):
+    """Like `db`, on Hologres. Its `items` has a binlog and one shard, so changes are in order."""
+    with Warehouse(sandbox) as warehouse:
+        warehouse.create_items()
+        yield warehouse
 
 
 @pytest.fixture

@@ -31,9 +31,15 @@ class Stream:
         goal = len(self.seen) + count
         return self._read(lambda _: len(self.seen) == goal)
 
-    def through(self, key):
-        """The changes up to and including the next one whose first column is `key`."""
-        return self._read(lambda change: change[1] == key)
+    def through(self, *keys):
+        """The changes up to the point where each of `keys` has been in a first column."""
+        awaited = set(keys)
+
+        def done(change):
+            awaited.discard(change[1])
+            return not awaited
+
+        return self._read(done)
 
     def fails(self, error, *facts):
         """Expects the read to end in `error`; returns the changes that came before it."""
@@ -179,6 +185,11 @@ class Database:
         output, errors = process.communicate(timeout=3 * DEADLINE)
         assert process.returncode == 0, errors
         return output
+
+    def drain(self, stream, table="items"):
+        """Adds a last row with a negative `id`, and returns the changes up to it."""
+        self.execute(f"INSERT INTO {table} (id, qty) VALUES (-1, 9)")
+        return stream.through(-1)
 
     def sessions(self, condition="true"):
         """The server processes that work for tailrace."""

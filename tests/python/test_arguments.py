@@ -205,7 +205,8 @@ def test_the_vendors_ways_of_calling_are_accepted(options):
 @pytest.mark.parametrize("key", VENDOR_OPTIONS)
 def test_every_vendor_option_key_is_known(key):
     static = {"partition_binlog_mode": "STATIC"} if "values-to-read" in key else {}
-    build(extra_options={key: VENDOR_OPTIONS[key]}, **static)
+    keys = [each for each in VENDOR_OPTIONS if "logical" in each] if "logical" in key else [key]
+    build(extra_options={each: VENDOR_OPTIONS[each] for each in keys}, **static)
 
 
 def test_building_and_explaining_a_frame_opens_no_connection(proxy):

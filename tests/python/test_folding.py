@@ -7,8 +7,9 @@ from decimal import Decimal
 import pytest
 from checks import DEADLINE, bag, fold, rows_of, wait_until
 from database import MODES
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
+from warehouse import ENGINES
 
 from tailrace import DataType, col
 
@@ -23,7 +24,7 @@ def decimals(precision, scale):
 
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12)
-OUT_OF_LINE = st.integers(0, 9).map(lambda seed: random.Random(seed).randbytes(5000).hex())
+OUT_OF_LINE = st.integers(0, 9).map(lambda n: random.Random(n).randbytes(5000).hex())
 VALUES = {
     "boolean": st.booleans(),
     "smallint": integers(16),
@@ -44,11 +45,11 @@ VALUES = {
     "bigint[]": st.lists(st.none() | integers(64), max_size=3),
     "text[]": st.lists(st.none() | TEXT, max_size=3),
 }
+NOT_IN_THE_BINLOG = {"numeric", "uuid", "interval"}
 # How the oracle must read a type to get the Python value that the manual promises.
 ORACLE_CASTS = {"real": "::float8", "uuid": "::text", "interval": "::text"}
 EVENT_KINDS = {5: "+I", 2: "-D", 3: "-U", 7: "+U"}
 WRITERS = 2
-LAST_KEY = -1
 
 
 def transactions(types, writer):
@@ -56,10 +57,11 @@ def transactions(types, writer):
     key = st.integers(0, 4).map(lambda n: n * WRITERS + writer)
     qty = st.none() | st.integers(0, 9)
     values = [st.none() | VALUES[name] for name in types]
-    insert = f"INSERT INTO random VALUES (%s, %s{', %s' * len(types)}) ON CONFLICT DO NOTHING"
+    insert = f"INSERT INTO random VALUES (%s, %s{', %s' * len(types)}) ON CONFLICT (id) DO "
     move = "UPDATE random SET id = %s WHERE id = %s AND %s NOT IN (SELECT id FROM random)"
     shapes = [
-        (insert, st.tuples(key, qty, *values)),
+        (insert + "NOTHING", st.tuples(key, qty, *values)),
+        (insert + "UPDATE SET qty = excluded.qty", st.tuples(key, qty, *values)),
         ("UPDATE random SET qty = %s WHERE id = %s", st.tuples(qty, key)),
         (f"UPDATE random SET qty = %s WHERE id %% {WRITERS} = {writer}", st.tuples(qty)),
         ("UPDATE random SET c0 = %s WHERE id = %s", st.tuples(values[0], key)),
@@ -79,14 +81,57 @@ def write(connection, work):
             connection.execute(sql, parameters)
 
 
+class OnPostgres:
+    examples = 8
+    types = tuple(VALUES)
+
+    def __init__(self, db):
+        self.db = db
+
+    def create(self, columns, mode, draw):
+        identity = draw(st.sampled_from(["DEFAULT", "FULL"])) if mode == "UPSERT" else "FULL"
+        self.db.execute(f"CREATE TABLE random ({columns})")
+        self.db.execute(f"ALTER TABLE random REPLICA IDENTITY {identity}")
+
+    def wait_for_start(self):
+        wait_until(lambda: self.db.slots("confirmed_flush_lsn IS NOT NULL"))
+
+
+class OnHologres:
+    examples = 4
+    types = tuple(name for name in VALUES if name not in NOT_IN_THE_BINLOG)
+
+    def __init__(self, db, engine):
+        self.db = db
+        db.switches.engine_version = engine
+
+    def create(self, columns, mode, draw):
+        self.db.switches.upsert_events = draw(st.sampled_from(["update", "delete_insert"]))
+        self.db.switches.heartbeats = draw(st.booleans())
+        self.db.create("random", columns, shard_count=draw(st.sampled_from([3, 1])))
+
+    def wait_for_start(self):
+        """Every shard has its position once `iter_rows` has returned."""
+
+
+@pytest.fixture(params=["postgres", *ENGINES])
+def backend(request):
+    if request.param == "postgres":
+        return OnPostgres(request.getfixturevalue("db"))
+    return OnHologres(request.getfixturevalue("holo"), request.param)
+
+
 @pytest.mark.parametrize("filtering", [None, "local", "binlog_filter_push_down"])
 @pytest.mark.parametrize("mode", MODES)
-def test_the_folded_stream_and_the_scan_equal_the_table(db, background, mode, filtering):
+def test_the_folded_stream_and_the_scan_equal_the_table(
+    backend, background, request, mode, filtering
+):
+    db = backend.db
     connections = [db.connect() for _ in range(WRITERS)]
 
+    @seed(request.node.name)
     @settings(
-        max_examples=8,
-        derandomize=True,
+        max_examples=backend.examples,
         deadline=None,
         database=None,
         phases=[Phase.generate],
@@ -94,8 +139,7 @@ def test_the_folded_stream_and_the_scan_equal_the_table(db, background, mode, fi
     )
     @given(st.data())
     def check(data):
-        types = data.draw(st.lists(st.sampled_from(list(VALUES)), min_size=2, max_size=6))
-        identity = data.draw(st.sampled_from(["DEFAULT", "FULL"])) if mode == "UPSERT" else "FULL"
+        types = data.draw(st.lists(st.sampled_from(backend.types), min_size=2, max_size=6))
         before, racing, after = (
             [data.draw(transactions(types, writer)) for writer in range(WRITERS)] for _ in range(3)
         )
@@ -108,9 +152,8 @@ def test_the_folded_stream_and_the_scan_equal_the_table(db, background, mode, fi
                 writer.result(DEADLINE)
 
         columns = "".join(f", c{n} {name}" for n, name in enumerate(types))
-        db.execute(f"""
-            DROP TABLE IF EXISTS random; CREATE TABLE random (id int PRIMARY KEY, qty int{columns});
-            ALTER TABLE random REPLICA IDENTITY {identity}""")
+        db.execute("DROP TABLE IF EXISTS random")
+        backend.create(f"id int PRIMARY KEY, qty int{columns}", mode, data.draw)
         scan = db.scan("random", filter_push_down=True)
         schema = {name: scan.schema.get_field_data_type(name).nullable() for name in scan.columns}
         if mode == "ALL_AS_APPEND_ONLY":
@@ -130,10 +173,9 @@ def test_the_folded_stream_and_the_scan_equal_the_table(db, background, mode, fi
         writers = start(racing)
         stream = db.open(frame)
         finish(writers)
-        wait_until(lambda: db.slots("confirmed_flush_lsn IS NOT NULL"))
+        backend.wait_for_start()
         finish(start(after))
-        db.execute("INSERT INTO random VALUES (%s, 9)", [LAST_KEY])
-        changes = stream.through(LAST_KEY)
+        changes = db.drain(stream, "random")
         stream.close()
 
         if mode == "ALL_AS_APPEND_ONLY":
