@@ -3,7 +3,7 @@ find_package(GTest REQUIRED CONFIG)
 # The tests' own code is not worth optimising; the engine is built as it ships.
 add_compile_options(-O0)
 
-add_library(test_support OBJECT support/changes.cc support/codec_fixtures.cc)
+add_library(test_support OBJECT support/changes.cc support/codec_fixtures.cc support/damage.cc)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC engine GTest::gmock_main)
 
@@ -17,7 +17,14 @@ endfunction()
 add_test_program(unit_tests
   channel_test.cc codec_test.cc core_test.cc job_test.cc plan_test.cc support/fake_source.cc)
 
-# These need a superuser of a server with wal_level = logical, named by the PG* variables.
+# The vendor's row writer runs first, and leaves its rows in the tests' working directory.
+add_test(NAME golden_rows COMMAND sh -c [["$0" "$1" >golden_rows.jsonl]]
+  "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tests/sandbox/golden_rows.py")
+add_test_program(hologres_unit_tests hologres_codec_test.cc hologres_parts_test.cc)
+set_tests_properties(golden_rows PROPERTIES FIXTURES_SETUP golden_rows)
+set_tests_properties(hologres_unit_tests PROPERTIES FIXTURES_REQUIRED golden_rows)
+
+# These need the servers that scripts/support/with_server.py starts.
 add_test_program(server_tests
-  api_test.cc postgres_source_test.cc source_conformance.cc support/database.cc
-  support/driver.cc)
+  api_test.cc hologres_source_test.cc postgres_source_test.cc source_conformance.cc
+  support/database.cc support/driver.cc support/sql_backend.cc)

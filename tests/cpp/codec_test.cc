@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <random>
 
 #include "core/overloaded.h"
 #include "postgres/codec/copy.h"
@@ -10,15 +9,16 @@
 #include "support/changes.h"
 #include "support/checks.h"
 #include "support/codec_fixtures.h"
+#include "support/damage.h"
 
 namespace tailrace::postgres {
 namespace {
 
+using test::Damage;
+using test::FromHex;
 using test::ValueFixture;
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-std::string FromHex(std::string_view hex) { return absl::HexStringToBytes(std::string(hex)); }
 
 /// The lines of all rows, which must be valid Arrow data.
 Names Finish(RowDecoder& decoder) {
@@ -29,32 +29,6 @@ Names Finish(RowDecoder& decoder) {
     for (std::string& line : test::LinesOf(batch)) lines.push_back(std::move(line));
   }
   return lines;
-}
-
-/// Feeds `read` every truncation of `bytes` and many corruptions. It may return or throw `Error`.
-void Damage(const std::string& bytes, const std::function<void(std::string_view)>& read) {
-  const auto attempt = [&](const std::string& damaged) {
-    SCOPED_TRACE(absl::BytesToHexString(damaged));
-    std::vector<char> exact(damaged.begin(), damaged.end());  // So that a sanitizer sees overruns.
-    try {
-      read({exact.empty() ? "" : exact.data(), exact.size()});
-    } catch (const Error& error) {
-      EXPECT_THAT(error.kind(), testing::AnyOf(ErrorKind::kData, ErrorKind::kOther));
-    }
-  };
-  for (size_t size = 0; size < bytes.size(); ++size) attempt(bytes.substr(0, size));
-  std::mt19937 random(bytes.size());
-  const std::string telling = FromHex("00017f80ff") + R"({}",\-.:09)";
-  for (int round = 0; round < 200 && !bytes.empty() && !testing::Test::HasFailure(); ++round) {
-    std::string damaged = bytes;
-    for (int edits = 1 + (round % 3); edits > 0; --edits) {
-      const char byte =
-          random() % 2 == 0 ? static_cast<char>(random()) : telling[random() % telling.size()];
-      const size_t position = random() % damaged.size();
-      damaged.replace(position, random() % 4 == 0 ? 0 : 1, 1, byte);
-    }
-    attempt(damaged);
-  }
 }
 
 Names Decode(const ValueFixture& fixture, Format format, const std::vector<Cell>& cells) {

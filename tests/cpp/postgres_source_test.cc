@@ -1,94 +1,49 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
-#include "hologres/source.h"
-#include "source_conformance.h"
 #include "support/checks.h"
 #include "support/codec_fixtures.h"
-#include "support/database.h"
 #include "support/driver.h"
+#include "support/sql_backend.h"
 
 namespace tailrace::test {
 namespace {
 
-class Postgres final : public Backend {
+class Postgres final : public SqlBackend {
  public:
   Postgres(const std::string& mode, bool users_slot)
-      : options_{{"uri", database_.uri()},
-                 {"tablename", "t"},
-                 {"retry-sleep-step-ms", "20"},
-                 {"source.binlog.change-log-mode", mode}} {
+      : SqlBackend("", mode), users_slot_(users_slot) {
     // Nearly empty pages make few rows worth splitting.
-    database_.Run(
+    database().Run(
         "CREATE TABLE t (id bigint PRIMARY KEY, value bigint) "
         "WITH (fillfactor = 10, autovacuum_enabled = off)");
-    if (mode != "UPSERT") database_.Run("ALTER TABLE t REPLICA IDENTITY FULL");
+    if (mode != "UPSERT") database().Run("ALTER TABLE t REPLICA IDENTITY FULL");
     if (!users_slot) return;
-    database_.Run("CREATE PUBLICATION p FOR TABLE t");
-    database_.Run(fmt::format("SELECT pg_create_logical_replication_slot('{}', 'pgoutput')",
-                              database_.name()));
-    options_.insert({{"publication.name", "p"}, {"slot.name", database_.name()}});
+    database().Run("CREATE PUBLICATION p FOR TABLE t");
+    database().Run(fmt::format("SELECT pg_create_logical_replication_slot('{}', 'pgoutput')",
+                               database().name()));
+    SetOption("publication.name", "p");
+    SetOption("slot.name", database().name());
   }
 
-  const Database& database() const { return database_; }
-
-  std::shared_ptr<const Source> MakeSource(Read read) override {
-    return MakeSource(read, IdAndValue());
+  Traits traits() const override {
+    return {.rows_worth_splitting = 20'000,
+            .resumes_scans = true,
+            .scans_one_moment = true,
+            .polls_one_batch = true,
+            .outlives_job = users_slot_};
   }
 
-  std::shared_ptr<const Source> MakeSource(Read read, const Schema& columns) const {
-    Options options = options_;
-    options["source.binlog"] = fmt::to_string(read.follows);
-    if (read.batch_rows) {
-      options["source.scan.fetch-size"] = options["source.binlog.batch-size"] =
-          std::to_string(*read.batch_rows);
-    }
-    return hologres::MakeSource(options, {columns, {"id"}}, {});
-  }
+  int ShardOf(int64_t /*id*/) const override { return 0; }
 
-  Changes Contents() override {
-    const Names values = database_.Run("SELECT id, value FROM t ORDER BY id");
-    Changes rows;
-    for (size_t i = 0; i < values.size(); i += 2) {
-      rows.push_back({kInsert, std::stoll(values[i]), ParseNumber<int64_t>(values[i + 1])});
-    }
-    return rows;
-  }
-
-  std::function<void()> Stage(const Changes& writes) override {
-    const Session session(database_.uri());
-    session.Run("BEGIN");
-    for (const auto& [kind, id, number] : writes) {
-      const std::string value = number ? std::to_string(*number) : "NULL";
-      if (kind == kInsert) session.Run(fmt::format("INSERT INTO t VALUES ({}, {})", id, value));
-      if (kind == kDelete) session.Run(fmt::format("DELETE FROM t WHERE id = {}", id));
-      if (kind == kUpdateAfter) {
-        session.Run(fmt::format("UPDATE t SET value = {} WHERE id = {}", value, id));
-      }
-    }
-    return [session] { session.Run("COMMIT"); };
-  }
-
-  // COPY logs a page of rows as one record, and so at one position.
-  void Load(const Changes& rows) override {
-    std::string lines;
-    for (const Change& row : rows) lines += fmt::format("{}\t{}\n", row.id, row.value.value_or(0));
-    database_.session().Copy("t", lines);
-  }
-
-  int64_t rows_worth_splitting() const override { return 20'000; }
-
-  bool outlives_job() const override { return options_.contains("slot.name"); }
-
-  int64_t OldestKeptPosition() override {
+  std::optional<int64_t> OldestKeptPosition() override {
     return std::stoll(
-        database_.Run("SELECT min(confirmed_flush_lsn - '0/0') FROM pg_replication_slots "
-                      "WHERE database = current_database()")[0]);
+        database().Run("SELECT min(confirmed_flush_lsn - '0/0') FROM pg_replication_slots "
+                       "WHERE database = current_database()")[0]);
   }
 
  private:
-  Database database_;
-  Options options_;
+  bool users_slot_;
 };
 
 BackendCase Case(const std::string& mode, bool users_slot) {

@@ -11,6 +11,12 @@ namespace {
 using testing::IsEmpty;
 using Upset = Driver::Upset;
 
+/// Undoes the interleaving of shards, and keeps the order within each.
+Changes ByShard(const Backend& backend, Changes changes) {
+  std::ranges::stable_sort(changes, {}, [&](const Change& one) { return backend.ShardOf(one.id); });
+  return changes;
+}
+
 /// Follows a table from a snapshot of three rows, and knows what each write must emit.
 class Follower : public Driver {
  public:
@@ -53,8 +59,13 @@ class Follower : public Driver {
     EXPECT_EQ(Sorted(live_), backend_.Contents());
   }
 
-  void CompleteAndAwaitRelease(CheckpointId checkpoint, int64_t kept_before) {
+  void ExpectUpsets(int one_for_each_batch) const {
+    EXPECT_GE(upsets(), backend_.traits().polls_one_batch ? one_for_each_batch : 1);
+  }
+
+  void CompleteAndAwaitRelease(CheckpointId checkpoint, std::optional<int64_t> kept_before) {
     Complete(checkpoint);
+    if (!kept_before) return;
     EXPECT_TRUE(Eventually([&] {
       EXPECT_THAT(Step(), IsEmpty());
       return backend_.OldestKeptPosition() > kept_before;
@@ -74,7 +85,7 @@ class Follower : public Driver {
     for (Change& change : changes) {
       if (upserts() && change.kind == kDelete) change.value.reset();
     }
-    return changes;
+    return ByShard(backend_, changes);
   }
 
   Backend& backend_;
@@ -97,13 +108,26 @@ Changes CommitMixedWrites(Follower& follower) {
 
 /// Fills the table so that it is scanned as several splits.
 Changes LoadMany(Backend& backend) {
-  Changes rows = Inserts(1, backend.rows_worth_splitting());
+  Changes rows = Inserts(1, backend.traits().rows_worth_splitting);
   backend.Load(rows);
   return rows;
 }
 
 Backend::Read ScanInTwentyBatches(const Backend& backend) {
-  return {.follows = false, .batch_rows = backend.rows_worth_splitting() / 20};
+  return {.follows = false, .batch_rows = backend.traits().rows_worth_splitting / 20};
+}
+
+Upset RestoreIfResumable(const Backend& backend) {
+  return backend.traits().resumes_scans ? Upset::kRestore : Upset::kNone;
+}
+
+/// Runs checks that resume scans in their middle, which a source may refuse if its traits say so.
+void UnlessRefused(const Backend& backend, const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (backend.traits().resumes_scans || error.kind() != ErrorKind::kContinuity) throw;
+  }
 }
 
 TEST_P(ScanConformance, AnEmptyTableEndsWithNoRows) {
@@ -123,34 +147,48 @@ TEST_P(ScanConformance, SplitsCoverEachRowOnceWithAnyNumberOfReaders) {
   }
 }
 
-TEST_P(ScanConformance, SplitsResumeExactlyFromEveryBatchBoundary) {
+TEST_P(ScanConformance, SplitsThatHaveDeliveredNothingMoveToAnotherReader) {
+  const Changes rows = LoadMany(backend());
+  Driver driver(backend().MakeSource({.follows = false}), 3);
+  driver.Deal();
+  driver.ReplaceReaders(driver.Save().splits, 1);
+  EXPECT_EQ(Sorted(driver.Scan()), rows);
+}
+
+TEST_P(ScanConformance, SplitsResumeExactlyFromEveryBatchBoundaryOrRefuse) {
   const Changes rows = LoadMany(backend());
   for (const Upset upset : {Upset::kRestore, Upset::kReturn}) {
     Driver driver(backend().MakeSource(ScanInTwentyBatches(backend())), 2);
-    EXPECT_EQ(Sorted(driver.Scan(upset)), rows);
-    EXPECT_GT(driver.upsets(), driver.finished_splits());
+    UnlessRefused(backend(), [&] {
+      EXPECT_EQ(Sorted(driver.Scan(upset)), rows);
+      EXPECT_GT(driver.upsets(), backend().traits().resumes_scans ? driver.finished_splits() : 0);
+    });
   }
 }
 
-TEST_P(ScanConformance, SavedSplitsMoveToFewerReadersAndThenToMore) {
+TEST_P(ScanConformance, SavedSplitsMoveToFewerReadersAndThenToMoreOrRefuse) {
   const Changes rows = LoadMany(backend());
   Driver driver(backend().MakeSource(ScanInTwentyBatches(backend())), 3);
   Changes read = driver.Read(1);
-  for (const size_t readers : {1, 4}) {
-    driver.ReplaceReaders(driver.Save().splits, readers);
-    Append(read, driver.Read(1));
-  }
-  Append(read, driver.Scan());
-  EXPECT_EQ(Sorted(read), rows);
+  UnlessRefused(backend(), [&] {
+    for (const size_t readers : {1, 4}) {
+      driver.ReplaceReaders(driver.Save().splits, readers);
+      if (read.size() < rows.size()) Append(read, driver.Read(1));
+    }
+    Append(read, driver.Scan());
+    EXPECT_EQ(Sorted(read), rows);
+  });
 }
 
 TEST_P(ScanConformance, AllSplitsShowTheTableAtOneMoment) {
   const Changes rows = LoadMany(backend());
-  Driver driver(backend().MakeSource(ScanInTwentyBatches(backend())), 2);
+  Backend::Read how = ScanInTwentyBatches(backend());
+  how.follows = !backend().traits().scans_one_moment;
+  Driver driver(backend().MakeSource(how), 2);
   Changes read = driver.Read(1);
   const int64_t last = rows.back().id;
   backend().Stage({{kUpdateAfter, 1, 0}, {kDelete, last, {}}, {kInsert, last + 1, 0}})();
-  Append(read, driver.Scan(Upset::kRestore));
+  Append(read, driver.Scan(RestoreIfResumable(backend())));
   EXPECT_EQ(Sorted(read), rows);
 }
 
@@ -163,14 +201,14 @@ TEST_P(StreamConformance, AnUninterruptedStreamEmitsEachWriteInOrder) {
 TEST_P(StreamConformance, ARestoreAfterEverySingleChangeAltersNothing) {
   Follower follower(backend(), 1);
   follower.Expect(CommitMixedWrites(follower), Upset::kRestore);
-  EXPECT_GE(follower.upsets(), 9);
+  follower.ExpectUpsets(9);
   follower.ExpectToFoldToTheTable();
 }
 
 TEST_P(StreamConformance, ASplitReturnedAtEveryBatchBoundaryAltersNothing) {
   Follower follower(backend(), 3);
   follower.Expect(CommitMixedWrites(follower), Upset::kReturn);
-  EXPECT_GE(follower.upsets(), 3);
+  follower.ExpectUpsets(3);
   follower.ExpectToFoldToTheTable();
 }
 
@@ -179,7 +217,7 @@ TEST_P(StreamConformance, RestoresInsideABulkLoadAlterNothing) {
   const Changes rows = Inserts(100, 1000);
   backend().Load(rows);
   follower.Expect(rows, Upset::kRestore);
-  EXPECT_GE(follower.upsets(), 11);
+  follower.ExpectUpsets(11);
   follower.ExpectToFoldToTheTable();
 }
 
@@ -203,10 +241,10 @@ TEST_P(StreamConformance, WritesDuringAnInterruptedSnapshotComeOnlyAsChanges) {
   Driver driver(backend().MakeSource({.batch_rows = std::ssize(rows) / 8}), 2);
   const Changes writes = Inserts(-2, 2);
   backend().Stage(writes)();
-  Changes snapshot = driver.Read(1, Upset::kRestore);
+  Changes snapshot = driver.Read(1, RestoreIfResumable(backend()));
   Append(snapshot, driver.ScanAndFollow());
   EXPECT_EQ(Sorted(snapshot), rows);
-  EXPECT_EQ(driver.Read(2), writes);
+  EXPECT_EQ(ByShard(backend(), driver.Read(2)), ByShard(backend(), writes));
 }
 
 TEST_P(StreamConformance, ChangesAreWithheldUntilACheckpointBehindTheSnapshotCompletes) {
@@ -228,9 +266,9 @@ TEST_P(StreamConformance, ChangesAreWithheldUntilACheckpointBehindTheSnapshotCom
   EXPECT_FALSE(enumerator.exhausted());
 }
 
-TEST_P(StreamConformance, TheServerKeepsAllBehindTheLastCompletedCheckpointAndNoMore) {
+TEST_P(StreamConformance, TheServerKeepsAllBehindTheLastCompletedCheckpointAndIfToldNoMore) {
   Follower follower(backend());
-  const int64_t kept = backend().OldestKeptPosition();
+  const std::optional<int64_t> kept = backend().OldestKeptPosition();
   std::vector<Driver::Checkpoint> checkpoints;
   for (const int64_t id : {10, 11, 12}) {
     follower.Expect(follower.Commit(Inserts(id, 1)));
@@ -241,14 +279,18 @@ TEST_P(StreamConformance, TheServerKeepsAllBehindTheLastCompletedCheckpointAndNo
   follower.ReplaceReaders(checkpoints[1].splits, 1);
   EXPECT_EQ(follower.Read(1), Inserts(12, 1));
   follower.ReplaceReaders(checkpoints[0].splits, 1);
-  EXPECT_FAILS(kContinuity, follower.Read(1));
+  if (kept) {
+    EXPECT_FAILS(kContinuity, follower.Read(1));
+  } else {
+    EXPECT_EQ(Sorted(follower.Read(2)), Inserts(11, 2));
+  }
 }
 
 TEST_P(StreamConformance, ANewEnumeratorGoesOnFromSavedStateOrRefuses) {
   Follower follower(backend(), 2);
   const Changes rows = Inserts(10, 5);
   follower.Commit(rows);
-  if (!backend().outlives_job()) {
+  if (!backend().traits().outlives_job) {
     EXPECT_FAILS(kContinuity, follower.Restart(follower.Save()));
     return;
   }
@@ -257,7 +299,7 @@ TEST_P(StreamConformance, ANewEnumeratorGoesOnFromSavedStateOrRefuses) {
     follower.Restart(follower.Save());  // At first the enumerator has the split, later a reader.
     Append(read, follower.Read(1));
   }
-  EXPECT_EQ(read, rows);
+  EXPECT_EQ(ByShard(backend(), read), ByShard(backend(), rows));
   EXPECT_FALSE(follower.enumerator().NextSplit());
 }
 

@@ -11,7 +11,7 @@
 #include "support/changes.h"
 
 // What every `Source` must do. A connector implements `Backend`, and instantiates the two suites
-// with INSTANTIATE_TEST_SUITE_P; postgres_source_test.cc is the example.
+// with INSTANTIATE_TEST_SUITE_P; postgres_source_test.cc and hologres_source_test.cc do.
 namespace tailrace::test {
 
 /// One empty table (id, value) on a server, with `id` as its key, for the life of this object.
@@ -23,7 +23,23 @@ class Backend {
     std::optional<int64_t> batch_rows = std::nullopt;
   };
 
+  /// Where sources may differ.
+  struct Traits {
+    /// How many rows it takes for a scan to have several splits.
+    int64_t rows_worth_splitting = 0;
+    /// If not, a scan or snapshot split that has delivered rows refuses to resume.
+    bool resumes_scans = false;
+    /// If not, only the snapshot of a stream shows the table at one moment.
+    bool scans_one_moment = false;
+    /// If not, a poll may give several batches of changes, with no checkpoint between them.
+    bool polls_one_batch = false;
+    /// True if a stream can go on after its enumerator is gone.
+    bool outlives_job = false;
+  };
+
   virtual ~Backend() = default;
+
+  virtual Traits traits() const = 0;
 
   virtual std::shared_ptr<const Source> MakeSource(Read read) = 0;
   /// Read without the engine, and in the order of their ids.
@@ -33,13 +49,11 @@ class Backend {
   virtual std::function<void()> Stage(const Changes& writes) = 0;
   /// Inserts rows by the server's bulk path.
   virtual void Load(const Changes& rows) = 0;
-  /// How many rows it takes for a scan to have several splits.
-  virtual int64_t rows_worth_splitting() const = 0;
 
-  /// True if a stream can go on after its enumerator is gone.
-  virtual bool outlives_job() const = 0;
-  /// A number that rises when the server lets go of changes.
-  virtual int64_t OldestKeptPosition() = 0;
+  /// Changes are in order among the rows for which this is the same.
+  virtual int ShardOf(int64_t id) const = 0;
+  /// A number that rises when the server lets go of changes; nothing if no reader can make it.
+  virtual std::optional<int64_t> OldestKeptPosition() = 0;
 };
 
 struct BackendCase {

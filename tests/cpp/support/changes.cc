@@ -86,6 +86,14 @@ Changes ChangesOf(const Batch& batch) {
   return changes;
 }
 
+std::vector<Value> ColumnOf(const ChangeBatch& batch, int column) {
+  std::vector<Value> values;
+  for (int64_t row = 0; row < batch.num_rows(); ++row) {
+    values.push_back(ValueAt(*batch.rows()->column(column), row));
+  }
+  return values;
+}
+
 ChangeBatch FirstColumnOf(const ChangeBatch& batch) {
   return ChangeBatch(Unwrap(batch.rows()->SelectColumns({0})), batch.kinds());
 }

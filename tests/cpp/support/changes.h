@@ -42,6 +42,7 @@ ChangeBatch ToBatch(const Changes& changes, const Schema& columns = IdAndValue()
 Changes ChangesOf(const ChangeBatch& batch);
 Changes ChangesOf(const Batch& batch);
 
+std::vector<Value> ColumnOf(const ChangeBatch& batch, int column);
 ChangeBatch FirstColumnOf(const ChangeBatch& batch);
 /// What Arrow's allocator has handed out and not got back.
 int64_t ArrowBytesInUse();

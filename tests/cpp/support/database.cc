@@ -55,8 +55,9 @@ void Session::Copy(const std::string& table, const std::string& lines) const {
   while (PGresult* result = PQgetResult(connection_.get())) ValuesOf(result);
 }
 
-Database::Database() : name_("tailrace_test_" + std::to_string(std::random_device()())) {
-  admin_.Run("CREATE DATABASE " + name_ + " TEMPLATE template0");
+Database::Database(std::string server)
+    : server_(std::move(server)), name_("tailrace_test_" + std::to_string(std::random_device()())) {
+  admin_.Run("CREATE DATABASE " + name_);
   session_ = std::make_unique<Session>(uri());
 }
 

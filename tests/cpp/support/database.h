@@ -24,22 +24,24 @@ class Session {
   std::shared_ptr<pg_conn> connection_;
 };
 
-/// A new database on the server that the PG* variables name, for the life of this object.
+/// A new database, for the life of this object.
 class Database {
  public:
-  Database();
+  /// `server` is a connection string; by default the PG* variables name the server.
+  explicit Database(std::string server = "");
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
 
   /// Unique on the server, and so fit to name a slot too.
   const std::string& name() const { return name_; }
-  std::string uri() const { return "dbname=" + name_; }
+  std::string uri() const { return server_ + " dbname=" + name_; }
   const Session& session() const { return *session_; }
   Names Run(const std::string& sql) const { return session_->Run(sql); }
 
  private:
-  Session admin_{""};
+  std::string server_;
+  Session admin_{server_};
   std::string name_;
   std::unique_ptr<Session> session_;
 };

@@ -15,18 +15,32 @@ Driver::Driver(std::shared_ptr<const Source> source, int readers)
   ReplaceReaders({}, readers);
 }
 
+void Driver::Assign(const Split& split, Reader& reader) {
+  reader.reader->AddSplit(split);
+  reader.shares = enumerator_->SharesReader(split);
+  ++reader.open_splits;
+}
+
+void Driver::Deal() {
+  for (bool dealt = true; std::exchange(dealt, false);) {
+    for (Reader& reader : readers_) {
+      if (reader.open_splits > 0 && !reader.shares) continue;
+      const auto split = enumerator_->NextSplit();
+      if (!split) return;
+      Assign(*split, reader);
+      dealt = true;
+    }
+  }
+}
+
 Changes Driver::Step(Upset upset) {
   enumerator_->KeepAlive();
+  Deal();
   Changes changes;
-  for (auto& [reader, open_splits] : readers_) {
+  for (auto& [reader, open_splits, shares] : readers_) {
     if (open_splits == 0) {
-      const auto split = enumerator_->NextSplit();
-      if (!split) {
-        reader->OnIdle();
-        continue;
-      }
-      reader->AddSplit(*split);
-      ++open_splits;
+      reader->OnIdle();
+      continue;
     }
     const Polled polled = reader->Poll(Clock::now() + std::chrono::milliseconds(20));
     for (const ChangeBatch& batch : polled.batches) {
@@ -97,10 +111,7 @@ void Driver::Complete(CheckpointId checkpoint) {
 void Driver::ReplaceReaders(const std::vector<Split>& splits, size_t count) {
   readers_.clear();
   while (readers_.size() < count) readers_.push_back({source_->CreateReader(request_, context_)});
-  for (size_t i = 0; i < splits.size(); ++i) {
-    readers_[i % count].reader->AddSplit(splits[i]);
-    ++readers_[i % count].open_splits;
-  }
+  for (size_t i = 0; i < splits.size(); ++i) Assign(splits[i], readers_[i % count]);
 }
 
 void Driver::Restart(const Checkpoint& checkpoint) {

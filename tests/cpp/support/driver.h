@@ -32,7 +32,9 @@ class Driver {
   int finished_splits() const { return finished_splits_; }
   int upsets() const { return upsets_; }
 
-  /// Hands out splits, and polls each busy reader once.
+  /// Hands out splits in turn, for as long as a reader can take one.
+  void Deal();
+  /// Deals, and polls each busy reader once.
   Changes Step(Upset upset = Upset::kNone);
   /// Steps until `count` rows or more have come.
   Changes Read(size_t count, Upset upset = Upset::kNone);
@@ -52,8 +54,10 @@ class Driver {
   struct Reader {
     std::unique_ptr<SourceReader> reader;
     size_t open_splits = 0;
+    bool shares = false;
   };
 
+  void Assign(const Split& split, Reader& reader);
   void Interrupt(Upset upset);
 
   std::shared_ptr<const Source> source_;
