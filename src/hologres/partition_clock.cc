@@ -35,12 +35,13 @@ Window PartitionClock::WindowOf(std::string_view value) const {
     return unit_ == unit && digits.size() == size && ParseNumber<uint64_t>(digits);
   };
   const auto window = [&](auto first, int units) {
-    const auto micros = [&](absl::CivilSecond time) {
-      const Timestamp wall_clock{(time - absl::CivilSecond(1970)) * kMicrosPerSecond};
-      return zone_.ToInstant(wall_clock).value_or(Instant{wall_clock.micros}).micros;
+    const auto instant = [&](absl::CivilSecond time) {
+      return zone_.ToInstant({(time - absl::CivilSecond(1970)) * kMicrosPerSecond});
     };
-    return Window{micros(first),
-                  micros(first + units) + (lateness_ / std::chrono::microseconds(1))};
+    const auto begin = instant(first);
+    const auto end = instant(first + units);
+    if (!begin || !end) return Window{};  // The clocks change just then.
+    return Window{begin->micros, end->micros + (lateness_ / std::chrono::microseconds(1))};
   };
   if (is("HOUR", 10))
     return window(absl::CivilHour(part(0, 4), part(4, 2), part(6, 2), part(8, 2)), 1);

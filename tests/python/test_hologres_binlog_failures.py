@@ -199,6 +199,7 @@ def test_changes_that_expired_while_disconnected_are_an_error_not_a_jump(holo, s
     sandbox.expire_binlog("items")
     if remaining:
         holo.execute("INSERT INTO items VALUES (3, 30)")
+    holo.faults.clear()
     assert stream.fails(pf.ContinuityError, "items", "expired") == []
 
 

@@ -23,6 +23,11 @@ bool IsFormOf(const arrow::DataType& sent, const arrow::DataType& wanted) {
   if (sent.id() == arrow::Type::LIST && wanted.id() == sent.id()) {
     return IsFormOf(*sent.field(0)->type(), *wanted.field(0)->type());
   }
+  if (sent.id() == arrow::Type::DECIMAL128) {
+    // Arrow validates a decimal's precision, but takes its scale on trust.
+    const int scale = static_cast<const arrow::DecimalType&>(sent).scale();
+    if (scale < 0 || scale > DataType::kMaxDecimalPrecision) return false;
+  }
   return sent.id() == wanted.id() ||
          (sent.id() == arrow::Type::UINT8 && wanted.id() == arrow::Type::BOOL);
 }
@@ -92,8 +97,11 @@ class ArrowCopyDecoder final : public CopyDecoder {
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.use_threads = false;
     options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
-    const auto reader = Undamaged(arrow::ipc::RecordBatchStreamReader::Open(
-        std::make_shared<arrow::io::BufferReader>(bytes), options));
+    const auto input = std::make_shared<arrow::io::BufferReader>(bytes);
+    const auto reader = Undamaged(arrow::ipc::RecordBatchStreamReader::Open(input, options));
+    // Arrow would take the end of the bytes for the end of the stream.
+    if (Unwrap(input->Tell()) == bytes->size())
+      FailMalformed("Arrow data that ends after its schema");
     while (const auto sent = Undamaged(reader->Next())) {
       if (sent->num_rows() > 0) batches_.emplace_back(ToInferredTypes(*sent));
     }

@@ -114,8 +114,8 @@ class BinlogMessage {
   std::string_view operator[](size_t row) const {
     const size_t begin = OffsetOf(row);
     const size_t end = OffsetOf(row + 1);
-    if (begin > end || end > rows_.size()) FailMalformed("a binlog message that ends too soon");
-    if (begin == end || (rows_[begin] & 0x80) != 0) return {};
+    if (begin >= end || end > rows_.size()) FailMalformed("a binlog message that ends too soon");
+    if ((rows_[begin] & 0x80) != 0) return {};
     return {rows_.data() + begin, end - begin};
   }
 
