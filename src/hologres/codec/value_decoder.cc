@@ -1,8 +1,10 @@
 #include "hologres/codec/value_decoder.h"
 
 #include <arrow/array/array_base.h>
+#include <arrow/array/validate.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/utf8.h>
 
 #include "core/fail.h"
 #include "hologres/codec/binary_row.h"
@@ -78,6 +80,23 @@ class ArrayDecoder final : public ColumnDecoder {
   std::unique_ptr<ColumnDecoder> element_decoder_;
 };
 
+/// Checks a column's text in one run, where Arrow would start anew for each value.
+bool IsSurelyValidText(const arrow::Array& column) {
+  if (column.type_id() != arrow::Type::STRING || column.length() == 0) return false;
+  const auto as_bytes = column.data()->Copy();
+  as_bytes->type = arrow::binary();
+  if (!arrow::internal::ValidateArrayFull(*as_bytes).ok()) return false;
+
+  const std::span offsets(as_bytes->GetValues<int32_t>(1), column.length() + 1);
+  const auto* const bytes = as_bytes->GetValues<uint8_t>(2, 0);
+  const auto splits_character = [&](int32_t offset) {
+    return offset < offsets.back() && (bytes[offset] & 0xC0) == 0x80;
+  };
+  arrow::util::InitializeUTF8();
+  return arrow::util::ValidateUTF8(bytes + offsets.front(), offsets.back() - offsets.front()) &&
+         std::ranges::none_of(offsets, splits_character);
+}
+
 }  // namespace
 
 int32_t WidthInSlot(const DataType& type) {
@@ -107,6 +126,7 @@ std::unique_ptr<ColumnDecoder> MakeValueDecoder(const postgres::Conversion& conv
 
 void ValidateValues(const arrow::RecordBatch& rows, std::string_view table) {
   for (int i = 0; i < rows.num_columns(); ++i) {
+    if (IsSurelyValidText(*rows.column(i))) continue;
     if (const arrow::Status status = rows.column(i)->ValidateFull(); !status.ok()) {
       Fail(ErrorKind::kData, "The server sent an invalid value in the column '{}' of {}: {}.",
            rows.column_name(i), table, status.message());
