@@ -3,7 +3,7 @@
 import os
 
 from benchmarks.clients.task import SLOT
-from scripts.support.postgres_server import postgres_program
+from tailrace.sandbox.postgres import postgres_program
 
 
 def recvlogical(*arguments: str) -> list[str]:

@@ -9,7 +9,7 @@ import psycopg
 
 from benchmarks.harness import shapes
 from benchmarks.harness.contender import RunError
-from scripts.support.postgres_server import PostgresServer
+from tailrace.sandbox.postgres import PostgresServer
 
 TABLE = "bench"
 

@@ -9,7 +9,7 @@ from benchmarks.harness.contender import Command, Result, java_peer, limit, ours
 from benchmarks.harness.database import TABLE, Database
 from benchmarks.harness.targets import BEST_PEER, Ceiling, Ratio
 from benchmarks.harness.workload import Trial, Workload, verify
-from scripts.support.postgres_server import postgres_program
+from tailrace.sandbox.postgres import postgres_program
 
 _CHANGES_PER_SECOND = 10_000
 _ROWS_PER_TRANSACTION = {"one-row": 1, "ten-row": 10}

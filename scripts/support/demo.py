@@ -11,7 +11,7 @@ import psycopg
 import pyarrow as pa
 
 import tailrace as pf
-from scripts.support.postgres_server import PostgresServer
+from tailrace.sandbox.postgres import PostgresServer
 
 CREATE = """
     CREATE TABLE orders AS

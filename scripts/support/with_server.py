@@ -11,8 +11,8 @@ from contextlib import ExitStack
 
 from psycopg.conninfo import make_conninfo
 
-from scripts.support.postgres_server import PostgresServer
 from tailrace.sandbox import Sandbox
+from tailrace.sandbox.postgres import PostgresServer
 
 ENGINES = ("2.1", "3.1", "4.0")
 

@@ -3,7 +3,8 @@ import sys
 
 import psycopg
 import pytest
-from postgres_server import PostgresServer
+
+from tailrace.sandbox.postgres import PostgresServer
 
 from .outside import ROOT, run
 

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
-from postgres_server import PostgresServer
 
 import tailrace as pf
 from tailrace.sandbox import Sandbox
+from tailrace.sandbox.postgres import PostgresServer
 
 pytest.register_assert_rewrite("checks", "database", "warehouse")
 

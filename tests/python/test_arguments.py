@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 from checks import raises, rows_of
-from postgres_server import free_port
 
 import tailrace as pf
 from tailrace import DataType, col
+from tailrace.sandbox.postgres import free_port
 
 REQUIRED = inspect.Parameter.empty
 SIGNATURE = {

@@ -9,9 +9,9 @@ import psycopg
 import pytest
 from checks import DEADLINE, NO_SECOND_TRY, ids_of, raises, rows_of, wait_until
 from database import BULK_IDS
-from postgres_server import free_port, server_account
 
 import tailrace as pf
+from tailrace.sandbox.postgres import free_port, server_account
 
 ITEMS = {"id": pf.DataType.int32(), "qty": pf.DataType.int32()}
 scan_and_stream = pytest.mark.parametrize("binlog", [False, True], ids=["scan", "stream"])

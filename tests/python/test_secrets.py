@@ -5,9 +5,9 @@ import traceback
 
 import pytest
 from checks import NO_SECOND_TRY, raises, rows_of
-from postgres_server import free_port
 
 import tailrace as pf
+from tailrace.sandbox.postgres import free_port
 
 SECRET = "made-up-hunter2"
 REFERENCE = "${secret_values.db_key}"

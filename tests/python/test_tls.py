@@ -6,9 +6,9 @@ import psycopg
 import pytest
 from checks import NO_SECOND_TRY, bag, fold, rows_of
 from database import fresh_database
-from postgres_server import PostgresServer
 
 import tailrace as pf
+from tailrace.sandbox.postgres import PostgresServer
 
 
 @pytest.fixture(scope="module")
