@@ -154,7 +154,7 @@ def _spell(key: str, value: object) -> str:
         case str() | int() | float() | datetime() | os.PathLike():
             return str(value)
         case list() | tuple():
-            return ",".join(_names(key, value))
+            return ",".join('"{}"'.format(one.replace('"', '""')) for one in _names(key, value))
     # The value may be a secret, so it is not shown.
     raise TypeError(f"The option '{key}' cannot be a {type(value).__name__}.")
 

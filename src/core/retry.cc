@@ -18,7 +18,7 @@ bool Backoff::MayPass(const Error& error) {
          dynamic_cast<const RetriesUsedUp*>(&error) == nullptr;
 }
 
-void Backoff::WaitAfter(const Error& failure) {
+Duration Backoff::DelayAfter(const Error& failure) {
   if (retries_ >= policy_.count) {
     throw RetriesUsedUp(failure.kind(), fmt::format("{} Gave up after {} retries (retry_count).",
                                                     failure.what(), retries_));
@@ -27,7 +27,7 @@ void Backoff::WaitAfter(const Error& failure) {
   const Duration delay = std::exchange(progressed_, false) ? Duration() : policy_.step * retries_;
   LogWarning(fmt::format("{} Retry {} of {} in {:g} s.", failure.what(), retries_, policy_.count,
                          InSeconds(delay)));
-  Sleep(delay, stop_);
+  return delay;
 }
 
 }  // namespace tailrace

@@ -23,8 +23,9 @@ class Backoff {
   /// True for a connection failure on which no other `Backoff` has given up.
   static bool MayPass(const Error& error);
 
-  /// Returns when it is time to try again. Throws if the retries are used up.
-  void WaitAfter(const Error& failure);
+  /// How long to wait before trying again. Throws if the retries are used up.
+  Duration DelayAfter(const Error& failure);
+  void WaitAfter(const Error& failure) { Sleep(DelayAfter(failure), stop_); }
 
   /// Forgets earlier failures, and makes the next retry immediate.
   void NoteProgress() {

@@ -16,7 +16,11 @@ namespace {
 class Doorbell {
  public:
   Doorbell() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
+    if (descriptor_ < 0) {
+      throw Error(ErrorKind::kSetup,
+                  "The process has too many open files. Raise ulimit -n: a binlog needs a "
+                  "connection for each shard of each open partition.");
+    }
   }
   Doorbell(const Doorbell&) = delete;
   Doorbell& operator=(const Doorbell&) = delete;

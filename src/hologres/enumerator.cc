@@ -47,8 +47,11 @@ class Enumerator final : public SplitEnumerator {
   void OnSplitFinished(const Split& bytes) override {
     ShardSplit split = ParseSplit(bytes);
     if (split.phase == Phase::kBinlog) {
-      if (std::exchange(split.closes_after, 0) != 0) --state_.catching_up;
-      state_.parts.at(split.part.Quoted()).dormant.push_back(std::move(split));
+      const bool was_woken = std::exchange(split.closes_after, 0) != 0;
+      if (was_woken && --state_.catching_up == 0) review_.Postpone({});
+      KnownPart& part = state_.parts.at(split.part.Quoted());
+      part.is_drained &= was_woken;
+      part.dormant.push_back(std::move(split));
       return;
     }
     --state_.unfinished;
@@ -127,6 +130,7 @@ class Enumerator final : public SplitEnumerator {
       state_.ready.push_back(std::move(*split));
       split = part.dormant.erase(split);
     }
+    part.is_drained = true;  // Those that were woken come back only when they are.
   }
 
   Session session_;

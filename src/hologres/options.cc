@@ -72,11 +72,11 @@ HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) 
       {"connection.fixed.enabled", "connection_fixed", "Reads the binlog on fixed connections."});
   options.project_binlog =
       read.Flag({"source.binlog.project-columns.enabled", "binlog_project_columns",
-                 "Asks the binlog only for the columns that are used."},
-                true);
-  options.compress_binlog = read.Flag(
-      {"source.binlog.compression.enabled", "binlog_compression", "Asks for the binlog in LZ4."},
-      true);
+                 "Asks the binlog only for the columns that are used; on unless set."})
+          .value_or(true);
+  options.compress_binlog = read.Flag({"source.binlog.compression.enabled", "binlog_compression",
+                                       "Asks for the binlog in LZ4; on unless set."})
+                                .value_or(true);
   options.allow_duplicates =
       read.Flag({"source.binlog.initial.allow-duplicates", "",
                  "Lets a change made during the snapshot of a table with no key count twice."},

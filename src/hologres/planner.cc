@@ -134,7 +134,8 @@ void PlanShards(const Read& read, Connection& connection, Survey& survey, const 
     state.ready.push_back(split);
     state.unfinished += takes_snapshot ? 1 : 0;
   }
-  state.parts[part.name] = {split.part};
+  state.parts[part.name] = {.identity = split.part,
+                            .is_drained = takes_snapshot || startup == StartupMode::kLatestOffset};
 }
 
 void SetWindows(const Read& read, Connection& connection, const Survey& survey,
@@ -167,15 +168,17 @@ void ReviewKnownParts(Survey& survey, EnumeratorState& state) {
       CheckIdentity(known.identity, survey.properties[name], /*needs_binlog=*/true);
       return false;
     }
-    if (std::ssize(known.dormant) < known.identity.shards) {
+    if (!known.is_drained || std::ssize(known.dormant) < known.identity.shards) {
       Fail(ErrorKind::kContinuity,
            "The partition {} of {} was detached or dropped, which removes rows with no change to "
            "say "
            "so. Start the job again from a new snapshot.",
            name, survey.table.label());
     }
-    LogWarning(fmt::format(
-        "The closed partition {} was detached or dropped. Its rows are not retracted.", name));
+    LogWarning(
+        fmt::format("The closed partition {} was detached or dropped. Its rows are not retracted, "
+                    "and any written since {} were not read.",
+                    name, ToString(Instant{known.dormant.front().position.complete_until})));
     return true;
   });
 }

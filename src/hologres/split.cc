@@ -5,13 +5,14 @@
 namespace tailrace::hologres {
 
 // The stored format: renaming a field here needs a new version.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, lsn, seen_lsn, written_at, complete_until, not_before)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, lsn, seen_lsn, written_at, complete_until, not_before,
+                                   shortest_ttl)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartName, schema, table)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartIdentity, schema, table, table_id, shards)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShardSplit, phase, part, root, columns, shard, end_shard,
                                    position, has_delivered, closes_at, closes_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, opens_at, closes_at)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownPart, identity, window, dormant)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownPart, identity, window, dormant, is_drained)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, root, root_columns, parts, ready, held,
                                    unfinished, catching_up, parallelism)
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ struct Position {
   int64_t complete_until = 0;
   /// Until one is reached, records that were written before this are skipped.
   int64_t not_before = 0;
+  /// Of those that the binlog was seen to have; raising it brings nothing back.
+  int64_t shortest_ttl = std::numeric_limits<int64_t>::max();
 };
 
 struct PartName {
@@ -71,6 +74,8 @@ struct KnownPart {
   Window window;
   /// Its shards that no reader has, because the partition is closed.
   std::vector<ShardSplit> dormant;
+  /// True if they had nothing left to read when the server was last asked.
+  bool is_drained = false;
 };
 
 struct EnumeratorState {

@@ -64,7 +64,9 @@ std::map<Oid, PartitionBound> ReadPartitionBounds(Connection& connection, const 
 
 void FixPartitions(Connection& connection, const Names& values, Table& table) {
   if (table.root().kind != relkind::kPartitioned) {
-    Fail(ErrorKind::kSetup, "{} has no physical partitions. Leave partition_binlog_mode out.",
+    Fail(ErrorKind::kSetup,
+         "{} has no physical partitions. Leave partition_binlog_mode out; logical partitions are "
+         "chosen with the source.binlog.logical-partition-filter options.",
          table.label());
   }
   const auto bounds = ReadPartitionBounds(connection, table);

@@ -215,11 +215,11 @@ def test_changes_that_expire_while_a_subscription_is_under_way_are_an_error(holo
     assert stream.fails(pf.ContinuityError, "items", "expired") == []
 
 
-def outlive(holo, sandbox, seconds):
-    """Waits until every record of `items` is older than its time to live, and discards them."""
+def outlive(holo, sandbox, seconds, table="items"):
+    """Waits until every record is older than its time to live, and discards them."""
     end = holo.now() + timedelta(seconds=seconds)
     wait_until(lambda: holo.now() > end)
-    sandbox.expire_binlog("items")
+    sandbox.expire_binlog(table)
 
 
 @pytest.mark.parametrize("heartbeats", [False, True])
@@ -238,3 +238,35 @@ def test_a_start_time_whose_changes_may_have_expired_is_refused(holo, sandbox):
     outlive(holo, sandbox, seconds=1)
     holo.execute("INSERT INTO items VALUES (2, 20)")
     holo.refuses(pf.ContinuityError, "items", "EARLIEST_OFFSET", start_time=start)
+
+
+def test_a_binlog_that_is_turned_off_and_on_again_stops_the_stream(holo):
+    stream = holo.follow_live()
+    with holo.faults.hold("hg_table_properties", times=None):
+        holo.execute("CALL set_table_property('items', 'binlog.level', 'none')")
+        holo.execute("INSERT INTO items VALUES (2, 20)")
+        holo.execute("CALL set_table_property('items', 'binlog.level', 'replica')")
+    holo.execute("INSERT INTO items VALUES (3, 30)")
+    assert stream.fails(pf.ContinuityError, "items", "off") == []
+
+
+def test_a_longer_time_to_live_does_not_hide_what_has_expired(holo, sandbox):
+    holo.create("empty", shard_count=1, binlog_ttl=1)
+    stream = holo.open(holo.read("empty", retry_count=1000, **EARLIEST))
+    wait_until(lambda: len(holo.sent("OLDEST")) > 1)  # Planned, and then connected.
+    holo.faults.fail_statements(FOLLOW, "53000", "Resource busy", times=None)
+    holo.cut_binlog()
+    holo.execute("INSERT INTO empty VALUES (2, 20)")
+    outlive(holo, sandbox, seconds=1, table="empty")
+    holo.execute("ALTER TABLE empty SET (binlog_ttl = 3600); INSERT INTO empty VALUES (3, 30)")
+    holo.faults.clear()
+    assert stream.fails(pf.ContinuityError, "empty", "expired") == []
+
+
+def test_a_shard_that_waits_to_retry_does_not_hold_up_the_others(holo):
+    pf.config.set("parallelism.default", "1")
+    holo.create_spread()
+    holo.faults.fail_statements(f"{FOLLOW}.*\"parallel_index\" '0'", "53000", "Resource busy")
+    stream = holo.open(holo.read("spread", retry_sleep_step_ms=600_000, **EARLIEST))
+    others = holo.column("SELECT id FROM spread WHERE hg_shard_id > 0")
+    assert {change[1] for change in stream.take(len(others))} == set(others)

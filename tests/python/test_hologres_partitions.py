@@ -267,3 +267,24 @@ def test_a_logical_partition_filter_must_fit_the_table(holo, db, regions, binlog
     holo.refuses(pf.SetupError, "items", binlog=binlog, **only("id", "1"))
     holo.refuses(ValueError, "value", table="regions", binlog=binlog, **only("ds,region", "0"))
     db.refuses(pf.UnsupportedError, "logical", binlog=binlog, **only("id", "1"))
+
+
+def test_a_listed_value_may_hold_a_comma(either):
+    create_logs(either, ["a,b", "a", "b"])
+    assert ids_of(either.scan("logs", partition_values_to_read=["a,b"], **STATIC)) == [1]
+
+
+def test_a_closed_partition_that_is_dropped_before_it_is_read_stops_the_stream(holo):
+    create_logs(holo)
+    stream = holo.open(holo.read("logs", **DYNAMIC, **EARLIEST))
+    holo.execute(f"DROP TABLE logs_{DAYS[-1]}")
+    stream.fails(pf.ContinuityError, f"logs_{DAYS[-1]}")
+
+
+def test_an_upsert_that_leaves_the_chosen_logical_partitions_is_deleted(holo):
+    columns = "id int, ds date NOT NULL, PRIMARY KEY (id, ds)"
+    holo.create("days", columns, "LOGICAL PARTITION BY LIST (ds)", distribution_key="id")
+    holo.execute("INSERT INTO days VALUES (1, '2026-01-15')")
+    stream = holo.follow("days", binlog_change_log_mode="UPSERT", **only("ds", "20260115"))
+    holo.execute("UPDATE days SET ds = '2026-01-16'")
+    assert [change[:2] for change in stream.take(1)] == [("-D", 1)]

@@ -20,6 +20,12 @@ def value(sql, query):
     return sql.execute(query).fetchone()[0]
 
 
+def test_psql_describes_a_table(sandbox):
+    sandbox.execute("CREATE TABLE shown (id int PRIMARY KEY, note text)")
+    environment = os.environ | sandbox.environment()
+    assert b"note" in subprocess.check_output(["psql", "-Xc", r"\d shown"], env=environment)
+
+
 def test_psql_takes_hologres_ddl(sandbox, sql):
     script = """
         CREATE EXTENSION hg_binlog;
@@ -218,6 +224,7 @@ def test_jsonb_is_readable_in_arrow_only_as_text(sql):
         ("4.0", "SET default_transaction_isolation = 'serializable'", "0A000"),
         ("4.0", "DECLARE c CURSOR WITH HOLD FOR SELECT 1", "0A000"),
         ("4.0", "COPY t TO STDOUT", "0A000"),
+        ("4.0", "CREATE TABLE child () INHERITS (t)", "0A000"),
         ("4.0", "COPY t FROM STDIN (FORMAT binary)", "0A000"),
         ("4.0", "COPY t FROM STDIN (FORMAT csv, stream_mode true)", "0A000"),
         ("4.0", "SET hg_computing_resources = 'local'", "42704"),

@@ -14,14 +14,10 @@ void BinlogReader::Attempt(Shard& shard, Work work) {
   try {
     work();
   } catch (const Error& error) {
-    if (!Backoff::MayPass(error)) {
-      // The server's own error says little when the cause is a TRUNCATE.
-      if (dynamic_cast<const postgres::ServerError*>(&error) != nullptr)
-        session_.Describe(shard.stream.split());
-      throw;
-    }
+    if (dynamic_cast<const postgres::ServerError*>(&error) != nullptr) shard.stream.Diagnose(error);
+    if (!Backoff::MayPass(error)) throw;
     shard.stream.Disconnect();
-    shard.backoff.WaitAfter(error);
+    shard.connect_at = Clock::now() + shard.backoff.DelayAfter(error);
   }
 }
 
@@ -39,7 +35,7 @@ void BinlogReader::Connect(Shard& shard) {
 Polled BinlogReader::Poll(Deadline deadline) {
   // Connecting to hundreds takes a while, so those that are up are served in between.
   for (Shard& shard : shards_) {
-    if (shard.stream.channel() != nullptr) continue;
+    if (shard.stream.channel() != nullptr || Clock::now() < shard.connect_at) continue;
     Attempt(shard, [&] { Connect(shard); });
     if (Clock::now() > deadline) break;
   }
@@ -62,17 +58,22 @@ void BinlogReader::ReadReady(Deadline deadline) {
   while (true) {
     std::vector<std::list<Shard>::iterator> connected;
     std::vector<postgres::CopyChannel*> channels;
+    Deadline wait_until = !decoder_ || decoder_->is_empty() ? deadline : Deadline();
     for (auto shard = shards_.begin(); shard != shards_.end(); ++shard) {
-      if (shard->stream.channel() == nullptr) continue;
+      if (shard->stream.channel() == nullptr) {
+        wait_until = std::min(wait_until, shard->connect_at);
+        continue;
+      }
       connected.push_back(shard);
       channels.push_back(shard->stream.channel());
     }
-    if (channels.empty()) return;
+    if (channels.empty()) {
+      Sleep(wait_until - Clock::now(), session_.read().context.stop);
+      return;
+    }
 
     BinlogDecoder& decoder = decoder_.value();
-    const bool may_wait = decoder.is_empty() && connected.size() == shards_.size();
-    const auto ready =
-        postgres::CopyChannel::WaitForAny(channels, may_wait ? deadline : Deadline());
+    const auto ready = postgres::CopyChannel::WaitForAny(channels, wait_until);
     for (size_t i = 0; i < connected.size() && !decoder.is_full(); ++i) {
       if (!ready[i]) continue;
       Shard& shard = *connected[i];

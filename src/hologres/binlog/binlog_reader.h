@@ -24,6 +24,8 @@ class BinlogReader {
   struct Shard {
     ShardStream stream;
     Backoff backoff;
+    /// While it is not connected. One shard's wait must not hold up the others.
+    Deadline connect_at = {};
   };
 
   /// Does `work` for the shard. If its connection fails, it will be made anew.

@@ -54,7 +54,7 @@ void Cursors::CheckKept(int shard, const Position& position, const Properties& p
   const auto oldest = Ask(kByEnd, "OLDEST", shard);
   if (oldest && oldest->lsn <= position.lsn + 1) return;
   // Positions have gaps, so only time can tell. A quiet shard's last record expires harmlessly.
-  const int64_t horizon = now_ - properties.binlog_ttl_micros;
+  const int64_t horizon = now_ - std::min(position.shortest_ttl, properties.binlog_ttl_micros);
   if (position.written_at < horizon && position.complete_until >= horizon) return;
   FailExpired(shard, position.complete_until);
 }
@@ -62,8 +62,9 @@ void Cursors::CheckKept(int shard, const Position& position, const Properties& p
 void Cursors::FailExpired(int shard, int64_t since) const {
   Fail(ErrorKind::kContinuity,
        "Changes to shard {} of {} since {} may have expired from the binlog. Start from a new "
-       "snapshot (binlog_startup_mode='INITIAL'), or from what is left ('EARLIEST_OFFSET'), and "
-       "raise the table's binlog_ttl.",
+       "snapshot "
+       "(binlog_startup_mode='INITIAL'), or from what is left ('EARLIEST_OFFSET'). A longer "
+       "binlog_ttl prevents this, but brings nothing back.",
        shard, table_, ToString(Instant{since}));
 }
 

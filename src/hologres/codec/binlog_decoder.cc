@@ -85,6 +85,8 @@ void BinlogDecoder::Decode(const BinlogMessage& message, const BinlogLayout& lay
     }
     if (rows_.should_flush()) Flush();
   }
+  // The server has nothing more, so the update took its row to a partition that is not read.
+  if (message.size() == 0 && !progress.row_before.empty()) DeleteRowBefore(layout, progress);
   Flush();
 }
 
@@ -97,7 +99,10 @@ void BinlogDecoder::DecodeRow(std::string_view bytes, const BinlogLayout& layout
   Position& position = progress.position;
   position.seen_lsn = std::max(position.seen_lsn, lsn);
   position.complete_until = written_at;
-  if (!kind) return;
+  if (!kind) {
+    if (!progress.row_before.empty()) DeleteRowBefore(layout, progress);
+    return;
+  }
   if (lsn <= position.lsn) FailMalformed("a binlog record out of order");
 
   if (written_at >= position.not_before) {
@@ -135,11 +140,14 @@ bool BinlogDecoder::HaveSameKey(const BinaryRow& one, const BinaryRow& other,
   });
 }
 
-void BinlogDecoder::Stage(RowKind kind, const BinaryRow& row, const BinlogLayout& layout,
+void BinlogDecoder::Stage(RowKind kind, BinaryRow row, const BinlogLayout& layout,
                           const int32_t& shard) {
   Cell* const cells = rows_.StageRow().data();
   const size_t stored = widths_.size();
-  for (size_t i = 0; i < stored; ++i) cells[i] = row.At(layout.field_of_column[i], widths_[i]);
+  // Copies, which the compiler need not load again after each cell that is written.
+  const std::span fields(layout.field_of_column);
+  const std::span widths(widths_);
+  for (size_t i = 0; i < stored; ++i) cells[i] = row.At(fields[i], widths[i]);
   for (const size_t i : respelled_) {
     if (!cells[i].has_value()) continue;
     const int length = PaddedLength(columns_.stored[i].source);
@@ -153,6 +161,13 @@ void BinlogDecoder::Stage(RowKind kind, const BinaryRow& row, const BinlogLayout
                             : row.At(static_cast<size_t>(metadata_[i]), sizeof(int64_t));
   }
   kinds_.push_back(mode_ == ChangeLogMode::kAllAsAppendOnly ? RowKind::kInsert : kind);
+}
+
+// With no server to wait for, it pays to finish a batch while it is still in the processor's cache.
+bool BinlogDecoder::is_full() const {
+  constexpr size_t kBytesPerColumn = size_t{64} << 10;
+  return rows_.is_full() ||
+         rows_.num_bytes() >= kBytesPerColumn * std::max<size_t>(widths_.size(), 4);
 }
 
 void BinlogDecoder::Flush() {

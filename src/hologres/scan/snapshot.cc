@@ -11,6 +11,12 @@ namespace {
 
 constexpr int kAttemptsAtQuiet = 3;
 
+Expression ConstantOf(std::string text, const DataType& type) {
+  // The server also takes a date without its dashes.
+  if (type.id() == DataType::Id::kDate && text.size() == 8) text.insert(6, "-").insert(4, "-");
+  return Lit(text, type);
+}
+
 Evaluator CompileMembership(const LogicalPartitions& partitions, const Schema& schema) {
   if (partitions.columns.empty()) return {};
   std::vector<Expression> alternatives;
@@ -18,7 +24,7 @@ Evaluator CompileMembership(const LogicalPartitions& partitions, const Schema& s
     std::vector<Expression> matches;
     for (size_t i = 0; i < values.size(); ++i) {
       const Field& column = FieldOf(schema, partitions.columns[i]);
-      matches.push_back(Col(column.name) == Lit(values[i], column.type));
+      matches.push_back(Col(column.name) == ConstantOf(values[i], column.type));
     }
     alternatives.push_back(MakeCall(Function::kAnd, std::move(matches)));
   }

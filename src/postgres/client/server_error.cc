@@ -69,6 +69,7 @@ constexpr auto kKindByMessage = std::to_array<Rule>({
 constexpr auto kKindByWords = std::to_array<Rule>({
     {"certificate", ErrorKind::kAuthentication},
     {"private key", ErrorKind::kAuthentication},
+    {"Too many open files", ErrorKind::kSetup},
     {"unsupported startup parameter", ErrorKind::kSetup},
     {"no such database", ErrorKind::kNotFound},
     {"does not exist", ErrorKind::kNotFound},

@@ -62,6 +62,7 @@ class RowDecoder {
   /// Counts bytes of input towards the size of the batch.
   void CountBytes(size_t bytes) { bytes_ += bytes; }
   bool is_full() const { return bytes_ >= kBytesPerBatch || num_rows_ >= max_rows_; }
+  size_t num_bytes() const { return bytes_; }
   int64_t num_rows() const { return num_rows_; }
 
   /// All rows so far, within the cap on a batch's rows. With no kinds, they are inserts.

@@ -53,6 +53,7 @@ class Dialect:
             refusals.check_fixed(sql, simple=simple)
         refusals.check(sql, self.engine)
         hidden_columns.rewrite(sql, targets_shards=self.targets_shards)
+        _stand_in_for_old_columns(sql)
         command = self._rewrite(sql) or Command(sql.text())
         command.reads_binlog = bool(sql.names & (_CURSOR_FUNCTIONS | hidden_columns.BINLOG_COLUMNS))
         return command
@@ -137,6 +138,12 @@ def _copy_in(sql: Sql, opening: int, options: dict[str, str], form: str | None) 
     if (at := sql.find("stream_mode", opening)) is not None:
         sql.replace(at, at, "freeze")  # An option of PostgreSQL's that is as harmless when false.
     return Command(sql.text(), is_copy=True)
+
+
+def _stand_in_for_old_columns(sql: Sql) -> None:
+    """psql describes a table of PostgreSQL 11 with a column that later catalogues lack."""
+    if at := sql.find("c . relhasoids"):
+        sql.replace(at, at + 2, "false")
 
 
 def _alter_table(sql: Sql) -> Command | None:

@@ -41,6 +41,8 @@ def check(sql: Sql, engine: Engine) -> None:
             raise _no_column(name)
     for name in sql.names & _MISSING_FUNCTIONS:
         raise _no_function(name)
+    if sql[0].key == "create" and sql.find("inherits (", depth=0):
+        raise unsupported("INHERITS is not supported by Hologres")
     _check_release(sql, engine)
 
 
