@@ -50,7 +50,7 @@ Names SplitQuoted(std::string_view text, char separator) {
   Names parts(1);
   bool quoted = false;
   for (const char letter : text) {
-    quoted ^= letter == '"';
+    if (letter == '"') quoted = !quoted;
     if (letter == separator && !quoted) {
       parts.emplace_back();
     } else {

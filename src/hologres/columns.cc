@@ -9,6 +9,24 @@ bool IsInBinlog(const postgres::Column& column) {
   return column.type.scalar != postgres::Scalar::kOther || IsTimeWithZone(column.type);
 }
 
+/// Gives the column's position in `stored`, where it is added if need be.
+int Store(const Read& read, const Table& table, const std::string& name,
+          std::vector<WireColumn>& stored) {
+  const auto found =
+      std::ranges::find(stored, name, [](const auto& one) { return one.declared.name; });
+  if (found != stored.end()) return static_cast<int>(found - stored.begin());
+  const postgres::Column* const column = table.FindColumn(name);
+  if (column == nullptr) Fail(ErrorKind::kSchema, "{} has no column '{}'.", table.label(), name);
+  if (read.options.stream && !IsInBinlog(*column)) {
+    Fail(ErrorKind::kSetup,
+         "The column '{}' of {} is {}, which the binlog carries in a private form. Leave it out, "
+         "with columns= or select(), or read with binlog=False.",
+         name, table.label(), column->type.name);
+  }
+  stored.push_back({{name, InferType(column->type)}, column->type, postgres::Format::kBinary});
+  return static_cast<int>(stored.size() - 1);
+}
+
 }  // namespace
 
 bool IsTimeWithZone(const postgres::PgType& type) {
@@ -21,21 +39,7 @@ int PaddedLength(const postgres::PgType& type) {
 }
 
 Columns::Columns(const Read& read, const Table& table) : requested(read.Bind(table)) {
-  const auto store = [&](const std::string& name) {
-    const auto found =
-        std::ranges::find(stored, name, [](const auto& one) { return one.declared.name; });
-    if (found != stored.end()) return static_cast<int>(found - stored.begin());
-    const postgres::Column* const column = table.FindColumn(name);
-    if (column == nullptr) Fail(ErrorKind::kSchema, "{} has no column '{}'.", table.label(), name);
-    if (read.options.stream && !IsInBinlog(*column)) {
-      Fail(ErrorKind::kSetup,
-           "The column '{}' of {} is {}, which the binlog carries in a private form. Leave it out, "
-           "with columns= or select(), or read with binlog=False.",
-           name, table.label(), column->type.name);
-    }
-    stored.push_back({{name, InferType(column->type)}, column->type, postgres::Format::kBinary});
-    return static_cast<int>(stored.size() - 1);
-  };
+  const auto store = [&](const std::string& name) { return Store(read, table, name, stored); };
   for (const std::string& name : PhysicalNames(requested)) store(name);
 
   if (read.options.stream) {

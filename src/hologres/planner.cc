@@ -46,6 +46,13 @@ struct Survey {
 
   std::string Signature() const { return columns.Signature() + ' ' + columns.Numbers(table); }
 
+  std::string DefinitionOf(const std::string& part) {
+    std::string definition = std::to_string(properties[part].binlog_ttl_micros);
+    for (const postgres::Column& column : table.columns)
+      definition += fmt::format(" {}:{}", column.number, column.name);
+    return definition;
+  }
+
   Table table;
   Columns columns;
   std::map<std::string, Properties> properties;
@@ -89,7 +96,7 @@ void PlanScan(const Read& read, Survey& survey, EnumeratorState& state) {
   const int groups =
       is_limited
           ? 1
-          : std::max<int>(1, 2 * state.parallelism / std::max<int>(1, std::ssize(survey.parts)));
+          : std::max(1, 2 * state.parallelism / std::max(1, static_cast<int>(survey.parts.size())));
   for (const Member* part : survey.parts) {
     ShardSplit split = survey.SplitOf(*part, Phase::kScan);
     const int shards = split.part.shards;
@@ -135,6 +142,8 @@ void PlanShards(const Read& read, Connection& connection, Survey& survey, const 
     state.unfinished += takes_snapshot ? 1 : 0;
   }
   state.parts[part.name] = {.identity = split.part,
+                            .schema_version = properties.schema_version,
+                            .definition = survey.DefinitionOf(part.name),
                             .is_drained = takes_snapshot || startup == StartupMode::kLatestOffset};
 }
 
@@ -159,15 +168,30 @@ bool IsKnownToBeBornAPartition(Connection& connection, const Member& part) {
   }
 }
 
+// A binlog that was turned off and on again leaves no trace but two steps of the version.
+void CheckBinlogStayedOn(Survey& survey, const std::string& name, KnownPart& known) {
+  const int64_t version = survey.properties[name].schema_version;
+  const int64_t steps = version - std::exchange(known.schema_version, version);
+  if (steps == 0) return;
+  const std::string definition = survey.DefinitionOf(name);
+  if (std::exchange(known.definition, definition) != definition || steps < 2) return;
+  Fail(ErrorKind::kContinuity,
+       "Properties of {} were changed twice at once, so its binlog may have been turned off for a "
+       "moment. Start the job again from a new snapshot.",
+       name);
+}
+
 void ReviewKnownParts(Survey& survey, EnumeratorState& state) {
   std::set<std::string> present;
   for (const Member* part : survey.parts) present.insert(part->name);
+  for (auto& [name, known] : state.parts) {
+    if (!present.contains(name)) continue;
+    CheckIdentity(known.identity, survey.properties[name], /*needs_binlog=*/true);
+    CheckBinlogStayedOn(survey, name, known);
+  }
   std::erase_if(state.parts, [&](const auto& entry) {
     const auto& [name, known] = entry;
-    if (present.contains(name)) {
-      CheckIdentity(known.identity, survey.properties[name], /*needs_binlog=*/true);
-      return false;
-    }
+    if (present.contains(name)) return false;
     if (!known.is_drained || std::ssize(known.dormant) < known.identity.shards) {
       Fail(ErrorKind::kContinuity,
            "The partition {} of {} was detached or dropped, which removes rows with no change to "

@@ -24,7 +24,8 @@ void Read::Identify() {
   if (!login.uri && Contains(login.Resolve().parameters["dbname"], '/')) {
     login.adjustments.emplace_back(RespellComputeGroup);
     try {
-      if ((engine = AskEngine(*this))) return;
+      engine = AskEngine(*this);
+      if (engine) return;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kNotFound) throw;
     }

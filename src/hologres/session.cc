@@ -2,6 +2,7 @@
 
 #include "core/log.h"
 #include "hologres/login.h"
+#include "postgres/client/server_error.h"
 
 namespace tailrace::hologres {
 namespace {
@@ -43,7 +44,8 @@ std::shared_ptr<const BoundPart> Session::Describe(const ShardSplit& split) {
   const std::string name = split.part.Quoted();
   const postgres::Lease connection = client_.Acquire();
   auto& known = parts_[name];
-  if (!known || ReadProperties(*connection, {split.part})[name] != known->properties) {
+  if (!known || ReadProperties(*connection, {{split.part.schema, split.part.table}})[name] !=
+                    known->properties) {
     const Part part = DescribeSurviving(*connection, read_, split);
     const Columns columns(read_, part.table);
     if (columns.Signature() != split.columns ||
@@ -59,9 +61,15 @@ std::shared_ptr<const BoundPart> Session::Describe(const ShardSplit& split) {
   return known;
 }
 
+void Session::Rethrow(const Error& error, const ShardSplit& split) {
+  // The server's own error says little when the cause is a TRUNCATE or a DROP.
+  if (dynamic_cast<const postgres::ServerError*>(&error) != nullptr) Describe(split);
+  std::rethrow_exception(std::current_exception());
+}
+
 template <typename Connect>
-auto Session::Route(postgres::ResolvedLogin login, bool fixed, const postgres::Patience& patience,
-                    Connect connect) {
+auto Session::Route(const postgres::ResolvedLogin& login, bool fixed,
+                    const postgres::Patience& patience, Connect connect) {
   if (goes_direct_ && (!fixed || engine() >= since::kFixedPort)) {
     postgres::ResolvedLogin direct = login;
     {
@@ -115,7 +123,7 @@ std::unique_ptr<Connection> Session::ConnectForBinlog(const Columns& columns) {
   postgres::ResolvedLogin login = client_.options().login.Resolve();
   login.parameters["replication"] = "database";
   if (fixed) MakeFixed(login);
-  return Route(std::move(login), fixed, client_.patience(),
+  return Route(login, fixed, client_.patience(),
                [](const postgres::ResolvedLogin& chosen, const postgres::Patience& patience) {
                  return std::make_unique<Connection>(chosen, patience);
                });

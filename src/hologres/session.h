@@ -30,6 +30,9 @@ class Session {
   /// The split's table as it is now. Throws if the split no longer applies to it.
   std::shared_ptr<const BoundPart> Describe(const ShardSplit& split);
 
+  /// Throws the error that is being handled, unless the catalogue shows a better one.
+  [[noreturn]] void Rethrow(const Error& error, const ShardSplit& split);
+
   postgres::Lease ConnectForScan();
   std::unique_ptr<Connection> ConnectForBinlog(const Columns& columns);
 
@@ -39,7 +42,7 @@ class Session {
  private:
   /// Calls `connect` with the front end's login if that is wanted and works, or else with `login`.
   template <typename Connect>
-  auto Route(postgres::ResolvedLogin login, bool fixed, const postgres::Patience& patience,
+  auto Route(const postgres::ResolvedLogin& login, bool fixed, const postgres::Patience& patience,
              Connect connect);
 
   Read read_;

@@ -12,7 +12,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartIdentity, schema, table, table_id, shards
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShardSplit, phase, part, root, columns, shard, end_shard,
                                    position, has_delivered, closes_at, closes_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, opens_at, closes_at)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownPart, identity, window, dormant, is_drained)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownPart, identity, schema_version, definition, window, dormant,
+                                   is_drained)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, root, root_columns, parts, ready, held,
                                    unfinished, catching_up, parallelism)
 

@@ -71,6 +71,9 @@ struct Window {
 
 struct KnownPart {
   PartIdentity identity;
+  /// As last seen, and what else was seen that a new version may stand for.
+  int64_t schema_version = 0;
+  std::string definition;
   Window window;
   /// Its shards that no reader has, because the partition is closed.
   std::vector<ShardSplit> dormant;

@@ -1,7 +1,5 @@
 #include "hologres/binlog/binlog_reader.h"
 
-#include "postgres/client/server_error.h"
-
 namespace tailrace::hologres {
 
 void BinlogReader::Add(const ShardSplit& split) {
@@ -14,8 +12,7 @@ void BinlogReader::Attempt(Shard& shard, Work work) {
   try {
     work();
   } catch (const Error& error) {
-    if (dynamic_cast<const postgres::ServerError*>(&error) != nullptr) shard.stream.Diagnose(error);
-    if (!Backoff::MayPass(error)) throw;
+    if (!Backoff::MayPass(error)) session_.Rethrow(error, shard.stream.split());
     shard.stream.Disconnect();
     shard.connect_at = Clock::now() + shard.backoff.DelayAfter(error);
   }

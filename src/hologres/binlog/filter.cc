@@ -36,7 +36,7 @@ std::string RowOf(int64_t slot, size_t width) {
 std::string RowOf(const std::string& text) {
   if (text.size() > 7) {
     return RowOf((int64_t{16} << 32) | std::ssize(text), 8) + text +
-           std::string((8 - text.size() % 8) % 8, '\0');
+           std::string((8 - (text.size() % 8)) % 8, '\0');
   }
   std::string row = RowOf(0, 0).replace(8, text.size(), text);
   row.back() = static_cast<char>(0x80 | text.size());

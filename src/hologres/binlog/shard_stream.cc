@@ -73,23 +73,6 @@ void ShardStream::CheckContinuity() {
   is_checked_ = true;
 }
 
-void ShardStream::Diagnose(const Error& reported) {
-  const bool lost_table =
-      std::string_view(reported.what()).find("Table not found") != std::string_view::npos;
-  if (!lost_table && Backoff::MayPass(reported)) return;
-  const auto now = session_.client().NewBackoff().Run([&] { return session_.Describe(split_); });
-  // A binlog that was turned off and on again leaves no other trace.
-  if (lost_table && is_checked_ &&
-      now->properties.schema_version != part_->properties.schema_version &&
-      now->table.columns.size() == part_->table.columns.size()) {
-    Fail(ErrorKind::kContinuity,
-         "The server ended the binlog of {} and its properties changed, so it may have been turned "
-         "off "
-         "for a while. Start the job again from a new snapshot.",
-         split_.part.Quoted());
-  }
-}
-
 void ShardStream::Disconnect() {
   channel_.reset();
   connection_.reset();

@@ -27,9 +27,6 @@ class ShardStream {
   /// Tells the server that the client lives, and checks that it has not fallen behind expiry.
   void KeepAlive();
 
-  /// Throws a better error than the server's, if the catalogue shows one.
-  void Diagnose(const Error& reported);
-
   const Position& position() const { return progress_.position; }
   /// At the present position.
   ShardSplit split() const;

@@ -140,14 +140,11 @@ bool BinlogDecoder::HaveSameKey(const BinaryRow& one, const BinaryRow& other,
   });
 }
 
-void BinlogDecoder::Stage(RowKind kind, BinaryRow row, const BinlogLayout& layout,
+void BinlogDecoder::Stage(RowKind kind, const BinaryRow& row, const BinlogLayout& layout,
                           const int32_t& shard) {
   Cell* const cells = rows_.StageRow().data();
   const size_t stored = widths_.size();
-  // Copies, which the compiler need not load again after each cell that is written.
-  const std::span fields(layout.field_of_column);
-  const std::span widths(widths_);
-  for (size_t i = 0; i < stored; ++i) cells[i] = row.At(fields[i], widths[i]);
+  for (size_t i = 0; i < stored; ++i) cells[i] = row.At(layout.field_of_column[i], widths_[i]);
   for (const size_t i : respelled_) {
     if (!cells[i].has_value()) continue;
     const int length = PaddedLength(columns_.stored[i].source);

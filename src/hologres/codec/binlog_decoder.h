@@ -45,7 +45,7 @@ class BinlogDecoder {
   void DecodeRow(std::string_view bytes, const BinlogLayout& layout, ShardProgress& progress);
   void DeleteRowBefore(const BinlogLayout& layout, ShardProgress& progress);
   bool HaveSameKey(const BinaryRow& one, const BinaryRow& other, const BinlogLayout& layout) const;
-  void Stage(RowKind kind, BinaryRow row, const BinlogLayout& layout, const int32_t& shard);
+  void Stage(RowKind kind, const BinaryRow& row, const BinlogLayout& layout, const int32_t& shard);
   void Flush();
 
   std::string table_;

@@ -76,7 +76,7 @@ ChangeBatch Conformer::Apply(const ChangeBatch& stored, const ShardSplit& split)
         column.metadata == Metadata::kShard
             ? std::to_string(split.shard)
             : MetadataText(column.metadata.value(), names, origin, RowKind::kInsert);
-    const Array one = DecodeText(column.wire, 1, [&](int64_t) { return text; });
+    const Array one = DecodeText(column.wire, 1, [&](int64_t) { return std::optional(text); });
     columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*Unwrap(one->GetScalar(0)), rows)));
   }
   return ChangeBatch(arrow::RecordBatch::Make(schema_, rows, std::move(columns)), stored.kinds());

@@ -25,7 +25,7 @@ class CsvCopyDecoder final : public CopyDecoder {
 
   void Feed(std::string_view bytes) override {
     for (size_t i = 0; i < bytes.size(); ++i) {
-      in_quotes_ ^= bytes[i] == '"';
+      if (bytes[i] == '"') in_quotes_ = !in_quotes_;
       if (bytes[i] == '\n' && !in_quotes_) whole_rows_end_ = pending_.size() + i + 1;
     }
     pending_ += bytes;
@@ -51,7 +51,7 @@ class CsvCopyDecoder final : public CopyDecoder {
     size_t end = 0;
     for (bool quoted = false;
          end < rest.size() && (quoted || (rest[end] != ',' && rest[end] != '\n')); ++end) {
-      quoted ^= rest[end] == '"';
+      if (rest[end] == '"') quoted = !quoted;
     }
     if (end == rest.size() || rest[end] != terminator)
       FailMalformed("a CSV row with other columns");

@@ -80,21 +80,45 @@ class ArrayDecoder final : public ColumnDecoder {
   std::unique_ptr<ColumnDecoder> element_decoder_;
 };
 
-/// Checks a column's text in one run, where Arrow would start anew for each value.
-bool IsSurelyValidText(const arrow::Array& column) {
-  if (column.type_id() != arrow::Type::STRING || column.length() == 0) return false;
-  const auto as_bytes = column.data()->Copy();
-  as_bytes->type = arrow::binary();
-  if (!arrow::internal::ValidateArrayFull(*as_bytes).ok()) return false;
+bool IsValidAs(const arrow::ArrayData& column, std::shared_ptr<arrow::DataType> plainer_type) {
+  arrow::ArrayData plainer = column;
+  plainer.type = std::move(plainer_type);
+  return arrow::internal::ValidateArrayFull(plainer).ok();
+}
 
-  const std::span offsets(as_bytes->GetValues<int32_t>(1), column.length() + 1);
-  const auto* const bytes = as_bytes->GetValues<uint8_t>(2, 0);
+bool IsAllUtf8(const arrow::ArrayData& column) {
+  const std::span offsets(column.GetValues<int32_t>(1), column.length + 1);
+  const auto* const bytes = column.GetValues<uint8_t>(2, 0);
+  const int64_t size = offsets.back() - offsets.front();
+  uint8_t all_bits = 0;
+  for (const uint8_t byte : std::span(bytes + offsets.front(), size)) all_bits |= byte;
+  if (all_bits < 0x80) return true;
   const auto splits_character = [&](int32_t offset) {
     return offset < offsets.back() && (bytes[offset] & 0xC0) == 0x80;
   };
   arrow::util::InitializeUTF8();
-  return arrow::util::ValidateUTF8(bytes + offsets.front(), offsets.back() - offsets.front()) &&
+  return arrow::util::ValidateUTF8(bytes + offsets.front(), size) &&
          std::ranges::none_of(offsets, splits_character);
+}
+
+bool AllFitPrecision(const arrow::ArrayData& column) {
+  const Int128 bound =
+      postgres::kPowersOfTen.at(static_cast<const arrow::DecimalType&>(*column.type).precision());
+  const char* const values = column.GetValues<char>(1, column.offset * int64_t{sizeof(Int128)});
+  for (int64_t row = 0; row < column.length; ++row) {
+    const auto value = Load<Int128>(values + (row * sizeof(Int128)));
+    if (value >= bound || value <= -bound) return false;
+  }
+  return true;
+}
+
+/// Checks a column in one run, NULL slots and all, where Arrow would go value by value.
+bool IsSurelyValid(const arrow::ArrayData& column) {
+  if (column.length == 0) return false;
+  if (column.type->id() == arrow::Type::STRING)
+    return IsValidAs(column, arrow::binary()) && IsAllUtf8(column);
+  return column.type->id() == arrow::Type::DECIMAL128 &&
+         IsValidAs(column, arrow::fixed_size_binary(sizeof(Int128))) && AllFitPrecision(column);
 }
 
 }  // namespace
@@ -126,7 +150,7 @@ std::unique_ptr<ColumnDecoder> MakeValueDecoder(const postgres::Conversion& conv
 
 void ValidateValues(const arrow::RecordBatch& rows, std::string_view table) {
   for (int i = 0; i < rows.num_columns(); ++i) {
-    if (IsSurelyValidText(*rows.column(i))) continue;
+    if (IsSurelyValid(*rows.column_data(i))) continue;
     if (const arrow::Status status = rows.column(i)->ValidateFull(); !status.ok()) {
       Fail(ErrorKind::kData, "The server sent an invalid value in the column '{}' of {}: {}.",
            rows.column_name(i), table, status.message());

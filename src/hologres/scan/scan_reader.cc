@@ -1,7 +1,5 @@
 #include "hologres/scan/scan_reader.h"
 
-#include "postgres/client/server_error.h"
-
 namespace tailrace::hologres {
 
 ScanReader::ScanReader(Session& session, ShardSplit split)
@@ -28,11 +26,7 @@ Polled ScanReader::Poll(Deadline deadline) {
     if (!scan_ && !snapshot_) Start();
     stored = scan_ ? scan_->Poll(deadline) : snapshot_.value().Poll(deadline);
   } catch (const Error& error) {
-    if (!Backoff::MayPass(error)) {
-      if (dynamic_cast<const postgres::ServerError*>(&error) != nullptr)
-        session_.Describe(split_);  // It may know the cause better.
-      throw;
-    }
+    if (!Backoff::MayPass(error)) session_.Rethrow(error, split_);
     if (split_.has_delivered) {
       Fail(error.kind(),
            "{} The scan of {} had delivered rows, and cannot tell where to resume. Run the job "

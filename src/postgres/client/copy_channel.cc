@@ -57,7 +57,9 @@ bool CopyChannel::Receive(Deadline deadline) {
   const Patience& patience = connection_.patience();
   ThrowIfStopped(patience.stop);
   MakeRoom();
-  while ((last_received_ = Read(buffer_.get() + end_, capacity_ - end_)) == 0) {
+  while (true) {
+    last_received_ = Read(buffer_.get() + end_, capacity_ - end_);
+    if (last_received_ > 0) break;
     const auto began = Clock::now();
     const bool readable =
         began < deadline && WaitForSocket(socket_, POLLIN, deadline, patience.stop);
@@ -88,7 +90,9 @@ std::vector<bool> CopyChannel::WaitForAny(std::span<CopyChannel* const> channels
   std::vector<bool> ready;
   for (CopyChannel* channel : channels) {
     ready.push_back(sockets[ready.size()].revents != 0 || has_pending(channel));
-    if (!ready.back() && (channel->silence_ += waited) >= patience.timeout) patience.GiveUp();
+    if (ready.back()) continue;
+    channel->silence_ += waited;
+    if (channel->silence_ >= patience.timeout) patience.GiveUp();
   }
   return ready;
 }
@@ -133,7 +137,9 @@ size_t CopyChannel::Read(char* into, size_t size) {
     return SSL_read(tls_, into + offset, static_cast<int>(std::min(size - offset, buffer_size_)));
   };
   size_t total = CheckTransfer(read_record(0));
-  for (int record = 0; total > 0 && total < size && (record = read_record(total)) > 0;) {
+  while (total > 0 && total < size) {
+    const int record = read_record(total);
+    if (record <= 0) break;
     total += record;
   }
   return total;
