@@ -90,9 +90,37 @@ HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) 
   return options;
 }
 
+/// Programs often give one set of options to their readers and writers alike.
+void DeclareWriterOptions(OptionReader& read) {
+  read.SkipFromHere("for writers only");
+  for (const char* key : {"sink.write-mode",
+                          "sink.on-conflict-action",
+                          "sink.delete-strategy",
+                          "sink.create-missing-partition",
+                          "sink.partial-insert.enabled",
+                          "sink.ignore-null-when-update.enabled",
+                          "sink.ignore-null-when-update-by-expr.enabled",
+                          "sink.default-for-not-null-column.enabled",
+                          "sink.remove-u0000-in-text.enabled",
+                          "sink.deduplication.enabled",
+                          "sink.aggressive-flush.enabled",
+                          "sink.insert.batch-size",
+                          "sink.insert.batch-byte-size",
+                          "sink.insert.flush-interval-ms",
+                          "sink.insert.check-and-put.column",
+                          "sink.insert.check-and-put.operator",
+                          "sink.insert.check-and-put.null-as",
+                          "sink.insert.conflict-update-set",
+                          "sink.insert.conflict-where",
+                          "sink.copy.format"}) {
+    read.Text({key, "", ""});
+  }
+}
+
 ConnectorOptions ReadAll(OptionReader& read, bool has_primary_key) {
   ConnectorOptions options{.common = postgres::ReadOptions::Read(read, has_primary_key)};
   options.hologres = ReadHologres(read, options.common);
+  DeclareWriterOptions(read);
   options.skipped = read.skipped();
   return options;
 }

@@ -311,3 +311,8 @@ def test_every_job_failure_has_its_own_subclass_of_error():
     errors = {getattr(pf, f"{kind}Error") for kind in kinds.split()}
     assert len(errors) == 10
     assert all(issubclass(error, pf.Error) for error in errors)
+
+
+def test_a_writers_option_is_known_and_shown_as_skipped(db, capsys):
+    db.scan(extra_options={"sink.write-mode": "INSERT"}).explain()
+    assert "skipped: sink.write-mode" in capsys.readouterr().out
