@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -32,7 +33,9 @@ def class_path():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "done").exists():
             fetch = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}/jars"]
-            subprocess.run(["mvn", "-q", "-B", "-f", SOURCES / "pom.xml", *fetch], check=True)
+            maven = ["mvn", "-q", "-B", "-f", SOURCES / "pom.xml"]
+            # Even when quiet it prints colour codes, and standard output may be the golden rows.
+            subprocess.run([*maven, *fetch], check=True, stdout=sys.__stderr__)
             subprocess.run(
                 ["javac", "-cp", path, "-d", folder, *SOURCES.glob("*.java")], check=True
             )

@@ -1,7 +1,7 @@
 """Just enough of a client to look at the bytes of a binlog stream and of an Arrow export."""
 
 import struct
-from select import select
+from select import POLLIN, poll
 from typing import NamedTuple
 
 import psycopg
@@ -44,7 +44,9 @@ def read_change(row, width):
 
 def _receive(raw, timeout):
     """Waits here and not in libpq, where psycopg would keep the GIL from the sandbox."""
-    if not select([raw.socket], [], [], timeout)[0]:
+    waiting = poll()
+    waiting.register(raw.socket, POLLIN)
+    if not waiting.poll(timeout * 1000):
         raise TimeoutError
     raw.consume_input()
 
