@@ -12,8 +12,20 @@ import psycopg
 from checks import DEADLINE, raises, wait_until
 
 import tailrace as pf
+from tailrace import DataType
 
 MODES = ["ALL", "UPSERT", "ALL_AS_APPEND_ONLY"]
+UPSERT = {"binlog_change_log_mode": "UPSERT"}
+LATEST = {"binlog_startup_mode": "LATEST_OFFSET"}
+METADATA = {
+    "id": DataType.int32(),
+    "hg_binlog_event_type": DataType.int64(),
+    "hg_binlog_lsn": DataType.int64(),
+    "hg_binlog_timestamp_us": DataType.int64(),
+    "hg_shard_id": DataType.int32(),
+    "db_name": DataType.string(),
+    "table_name": DataType.string(),
+}
 BULK_IDS = list(range(1, 60_001))
 
 

@@ -6,23 +6,12 @@ from datetime import datetime, timedelta
 
 import pytest
 from checks import DEADLINE, bag, fold, raises, rows_of, wait_until
-from database import MODES
+from database import LATEST, METADATA, MODES, UPSERT
 
 import tailrace as pf
 from tailrace import DataType, col
 
 DOCUMENT = random.Random(0).randbytes(50_000).hex()
-UPSERT = {"binlog_change_log_mode": "UPSERT"}
-LATEST = {"binlog_startup_mode": "LATEST_OFFSET"}
-METADATA = {
-    "id": DataType.int32(),
-    "hg_binlog_event_type": DataType.int64(),
-    "hg_binlog_lsn": DataType.int64(),
-    "hg_binlog_timestamp_us": DataType.int64(),
-    "hg_shard_id": DataType.int32(),
-    "db_name": DataType.string(),
-    "table_name": DataType.string(),
-}
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -5,22 +5,13 @@ from itertools import pairwise
 
 import pytest
 from checks import bag, fold, wait_until
-from database import MODES
-from warehouse import EARLIEST, LATEST, UPSERT
+from database import LATEST, METADATA, MODES, UPSERT
+from warehouse import EARLIEST
 
 import tailrace as pf
 from tailrace import DataType, col
 
 ITEMS = {"id": DataType.int32(), "qty": DataType.int32()}
-METADATA = {
-    "id": DataType.int32(),
-    "hg_binlog_event_type": DataType.int64(),
-    "hg_binlog_lsn": DataType.int64(),
-    "hg_binlog_timestamp_us": DataType.int64(),
-    "hg_shard_id": DataType.int32(),
-    "db_name": DataType.string(),
-    "table_name": DataType.string(),
-}
 
 
 @pytest.mark.parametrize("batch_size", [512, 1])

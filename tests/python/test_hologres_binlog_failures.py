@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import pytest
 from checks import NO_SECOND_TRY, rows_of, wait_until
-from warehouse import EARLIEST, FOLLOW, LATEST
+from database import LATEST
+from warehouse import EARLIEST, FOLLOW
 
 import tailrace as pf
 from tailrace.sandbox import flipped, truncated

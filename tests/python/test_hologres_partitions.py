@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 from checks import DEADLINE, bag, fold, ids_of, wait_until
-from warehouse import EARLIEST, LATEST, SCAN, Warehouse, scan_and_stream
+from database import LATEST
+from warehouse import EARLIEST, SCAN, Warehouse, scan_and_stream
 
 import tailrace as pf
 from tailrace import DataType, col

@@ -2,10 +2,10 @@
 
 import pytest
 from checks import NO_SECOND_TRY, bag, fold, ids_of, wait_until
+from database import UPSERT
 
 import tailrace as pf
 
-UPSERT = {"binlog_change_log_mode": "UPSERT"}
 PARTITIONED = """
     CREATE TABLE parent (id int PRIMARY KEY, qty int) PARTITION BY RANGE (id);
     CREATE TABLE low PARTITION OF parent FOR VALUES FROM (0) TO (100);

@@ -9,8 +9,6 @@ from database import Database
 
 ENGINES = ["2.1", "3.1", "4.0"]
 TRANSPORTS = ["select", "bulk_read", "bulk_read_compressed"]
-UPSERT = {"binlog_change_log_mode": "UPSERT"}
-LATEST = {"binlog_startup_mode": "LATEST_OFFSET"}
 EARLIEST = {"binlog_startup_mode": "EARLIEST_OFFSET"}
 
 # Patterns for the statements that scan a table and that follow a shard.
