@@ -9,6 +9,7 @@
 
 #include "core/change_batch.h"
 #include "core/job_config.h"
+#include "core/metrics.h"
 #include "core/text.h"
 #include "core/wait.h"
 #include "tailrace/data_frame.h"
@@ -52,6 +53,7 @@ struct JobContext {
   std::stop_token stop;
   /// False if no split will ever be restored from a checkpoint.
   bool may_rewind = true;
+  std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>();
 };
 
 class SplitEnumerator {
@@ -112,6 +114,8 @@ class SourceReader {
   virtual void OnCheckpointComplete(CheckpointId checkpoint) = 0;
 };
 
+class LookupTable;
+
 /// A table and the options for reading it. Immutable, and shared by plans and jobs.
 class Source {
  public:
@@ -120,6 +124,10 @@ class Source {
   virtual const StreamProperties& properties() const = 0;
   /// True if the user has capped the size of batches, which then must not be merged.
   virtual bool caps_batches() const = 0;
+  /// Asks the server which columns really identify a row, whatever was declared.
+  virtual Names FindKey(const JobContext& /*context*/) const { return properties().key; }
+  /// The same table as the dimension of a lookup join; null if it cannot be one.
+  virtual std::shared_ptr<const LookupTable> AsLookupTable() const { return nullptr; }
 
   /// Lines for `explain`, free of secrets. It opens no connection.
   virtual Names Describe(const ReadRequest& request) const = 0;
