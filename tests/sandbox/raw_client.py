@@ -66,6 +66,8 @@ def results(raw):
         if (result := raw.get_result()) is None:
             return found
         found.append(result)
+        if result.status == pq.ExecStatus.COPY_IN:
+            return found
 
 
 def arrow_payloads(connection, query, form="arrow"):

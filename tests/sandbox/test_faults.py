@@ -23,6 +23,39 @@ def test_the_chosen_executions_fail_and_do_not_run(sandbox, sql, prepare):
     assert sql.execute("SELECT count(*) FROM t").fetchone() == (2,)
 
 
+def copy_rows(connection, options):
+    with connection.cursor().copy(f"COPY t FROM STDIN ({options})") as copy:
+        copy.write("1\t0\n2\t0\n3\t0\n")
+
+
+WRITES = {
+    "literals": lambda c: c.execute("INSERT INTO t VALUES (1, '0'), (2, '0'), (3, '0')"),
+    "values": lambda c: c.execute("INSERT INTO t VALUES (%s, 0), (%s, 0), (%s, 0)", list("123")),
+    "unnest": lambda c: c.execute(
+        "INSERT INTO t SELECT unnest(%b::int8[]) ON CONFLICT (id) DO NOTHING", [[1, 2, 3]]
+    ),
+    "stream": lambda c: copy_rows(c, "stream_mode true"),
+    "bulk": lambda c: copy_rows(c, "format text"),
+}
+
+
+@pytest.mark.parametrize("write", ["literals", "values", "unnest", "stream"])
+def test_a_write_fails_partway(sandbox, sql, write):
+    sandbox.faults.fail_partway("", "53000", "Resource busy", rows=2)
+    sql.execute("SELECT 'not a write'")
+    with pytest.raises(errors.InsufficientResources, match="Resource busy"):
+        WRITES[write](sql)
+    assert sql.execute("SELECT id FROM t ORDER BY id").fetchall() == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_a_write_is_committed_but_not_answered(sandbox, sql, write):
+    sandbox.faults.cut_reply("^(insert|copy)")
+    with pytest.raises(OperationalError, match="closed the connection"):
+        WRITES[write](sql)
+    assert sandbox.execute("SELECT count(*) FROM t") == [("3",)]
+
+
 def test_starting_a_stream_can_fail(sandbox, stream):
     sandbox.faults.fail_statements("START_REPLICATION", "XX000", "replay not finished yet")
     with pytest.raises(errors.InternalError_, match="replay not finished yet"):

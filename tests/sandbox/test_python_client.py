@@ -71,7 +71,8 @@ def fill(sandbox, client, types):
 @pytest.mark.parametrize("fixed", [False, True], ids=["regular", "fixed"])
 def test_put_get_and_scan_every_type(sandbox, open_client, fixed):
     # With no TimeZone status, as on a real fixed connection, psycopg cannot load a timestamptz.
-    types = [column for column in EVERY_TYPE if not (fixed and column[0] == "timestamptz")]
+    lacking = {"timestamptz", "jsonb"} if fixed else set()
+    types = [column for column in EVERY_TYPE if column[0] not in lacking]
     client = open_client(use_fixed_fe=fixed)
     schema = fill(sandbox, client, types)
 

@@ -226,7 +226,6 @@ def test_jsonb_is_readable_in_arrow_only_as_text(sql):
         ("4.0", "COPY t TO STDOUT", "0A000"),
         ("4.0", "CREATE TABLE child () INHERITS (t)", "0A000"),
         ("4.0", "COPY t FROM STDIN (FORMAT binary)", "0A000"),
-        ("4.0", "COPY t FROM STDIN (FORMAT csv, stream_mode true)", "0A000"),
         ("4.0", "SET hg_computing_resources = 'local'", "42704"),
         ("4.0", "SET idle_session_timeout = 0", "42704"),
         ("4.0", "CREATE TABLE n (a numeric)", "0A000"),

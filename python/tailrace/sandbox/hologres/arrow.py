@@ -13,8 +13,6 @@ from tailrace.sandbox.hologres.values import JSONB, OPAQUE, Type, Value, type_of
 from tailrace.sandbox.hologres.wire import Field, Message, ServerError
 
 _COPY_OUT = Message(b"H", struct.pack("!bhh", 1, 1, 1))  # Binary, with one binary field.
-_COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
-_COPY_TRAILER = struct.pack("!h", -1)
 _BATCH_BYTES = 4 << 20
 
 
@@ -35,7 +33,7 @@ class ArrowExport:
         self._batch: list[Message] = []
         self._batch_bytes = 0
         self._row_count = 0
-        self._header = _COPY_HEADER
+        self._header = wire.COPY_HEADER
         self._failed = False
 
     def translate(self, reply: Message) -> Sequence[Message]:
@@ -73,7 +71,7 @@ class ArrowExport:
     def _finish(self) -> list[Message]:
         last = [self._take_batch()] if self._batch else []
         done = wire.command_complete(f"COPY {self._row_count}")
-        return [*last, self._copy_data(_COPY_TRAILER), wire.COPY_DONE, done]
+        return [*last, self._copy_data(wire.COPY_TRAILER), wire.COPY_DONE, done]
 
     def _take_batch(self) -> Message:
         columns = zip(*map(wire.read_row, self._batch), strict=True)

@@ -20,11 +20,11 @@ class Backend(Channel):
     async def query(self, sql: str, *parameters: object) -> Rows:
         """Runs one statement, and returns its values in binary format."""
         bind = wire.bind("", map(str, parameters), binary=True)
-        return _rows(await self._request(wire.parse("", sql), bind, wire.execute(""), wire.SYNC))
+        return rows_of(await self._request(wire.parse("", sql), bind, wire.execute(""), wire.SYNC))
 
     async def script(self, sql: str) -> Rows:
         """Runs any number of statements, and returns their values as text."""
-        return _rows(await self._request(wire.query(sql)))
+        return rows_of(await self._request(wire.query(sql)))
 
     async def _request(self, *messages: Message) -> list[Message]:
         self.send(*messages)
@@ -63,5 +63,5 @@ async def connected(socket: Path, parameters: Mapping[str, str]) -> AsyncIterato
         backend.close()
 
 
-def _rows(replies: list[Message]) -> Rows:
+def rows_of(replies: list[Message]) -> Rows:
     return [wire.read_row(reply) for reply in replies if reply.kind == b"D"]

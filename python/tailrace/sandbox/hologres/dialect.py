@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tailrace.sandbox.hologres import hidden_columns, refusals
+from tailrace.sandbox.hologres.load import Load
 from tailrace.sandbox.hologres.settings import TARGET_SHARDS, stored_name
 from tailrace.sandbox.hologres.switches import Engine, Feature
 from tailrace.sandbox.hologres.tokens import Sql, quote_name, quote_text, split
 from tailrace.sandbox.hologres.wire import ServerError, unsupported
+
+NO_OPERATION = "DO 'BEGIN END'"
 
 _BUILT_IN_EXTENSIONS = {"hg_binlog", "roaringbitmap"}
 _CURSOR_FUNCTIONS = {
@@ -31,7 +34,10 @@ class Command:
     tag: str | None = None
     """The command tag that the client expects, where the translation would give another."""
     export: Export | None = None
+    load: Load | None = None
+    needs_fixed_plan: Sql | None = None
     is_copy: bool = False
+    is_insert: bool = False
     reads_binlog: bool = False
 
 
@@ -46,16 +52,21 @@ class Dialect:
     targets_shards: bool = False
 
     def translate(self, text: str, *, simple: bool = False) -> list[Command]:
-        return [self._translate(sql, simple=simple) for sql in split(text)]
+        commands = [self._translate(sql, simple=simple) for sql in split(text)]
+        if len(commands) > 1 and any(one.load and not one.load.is_native for one in commands):
+            raise unsupported("COPY with stream_mode or on_conflict must be sent by itself")
+        return commands
 
     def _translate(self, sql: Sql, *, simple: bool) -> Command:
-        if self.fixed and not (self.may_begin and sql[0].key in ("begin", "commit")):
-            refusals.check_fixed(sql, simple=simple)
+        is_restricted = self.fixed and not (self.may_begin and sql[0].key in ("begin", "commit"))
+        needs_fixed_plan = is_restricted and refusals.check_fixed(sql, simple=simple)
         refusals.check(sql, self.engine)
         hidden_columns.rewrite(sql, targets_shards=self.targets_shards)
         _stand_in_for_old_columns(sql)
         command = self._rewrite(sql) or Command(sql.text())
         command.reads_binlog = bool(sql.names & (_CURSOR_FUNCTIONS | hidden_columns.BINLOG_COLUMNS))
+        command.is_insert = sql[0].key == "insert"
+        command.needs_fixed_plan = sql if needs_fixed_plan else None
         return command
 
     def _rewrite(self, sql: Sql) -> Command | None:
@@ -67,7 +78,7 @@ class Dialect:
             case "alter", "table":
                 return _alter_table(sql)
             case "create", "extension" if sql.names & _BUILT_IN_EXTENSIONS:
-                return Command("DO 'BEGIN END'", tag="CREATE EXTENSION")
+                return Command(NO_OPERATION, tag="CREATE EXTENSION")
             case "show", name if len(sql) == 2 and _is_kept_apart(name):
                 shown = f"SELECT current_setting({quote_text(name)}) AS {quote_name(name)}"
                 return Command(shown, tag="SHOW")
@@ -93,11 +104,16 @@ class Dialect:
         if sql[direction + 1].key not in ("stdin", "stdout"):
             raise unsupported("Hologres copies only from STDIN and to STDOUT")
         opening = direction + (3 if sql[direction + 2].key == "with" else 2)
+        load = None if is_query else Load.parse(sql, opening, self.engine)
+        if self.fixed:
+            if not (load and load.streams):
+                raise unsupported("FixedFe does not support COPY without stream_mode")
+            self.engine.require(Feature.FIXED_STREAM_COPY)
+        if load:
+            return Command(sql.text(), load=load, is_copy=True)
         items = sql.items(opening) if sql[opening].key == "(" else []
         options = {item[0].name: item[-1].value.lower() for item in items}
-        form = "binary" if sql[opening].key == "binary" else options.get("format")
-        if not is_query:
-            return _copy_in(sql, opening, options, form)
+        form = options.get("format")
         if form not in ("arrow", "arrow_lz4"):
             return Command(sql.text(), is_copy=True)
         if not self.engine.has(Feature.ARROW):
@@ -126,18 +142,21 @@ class Dialect:
         return Command(f"CALL sandbox.create_table({arguments})", tag="CREATE TABLE")
 
 
+def first_rows(insert: str, count: int) -> str:
+    """An INSERT that writes only its first rows."""
+    (sql,) = split(insert)
+    end = sql.find("on conflict", depth=0) or sql.find("returning", depth=0) or len(sql)
+    start = sql.find("values (", depth=0) or end
+    commas = [at for at in range(start, end) if sql[at].key == "," and sql[at].depth == 0]
+    if start == end:
+        sql.replace(end - 1, end - 1, f"{sql[end - 1].text} LIMIT {count}")
+    elif count <= len(commas):  # A LIMIT would keep the columns' types from reaching the values.
+        sql.replace(commas[count - 1], end - 1, "")
+    return sql.text()
+
+
 def _is_kept_apart(setting: str) -> bool:
     return setting == "fixed_frontend_port" or stored_name(setting) != setting
-
-
-def _copy_in(sql: Sql, opening: int, options: dict[str, str], form: str | None) -> Command:
-    if options.get("stream_mode", "false") not in ("false", "off") or "on_conflict" in options:
-        raise unsupported("the sandbox does not imitate COPY with stream_mode or on_conflict")
-    if form == "binary":
-        raise unsupported("Hologres takes binary COPY only with stream_mode")
-    if (at := sql.find("stream_mode", opening)) is not None:
-        sql.replace(at, at, "freeze")  # An option of PostgreSQL's that is as harmless when false.
-    return Command(sql.text(), is_copy=True)
 
 
 def _stand_in_for_old_columns(sql: Sql) -> None:

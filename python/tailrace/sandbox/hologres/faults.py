@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from tailrace.sandbox.hologres.journal import Connection
 from tailrace.sandbox.hologres.wire import ServerError, cancelled
@@ -95,6 +95,15 @@ class Hold:
             raise cancelled()
 
 
+class PartialFailure(NamedTuple):
+    rows: int
+    sqlstate: str
+    message: str
+
+    def error(self) -> ServerError:
+        return ServerError(self.sqlstate, self.message)
+
+
 class _Triggers(Generic[Subject, Effect]):
     """The faults that can fire at one place. The oldest that matches wins."""
 
@@ -122,6 +131,8 @@ class Faults:
     def __init__(self) -> None:
         self._logins: _Triggers[Connection, tuple[str, str]] = _Triggers()
         self._statements: _Triggers[str, tuple[str, str]] = _Triggers()
+        self._writes: _Triggers[str, PartialFailure] = _Triggers()
+        self._replies: _Triggers[str, bool] = _Triggers()
         self._holds: _Triggers[str, Hold] = _Triggers()
         self._payloads: _Triggers[Payload, Damage] = _Triggers()
 
@@ -141,6 +152,26 @@ class Faults:
     ) -> Fault:
         """Answers with an error instead of running the statement."""
         return self._statements.arm(Fault(times, skip), _search(pattern), _error(sqlstate, message))
+
+    def fail_partway(
+        self,
+        pattern: str,
+        sqlstate: str,
+        message: str,
+        *,
+        rows: int = 1,
+        times: int | None = 1,
+        skip: int = 0,
+    ) -> Fault:
+        """An INSERT or a stream COPY writes its first `rows` rows, and then fails."""
+        if rows < 1:
+            raise ValueError(f"rows must be at least 1, not {rows}: for none, use fail_statements")
+        failure = PartialFailure(rows, *_error(sqlstate, message))
+        return self._writes.arm(Fault(times, skip), _search(pattern), failure)
+
+    def cut_reply(self, pattern: str, *, times: int | None = 1, skip: int = 0) -> Fault:
+        """Drops the connection once a statement has run and committed, instead of answering."""
+        return self._replies.arm(Fault(times, skip), _search(pattern), True)
 
     def hold(
         self, pattern: str, *, reply: bool = False, times: int | None = 1, skip: int = 0
@@ -166,7 +197,7 @@ class Faults:
     def clear(self) -> None:
         for _, _, hold in self._holds.armed:
             hold.release()
-        for triggers in (self._logins, self._statements, self._holds, self._payloads):
+        for triggers in vars(self).values():
             triggers.armed.clear()
 
     # The servers' side.
@@ -183,6 +214,12 @@ class Faults:
         if error := self._statements.fire(text):
             raise ServerError(*error)
         return hold if hold and hold.reply else None
+
+    def on_write(self, text: str) -> PartialFailure | None:
+        return self._writes.fire(text)
+
+    def cuts_reply(self, text: str) -> bool:
+        return bool(self._replies.fire(text))
 
     def on_payload(self, kind: Payload, payload: bytes) -> bytes:
         damage = self._payloads.fire(kind)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from tailrace.sandbox.hologres.rows import decode_only_field
+from tailrace.sandbox.hologres.rows import decode_row
 from tailrace.sandbox.hologres.values import CHAR, Type, Value, type_of
 from tailrace.sandbox.hologres.wire import ServerError
 
@@ -60,7 +60,7 @@ def _filter(fields: dict[int, Any], types: Mapping[str, Type]) -> Filter:
         return Filter(column, kind, operation, None)
     if operation not in _COMPARISONS or kind.element or kind.arrow is None:
         raise ServerError("22023", f'filter operator {operation} does not apply to "{column}"')
-    operand = decode_only_field(kind, fields[3])
+    (operand,) = decode_row([kind], fields[3])
     if isinstance(operand, bytes) and kind is type_of(CHAR):
         operand = kind.convert(operand)  # Padding does not count.
     return Filter(column, kind, operation, operand)

@@ -1,6 +1,6 @@
 """What PostgreSQL would run, but Hologres lacks or no client of the vendor's relies on."""
 
-from tailrace.sandbox.hologres.hidden_columns import SHARD_COLUMN, sources
+from tailrace.sandbox.hologres.hidden_columns import sources
 from tailrace.sandbox.hologres.switches import Engine, Feature
 from tailrace.sandbox.hologres.tokens import Sql
 from tailrace.sandbox.hologres.wire import ServerError, unsupported
@@ -21,8 +21,11 @@ _MISSING_FUNCTIONS = {
 _MISSING_STATEMENTS = ("declare", "listen", "merge", "savepoint", "set transaction snapshot")
 _STRONG_ISOLATION = ("repeatable read", "serializable")
 
-_ALWAYS_FIXED = (["select", "1"], ["select", "hg_version", "(", ")"])
-_NEVER_FIXED = {"join", "group", "union", "distinct", "over"}
+_ALWAYS_FIXED = (
+    ["select", "1"],
+    ["select", "hg_version", "(", ")"],
+    ["select", "hg_fixed_conn_id", "(", ")"],
+)
 
 
 def check(sql: Sql, engine: Engine) -> None:
@@ -46,24 +49,14 @@ def check(sql: Sql, engine: Engine) -> None:
     _check_release(sql, engine)
 
 
-def check_fixed(sql: Sql, *, simple: bool) -> None:
-    """A fixed front end runs prepared writes and reads by key, and little else."""
+def check_fixed(sql: Sql, *, simple: bool) -> bool:
+    """A fixed front end runs little but prepared statements. True if this one needs a plan."""
     verb, words = sql[0].key, [token.value for token in sql.tokens[:5]]
-    if verb in ("set", "deallocate") or words in _ALWAYS_FIXED:
-        return
-    if words == ["select", "hg_fixed_conn_id", "(", ")"]:
-        return
-    if simple or verb not in ("select", "insert", "update", "delete"):
+    if verb in ("set", "deallocate", "copy") or words in _ALWAYS_FIXED:
+        return False
+    if simple or verb not in ("select", "insert", "delete"):
         raise unsupported(f"FixedFe does not support simple query of <{verb.upper()}> type")
-    tables = list(sources(sql))
-    if verb == "insert":
-        is_fixed = not tables
-    else:
-        is_plain = len(tables) == 1 and not tables[0].is_catalogue
-        is_by_key = sql.find("where", depth=0) is not None and SHARD_COLUMN not in sql.names
-        is_fixed = is_plain and is_by_key and not any(t.key in _NEVER_FIXED for t in sql.tokens)
-    if not is_fixed:
-        raise unsupported("Could not generate fixed plan: only reads and writes by key have one")
+    return True
 
 
 def _check_release(sql: Sql, engine: Engine) -> None:

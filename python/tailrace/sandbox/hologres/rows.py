@@ -1,4 +1,4 @@
-"""Encodes binlog messages, and the rows in them, which are Blink binary rows."""
+"""Blink binary rows, and the binlog messages that carry them."""
 
 import struct
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _HEADER_BITS = 8
 
 def encode_row(types: Sequence[Type], values: Sequence[Value]) -> bytes:
     null_bits = _null_bits(values) << _HEADER_BITS
-    head = null_bits.to_bytes(8 * ((len(values) + _HEADER_BITS + 63) // 64), "little")
+    head = null_bits.to_bytes(_head_size(len(values)), "little")
     return _with_slots(head, types, values)
 
 
@@ -34,16 +34,42 @@ def compress(payload: bytes) -> bytes:
     return struct.pack("!i", len(payload)) + block
 
 
-def decode_only_field(kind: Type, row: bytes) -> Value:
-    """The value in a row of one field that is not an array, as a filter's operand is sent."""
-    head, slot = struct.unpack_from("8s8s", row)
-    if head[1] & 1:
-        return None
+def decode_row(types: Sequence[Type], row: bytes) -> list[Value]:
+    """Raises `struct.error` if the row is too short for what it claims to hold."""
+    start = _head_size(len(types))
+    null_bits = int.from_bytes(_take(row, 0, start), "little") >> _HEADER_BITS
+    return [
+        None if null_bits >> index & 1 else _decode_slot(kind, row, start + 8 * index)
+        for index, kind in enumerate(types)
+    ]
+
+
+def _decode_slot(kind: Type, data: bytes, at: int) -> Value:
     if kind.slot:
-        number: int | float = struct.unpack_from(f"<{kind.slot}", slot)[0]
+        number: int | float = struct.unpack_from(f"<{kind.slot}", data, at)[0]
         return number
-    size, offset = (slot[7] & ~_INLINE, 8) if slot[7] & _INLINE else struct.unpack("<II", slot)
-    return bytes(struct.unpack_from(f"{size}s", row, offset)[0])
+    slot = _take(data, at, 8)
+    size, offset = (slot[7] & ~_INLINE, at) if slot[7] & _INLINE else struct.unpack("<II", slot)
+    value = _take(data, offset, size)
+    return _decode_array(kind.element, value) if kind.element else value
+
+
+def _decode_array(element: Type, data: bytes) -> list[Value]:
+    (count,) = struct.unpack_from("<I", data)
+    nulls = _take(data, 4, 4 * ((count + 31) // 32))
+    start, width = 4 + len(nulls), struct.calcsize(element.slot or "q")
+    return [
+        None if nulls[i // 8] >> i % 8 & 1 else _decode_slot(element, data, start + width * i)
+        for i in range(count)
+    ]
+
+
+def _take(data: bytes, offset: int, size: int) -> bytes:
+    return bytes(struct.unpack_from(f"{size}s", data, offset)[0])
+
+
+def _head_size(count: int) -> int:
+    return 8 * ((count + _HEADER_BITS + 63) // 64)
 
 
 def _encode_array(element: Type, values: Sequence[Value]) -> bytes:

@@ -1,57 +1,39 @@
-"""Relays a client's SQL to its own PostgreSQL backend, translating on the way.
+"""Runs a client's SQL on its own PostgreSQL backend, translating on the way."""
 
-Requests and replies flow independently, so pipelining and COPY work as they do without a proxy.
-A queue pairs them up: each request that has an answer leaves a note of what to do with it.
-"""
-
-from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import NamedTuple
 
-from tailrace.sandbox.hologres import wire
+from tailrace.sandbox.hologres import fixed_plan, wire
 from tailrace.sandbox.hologres.arrow import ArrowExport
 from tailrace.sandbox.hologres.backend import Backend
 from tailrace.sandbox.hologres.binlog import Binlog
+from tailrace.sandbox.hologres.catalogue import describe
 from tailrace.sandbox.hologres.client import Client
-from tailrace.sandbox.hologres.dialect import Command, Dialect
-from tailrace.sandbox.hologres.faults import Hold
+from tailrace.sandbox.hologres.dialect import NO_OPERATION, Command, Dialect, first_rows
+from tailrace.sandbox.hologres.loader import Loader
+from tailrace.sandbox.hologres.relay import OWN, Relay, Translate, own_statement
 from tailrace.sandbox.hologres.settings import TARGET_SHARDS
 from tailrace.sandbox.hologres.startup import Startup
 from tailrace.sandbox.hologres.wire import Message, ServerError
 
-Translate = Callable[[Message], Sequence[Message]]
-
-# For each kind of request, the kinds of reply that complete it.
-_LAST_REPLIES = {
-    b"P": b"1",
-    b"B": b"2",
-    b"C": b"3",
-    b"D": b"Tn",
-    b"E": b"CIs",
-    b"Q": b"Z",
-    b"S": b"Z",
-    b"F": b"Z",
-}
-_OWN = "sandbox statement"  # The name of the statement and portal that the proxy itself uses.
 _NONSENSE = "refused by the sandbox"  # Neither valid SQL nor the name of a portal.
 
 
-class _Awaited(NamedTuple):
-    request: bytes
-    translate: Translate | None
-
-
-class _Prepared(NamedTuple):
+class _Statement(NamedTuple):
     text: str
-    command: Command
+    commands: list[Command]
+    name: str | None = None
+    """That of a prepared statement."""
+    arguments: bytes = bytes(6)
+    """The formats and values that it was bound with."""
 
 
 class Session:
     def __init__(self, client: Client, backend: Backend, startup: Startup) -> None:
         self._client = client
-        self._backend = backend
+        self._relay = Relay(client, backend)
         self._dialect = Dialect(
             client.engine,
             fixed=client.connection.fixed,
@@ -59,90 +41,124 @@ class Session:
             may_begin=not startup.fixed,
             targets_shards=bool(startup.settings.get(TARGET_SHARDS)),
         )
-        self._awaited: deque[_Awaited] = deque()
-        self._prepared: dict[str, _Prepared] = {}
-        self._portals: dict[str, _Prepared | None] = {}
-        self._reply_hold: Hold | None = None
+        self._prepared: dict[str, _Statement] = {}
+        self._portals: dict[str, _Statement] = {}
         self._binlog: Binlog | None = None
         self._resources = AsyncExitStack()
 
     async def run(self) -> None:
         await self._client.channel.flush()
         async with self._resources:
-            await wire.until_first(self._relay_requests(), self._relay_replies())
+            await wire.until_first(self._carry_requests(), self._relay.carry_replies())
 
-    # Requests.
-
-    async def _relay_requests(self) -> None:
+    async def _carry_requests(self) -> None:
         channel = self._client.channel
         while (request := await channel.receive()).kind != b"X":
             match request.kind:
                 case b"Q":
                     await self._query(request)
                 case b"P":
-                    self._parse(request)
+                    await self._parse(request)
                 case b"B":
-                    (portal, name), _ = wire.split_strings(request.body, 2)
-                    self._portals[portal] = self._prepared.get(name)
-                    self._send(request)
+                    self._bind(request)
                 case b"E":
                     await self._execute(request)
                 case b"C" if request.body.startswith(b"S"):
                     self._prepared.pop(wire.decode(request.body[1:-1]), None)
-                    self._send(request)
+                    self._relay.send(request)
                 case _:
-                    self._send(request)
+                    self._relay.send(request)
             if not channel.has_more:
-                await self._backend.flush()
-        await self._backend.flush()
+                await self._relay.flush()
+        await self._relay.flush()
 
     async def _query(self, request: Message) -> None:
         (text,), _ = wire.split_strings(request.body, 1)
         try:
             await self._begin(text)
             commands = self._dialect.translate(text, simple=True)
-            await self._publish_for(commands)
+            commands = await self._prepare_for(_Statement(text, commands)) or commands
         except ServerError as error:
             self._refuse(wire.query(_NONSENSE), error)
             return
         if any(command.export or command.tag for command in commands):
             for command in commands:
                 self._run_alone(command)
-            self._send(wire.SYNC)
+            self._relay.send(wire.SYNC)
         else:
-            self._send(wire.query(";".join(command.sql for command in commands)))
+            self._relay.send(wire.query(";".join(command.sql for command in commands)))
 
-    def _parse(self, request: Message) -> None:
+    async def _parse(self, request: Message) -> None:
         (name, text), parameter_types = wire.split_strings(request.body, 2)
         try:
             commands = self._dialect.translate(text)
+            for command in commands:
+                if (sql := command.needs_fixed_plan) is not None:
+                    table = await describe(self._relay, fixed_plan.table_name(sql))
+                    fixed_plan.check(sql, table, self._client.engine)
         except ServerError as error:
             self._client.record(text)
             self._refuse(wire.parse(name, _NONSENSE), error)
             return
-        self._prepared[name] = _Prepared(text, commands[0] if commands else Command(""))
-        sql = ";".join(command.sql for command in commands)
-        self._send(wire.parse(name, sql, parameter_types))
+        self._prepared[name] = _Statement(text, commands or [Command("")], name)
+        translated = ";".join(command.sql for command in commands)
+        self._relay.send(wire.parse(name, translated, parameter_types))
+
+    def _bind(self, request: Message) -> None:
+        (portal, name), arguments = wire.split_strings(request.body, 2)
+        self._portals.pop(portal, None)
+        if statement := self._prepared.get(name):
+            self._portals[portal] = statement._replace(arguments=arguments)
+        self._relay.send(request)
 
     async def _execute(self, request: Message) -> None:
         (portal,), _ = wire.split_strings(request.body, 1)
-        if (prepared := self._portals.pop(portal, None)) is None:  # It fetches a further page.
-            self._send(request)
+        if (statement := self._portals.pop(portal, None)) is None:  # It fetches a further page.
+            self._relay.send(request)
             return
-        text, command = prepared
         try:
-            await self._begin(text)
-            await self._publish_for([command])
+            await self._begin(statement.text)
+            substitutes = await self._prepare_for(statement)
         except ServerError as error:
             self._refuse(wire.execute(_NONSENSE), error)
             return
-        if command.export:
+        command = (substitutes or statement.commands)[0]
+        if substitutes or command.export:
             self._run_alone(command)
         else:
-            self._send(request, partial(_retag, command.tag) if command.tag else None)
+            self._relay.send(request, partial(_retag, command.tag) if command.tag else None)
 
     async def _begin(self, text: str) -> None:
-        self._reply_hold = await self._client.begin(text) or self._reply_hold
+        if hold := await self._client.begin(text):
+            self._relay.reply_hold = hold
+        if self._client.instance.faults.cuts_reply(text):
+            await self._relay.cut_next_reply()
+
+    async def _prepare_for(self, statement: _Statement) -> list[Command] | None:
+        """Does the proxy's share of a statement. If that was all of it, returns what answers it."""
+        await self._publish_for(statement.commands)
+        if len(statement.commands) != 1:
+            return None
+        (command,) = statement.commands
+        load, faults = command.load, self._client.instance.faults
+        is_atomic = not (command.is_insert or (load and load.streams))
+        failure = None if is_atomic else faults.on_write(statement.text)
+        if load:
+            count = await Loader(self._client, self._relay, load, failure).run()
+            return None if count is None else [Command(NO_OPERATION, tag=f"COPY {count}")]
+        if failure:
+            await self._insert_first(failure.rows, statement)
+            raise failure.error()
+        return None
+
+    async def _insert_first(self, rows: int, statement: _Statement) -> None:
+        types = b"\0\0"
+        if statement.name is not None:  # The shortened statement may not reveal them all.
+            replies = await self._relay.ask(Message(b"D", b"S" + wire.strings(statement.name)))
+            types = next(reply.body for reply in replies if reply.kind == b"t")
+        bind = Message(b"B", wire.strings(OWN, OWN) + statement.arguments)
+        requests = own_statement(first_rows(statement.commands[0].sql, rows), bind, types)
+        await self._relay.ask(*requests, wire.execute(OWN), wire.SYNC)
 
     async def _publish_for(self, commands: Sequence[Command]) -> None:
         """Lets a query of the binlog see every change committed so far."""
@@ -161,53 +177,14 @@ class Session:
             instance = self._client.instance
             translate = ArrowExport(instance.switches, instance.faults, export.compressed).translate
             sql = export.query
-        for request in (
-            Message(b"C", b"P" + wire.strings(_OWN)),
-            Message(b"C", b"S" + wire.strings(_OWN)),
-            wire.parse(_OWN, sql),
-            wire.bind(_OWN, binary=export is not None),
-        ):
-            self._send(request, _hide_acknowledgement)
-        self._send(Message(b"D", b"P" + wire.strings(_OWN)), translate)
-        self._send(wire.execute(_OWN), translate)
+        for request in own_statement(sql, wire.bind(OWN, binary=export is not None)):
+            self._relay.send(request, _hide_acknowledgement)
+        self._relay.send(Message(b"D", b"P" + wire.strings(OWN)), translate)
+        self._relay.send(wire.execute(OWN), translate)
 
     def _refuse(self, doomed: Message, error: ServerError) -> None:
         """Has PostgreSQL fail too, so that the transaction and the pipeline end as they should."""
-        self._send(doomed, lambda reply: [error.response() if reply.kind == b"E" else reply])
-
-    def _send(self, request: Message, translate: Translate | None = None) -> None:
-        if request.kind in _LAST_REPLIES:
-            self._awaited.append(_Awaited(request.kind, translate))
-        self._backend.send(request)
-
-    # Replies.
-
-    async def _relay_replies(self) -> None:
-        channel = self._client.channel
-        while True:
-            reply = await self._backend.receive()
-            if hold := self._reply_hold:
-                self._reply_hold = None
-                with suppress(ServerError):  # Too late to cancel here: PostgreSQL was told too.
-                    await hold.detain(self._client.cancel_request)
-            translate = self._awaited[0].translate if self._awaited else None
-            self._settle(reply.kind)
-            if not self._client.withholds(reply):
-                channel.send(*(translate(reply) if translate else [reply]))
-            if not self._backend.has_more:
-                await channel.flush()
-
-    def _settle(self, reply: bytes) -> None:
-        """Takes the requests that a reply completes off the queue."""
-        awaited = self._awaited
-        if reply == b"Z":  # After an error, everything up to the Sync was skipped.
-            while awaited and _LAST_REPLIES[awaited.popleft().request] != b"Z":
-                pass
-        elif reply == b"G":  # A Sync that arrives during COPY FROM is ignored.
-            while len(awaited) > 1 and awaited[1].request == b"S":
-                del awaited[1]
-        elif awaited and reply in _LAST_REPLIES[awaited[0].request]:
-            awaited.popleft()
+        self._relay.send(doomed, lambda reply: [error.response() if reply.kind == b"E" else reply])
 
 
 def _hide_acknowledgement(reply: Message) -> Sequence[Message]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from enum import Enum
 from typing import Literal, NamedTuple, Self, get_args, get_origin
 
+from tailrace.sandbox.hologres.wire import unsupported
+
 DEFAULT_ENGINE = "4.0"
 
 
@@ -12,17 +14,27 @@ class Feature(Enum):
     """Each value is a description, and the first release that has the feature."""
 
     FIXED_CONNECTIONS = "fixed connections", (1, 3, 0)
+    STREAM_COPY = "COPY with stream_mode", (1, 3, 17)
     SLOTLESS_BINLOG = "reading the binlog without a slot", (2, 1, 0)
+    FIXED_TIMES = "fixed plans for time and timetz", (2, 2, 0)
+    BULK_UPSERT = "on_conflict without stream_mode", (2, 2, 26)
     PARTITION_TIME_FORMAT = "time_format", (3, 0, 12)
+    FIXED_UNNEST_GET = "fixed plans for IN (SELECT unnest(...))", (3, 0, 16)
     ARROW = "Arrow export", (3, 0, 24)
     FIXED_FRONTEND_PORT = "fixed_frontend_port", (3, 1, 0)
     GENERATED_COLUMNS = "generated columns", (3, 1, 0)
     LOGICAL_PARTITIONS = "logical partitions", (3, 1, 0)
+    FIXED_STREAM_COPY = "COPY on fixed connections", (3, 1, 0)
+    STREAM_COPY_TO_PARENT = "COPY into a partitioned table", (3, 1, 0)
+    PARTIAL_BULK_UPSERT = "on_conflict for some columns without stream_mode", (3, 1, 0)
+    FIXED_EXPRESSIONS = "fixed plans for expressions", (3, 2, 0)
     BINLOG_PROJECTION = "binlog projection", (3, 2, 0)
     BINLOG_COMPRESSION = "binlog compression", (3, 2, 0)
     BINLOG_FILTERS = "binlog filters", (4, 0, 0)
     CONSUMER_GROUPS = "consumer groups", (4, 0, 0)
     FIXED_CONNECTION_ID = "hg_fixed_conn_id", (4, 0, 0)
+    FIXED_DELETE_EXPRESSIONS = "fixed plans for expressions in a DELETE", (4, 0, 0)
+    BINARY_ROW_COPY = "COPY with binaryrow or schema_version", (4, 1, 0)
 
 
 class Engine(NamedTuple):
@@ -47,6 +59,10 @@ class Engine(NamedTuple):
         """The sentence that explains a refusal."""
         description, first = feature.value
         return f"Hologres {self} lacks {description}, which came with {Engine(*first)}"
+
+    def require(self, feature: Feature) -> None:
+        if not self.has(feature):
+            raise unsupported(self.lacks(feature))
 
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}.{self.patch}"

@@ -1,6 +1,6 @@
-"""Converts values from PostgreSQL's binary format to the form in which Hologres stores them.
+"""Converts values between PostgreSQL's binary format and the form in which Hologres stores them.
 
-The binlog and the Arrow export both carry that form: a number, some bytes, or a list of either.
+The binlog, Arrow export and binaryrow COPY carry that form: a number, bytes, or a list of either.
 """
 
 import struct
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from tailrace.sandbox.hologres.wire import ServerError, read_values, unsupported
+from tailrace.sandbox.hologres.wire import ServerError, read_values, sized, unsupported
 
 Value = int | float | bytes | list[Any] | None
 
@@ -28,14 +28,26 @@ class Type(NamedTuple):
     slot: str | None = None
     """The `struct` code of a value of fixed width."""
     element: "Type | None" = None
+    restore: Callable[[Any], bytes] | None = None
+    """The inverse of `convert`, if a binary row can bring the type in."""
 
     def read(self, data: bytes | None) -> Value:
         return None if data is None else self.convert(data)
 
+    def write(self, value: Value) -> bytes | None:
+        return None if value is None or self.restore is None else self.restore(value)
+
 
 def _number(code: str, arrow: pa.DataType) -> Type:
-    unpack = struct.Struct(f"!{code}").unpack
-    return Type(lambda data: unpack(data)[0], arrow, code)
+    layout = struct.Struct(f"!{code}")
+    return Type(lambda data: layout.unpack(data)[0], arrow, code, restore=layout.pack)
+
+
+def _moment(code: str, arrow: pa.DataType, shift: int, divisor: int = 1) -> Type:
+    def restore(since_1970: int) -> bytes:
+        return struct.pack(f"!{code}", since_1970 * divisor - shift)
+
+    return Type(partial(_since_1970, shift, divisor), arrow, code, restore=restore)
 
 
 def _since_1970(shift: int, divisor: int, data: bytes) -> int:
@@ -47,6 +59,10 @@ def _since_1970(shift: int, divisor: int, data: bytes) -> int:
 
 def _time_with_zone(data: bytes) -> bytes:
     return struct.pack("<qi4x", *struct.unpack("!qi", data))
+
+
+def _restore_time_with_zone(value: bytes) -> bytes:
+    return struct.pack("!qi", *struct.unpack("<qi4x", value))
 
 
 def _decimal(scale: int, data: bytes) -> bytes:
@@ -61,6 +77,15 @@ def _decimal(scale: int, data: bytes) -> bytes:
     return (-unscaled if sign else unscaled).to_bytes(16, "little", signed=True)
 
 
+def _restore_decimal(scale: int, value: bytes) -> bytes:
+    (value,) = struct.unpack("16s", value)
+    unscaled = int.from_bytes(value, "little", signed=True)
+    digits = abs(unscaled) * 10 ** (-scale % 4)
+    groups = [digits // 10_000**place % 10_000 for place in reversed(range(11))]
+    weight = len(groups) - 1 - (scale + 3) // 4
+    return struct.pack("!hhHh11h", len(groups), weight, 0x4000 * (unscaled < 0), scale, *groups)
+
+
 def _array(element: Type, data: bytes) -> list[Value]:
     dimensions = int.from_bytes(data[:4])
     if dimensions > 1:
@@ -68,8 +93,13 @@ def _array(element: Type, data: bytes) -> list[Value]:
     return [element.read(item) for item in read_values(data, 12 + 8 * dimensions)]
 
 
-_TEXT = Type(bytes, pa.string())
-_BYTES = Type(bytes, pa.binary())
+def _restore_array(element_oid: int, values: list[Value]) -> bytes:
+    head = struct.pack("!5i", 1, None in values, element_oid, len(values), 1)
+    return head + sized(map(_TYPES[element_oid].write, values))
+
+
+_TEXT = Type(bytes, pa.string(), restore=bytes)
+_BYTES = Type(bytes, pa.binary(), restore=bytes)
 _TYPES = {
     16: _number("B", pa.uint8()),  # bool
     17: _BYTES,
@@ -81,13 +111,13 @@ _TYPES = {
     114: _TEXT,  # json
     700: _number("f", pa.float32()),
     701: _number("d", pa.float64()),
-    CHAR: Type(lambda data: data.rstrip(b" "), pa.string()),  # The vendor's clients pad it.
+    CHAR: _TEXT._replace(convert=lambda data: data.rstrip(b" ")),  # The vendor's clients pad it.
     1043: _TEXT,  # varchar
-    1082: Type(partial(_since_1970, _DAYS_TO_2000, 1), pa.date32(), "i"),
+    1082: _moment("i", pa.date32(), _DAYS_TO_2000),
     1083: _number("q", pa.time64("us")),
-    1114: Type(partial(_since_1970, _MICROSECONDS_TO_2000, 1), pa.timestamp("us"), "q"),
-    1184: Type(partial(_since_1970, _MICROSECONDS_TO_2000, 1000), pa.date64(), "q"),
-    1266: Type(_time_with_zone, pa.binary(16)),
+    1114: _moment("q", pa.timestamp("us"), _MICROSECONDS_TO_2000),
+    1184: _moment("q", pa.date64(), _MICROSECONDS_TO_2000, 1000),
+    1266: Type(_time_with_zone, pa.binary(16), restore=_restore_time_with_zone),
     JSONB: Type(lambda data: data[1:], pa.binary()),  # After a version byte comes the text.
 }
 _ELEMENT_OIDS = {1000: 16, 1005: 21, 1007: 23, 1009: 25, 1015: 1043, 1016: 20, 1021: 700, 1022: 701}
@@ -100,8 +130,10 @@ def type_of(oid: int, modifier: int = -1) -> Type:
     if oid == NUMERIC and modifier >= 4:
         precision, scale = divmod(modifier - 4, 1 << 16)
         if scale <= precision <= 38:
-            return Type(partial(_decimal, scale), pa.decimal128(precision, scale))
+            restore = partial(_restore_decimal, scale)
+            return Type(partial(_decimal, scale), pa.decimal128(precision, scale), restore=restore)
     if oid in _ELEMENT_OIDS:
         element = _TYPES[_ELEMENT_OIDS[oid]]
-        return Type(partial(_array, element), pa.list_(element.arrow), element=element)
+        restore = partial(_restore_array, _ELEMENT_OIDS[oid])
+        return Type(partial(_array, element), pa.list_(element.arrow), None, element, restore)
     return _BYTES if oid >= _FIRST_USER_OID else _TYPES.get(oid, OPAQUE)

@@ -30,7 +30,11 @@ class Field(NamedTuple):
 
 READY = Message(b"Z", b"I")
 SYNC = Message(b"S")
+FLUSH = Message(b"H")
 COPY_DONE = Message(b"c")
+
+COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+COPY_TRAILER = b"\xff\xff"
 
 
 class ServerError(Error):
@@ -85,10 +89,9 @@ def parse(name: str, sql: str, parameter_types: bytes = b"\0\0") -> Message:
 
 def bind(name: str, parameters: Iterable[str] = (), *, binary: bool) -> Message:
     """Binds a statement to the portal of the same name; `binary` is the format of the result."""
-    values = [parameter.encode() for parameter in parameters]
-    sized = b"".join(_INT32.pack(len(value)) + value for value in values)
+    values = [parameter.encode(errors="surrogateescape") for parameter in parameters]
     counts, formats = struct.pack("!hh", 0, len(values)), struct.pack("!hh", 1, binary)
-    return Message(b"B", strings(name, name) + counts + sized + formats)
+    return Message(b"B", strings(name, name) + counts + sized(values) + formats)
 
 
 def execute(portal: str) -> Message:
@@ -115,6 +118,13 @@ def read_fields(description: Message) -> list[Field]:
         fields.append(Field(name, *struct.unpack_from("!6xI2xi", rest)))
         rest = rest[18:]
     return fields
+
+
+def sized(values: Iterable[bytes | None]) -> bytes:
+    """The values of a row or array, each after its length."""
+    return b"".join(
+        _INT32.pack(-1) if value is None else _INT32.pack(len(value)) + value for value in values
+    )
 
 
 def read_values(data: bytes, offset: int, gap: int = 0) -> list[bytes | None]:
