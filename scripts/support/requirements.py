@@ -8,6 +8,7 @@ if __name__ == "__main__":
     print(
         *project["build-system"]["requires"],
         *project["project"]["dependencies"],
+        *project["project"]["optional-dependencies"]["sandbox"],
         *project["dependency-groups"]["dev"],
         sep="\n",
     )

@@ -1,9 +1,11 @@
 """Runs a command beside private servers.
 
 The PG* variables point at a PostgreSQL, and TAILRACE_SANDBOX_2_1 and its like hold the connection
-strings of a Hologres sandbox for each engine.
+strings of a Hologres sandbox for each engine. TAILRACE_SANDBOX_ODPS holds the connection arguments
+of a MaxCompute sandbox as JSON; docs/sandbox-maxcompute.md says how to steer that over HTTP.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from contextlib import ExitStack
 from psycopg.conninfo import make_conninfo
 
 from tailrace.sandbox import Sandbox
+from tailrace.sandbox.maxcompute import MaxComputeSandbox
 from tailrace.sandbox.postgres import PostgresServer
 
 ENGINES = ("2.1", "3.1", "4.0")
@@ -27,6 +30,8 @@ def main(command: list[str]) -> int:
             variables[f"TAILRACE_SANDBOX_{engine.replace('.', '_')}"] = make_conninfo(
                 sandbox.uri(), sslmode="disable"
             )
+        odps = servers.enter_context(MaxComputeSandbox())
+        variables["TAILRACE_SANDBOX_ODPS"] = json.dumps(odps.login())
         return subprocess.call(command, env=inherited | variables)
 
 

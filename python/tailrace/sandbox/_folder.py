@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tailrace.errors import SetupError
 from tailrace.sandbox.postgres import server_account
@@ -27,16 +28,8 @@ class DataFolder:
         """The password of an earlier run, or None if the folder is new."""
         if not self._manifest.exists():
             return None
-        try:
-            manifest = json.loads(self._manifest.read_text())
-            if manifest["format"] != FORMAT:
-                raise SetupError(
-                    f"{self._manifest.parent} has sandbox format {manifest['format']} and this "
-                    f"version of tailrace reads format {FORMAT}: choose a new folder"
-                )
+        with read_manifest(self._manifest, FORMAT) as manifest:
             return str(manifest["password"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise SetupError(f"{self._manifest} is damaged: choose a new folder") from error
 
     def save(self, password: str) -> None:
         self._manifest.touch(mode=0o600)
@@ -44,8 +37,23 @@ class DataFolder:
 
 
 @contextmanager
-def claimed(path: Path) -> Iterator[DataFolder]:
-    """Opens a new, empty or earlier data folder for this process alone."""
+def read_manifest(path: Path, known_format: int) -> Iterator[dict[str, Any]]:
+    """A failure to make sense of the manifest inside the block is reported as damage."""
+    try:
+        manifest = json.loads(path.read_text())
+        if manifest["format"] != known_format:
+            raise SetupError(
+                f"{path.parent} has sandbox format {manifest['format']} and this "
+                f"version of tailrace reads format {known_format}: choose a new folder"
+            )
+        yield manifest
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        raise SetupError(f"{path} is damaged: choose a new folder") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Makes a folder if need be, and keeps other sandboxes out of it."""
     path.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -53,6 +61,15 @@ def claimed(path: Path) -> Iterator[DataFolder]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise SetupError(f"another sandbox is running in {path}") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[DataFolder]:
+    """Opens a new, empty or earlier data folder for this process alone."""
+    with locked(path):
         folder = DataFolder(path)
         is_new = folder.saved_password() is None
         if is_new and any(path.iterdir()):
@@ -69,5 +86,3 @@ def claimed(path: Path) -> Iterator[DataFolder]:
         finally:
             if folder.saved_password() is None:  # The first start failed half-way.
                 shutil.rmtree(folder.postgres, ignore_errors=True)
-    finally:
-        os.close(descriptor)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
 
 from tailrace.sandbox import _folder, _tls
@@ -24,6 +24,9 @@ from tailrace.sandbox.hologres.switches import DEFAULT_ENGINE, Switches
 from tailrace.sandbox.hologres.tokens import quote_name
 from tailrace.sandbox.postgres import PostgresServer
 
+if TYPE_CHECKING:
+    from tailrace.sandbox.maxcompute import MaxComputeSandbox
+
 T = TypeVar("T")
 
 
@@ -31,17 +34,19 @@ class _Servers(NamedTuple):
     loop: asyncio.AbstractEventLoop
     instance: Instance
     gateway: Gateway
+    certificate: _tls.Certificate | None
 
 
 class Sandbox:
-    """A local Hologres that runs on loopback inside a `with` block.
+    """A local Hologres, and a MaxCompute at `odps`, that run on loopback inside a `with` block.
 
     Args:
         engine_version: The Hologres release to act as, such as "2.1" or "3.0.24".
         data: A folder that keeps the tables, their binlogs and the password for the next run.
             Without one, nothing is left behind.
         port: The port to listen on; by default a free one.
-        tls: Offer TLS, with the certificate at `root_certificate`.
+        odps_port: The same for MaxCompute's endpoint.
+        tls: Offer TLS, with the certificate at `root_certificate`. MaxCompute then demands it.
         settings: Lines for the `postgresql.conf` of the server underneath.
     """
 
@@ -55,6 +60,7 @@ class Sandbox:
         *,
         data: str | PathLike[str] | None = None,
         port: int = 0,
+        odps_port: int = 0,
         tls: bool = False,
         settings: Mapping[str, str] | None = None,
     ) -> None:
@@ -66,6 +72,8 @@ class Sandbox:
         self._faults = Faults()
         self._data = None if data is None else Path(data).absolute()
         self._tls = tls
+        self._odps_port = odps_port
+        self._odps: MaxComputeSandbox | None = None
         self._stack = ExitStack()
         self._servers: _Servers | None = None
         self._settings = {**storage.settings(durable=data is not None), **(settings or {})}
@@ -83,21 +91,34 @@ class Sandbox:
                 _run_on(loop, storage.install(server.socket))
                 if folder:
                     folder.save(self.password)
-            context = None
-            if self._tls:
-                context, self.root_certificate = _tls.self_signed(server.folder)
+            certificate = _tls.self_signed(server.folder) if self._tls else None
+            context, self.root_certificate = certificate or (None, None)
             accounts = Accounts(self.password)
             instance = Instance(server.socket, accounts, self._switches, self._faults)
             gateway = Gateway(instance, context)
             stack.callback(lambda: _run_on(loop, gateway.close()))
             self.port = _run_on(loop, gateway.listen(self.port))
-            self._servers = _Servers(loop, instance, gateway)
+            self._servers = _Servers(loop, instance, gateway, certificate)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._servers = None
+        self._servers = self._odps = None
         self._stack.close()
+
+    @property
+    def odps(self) -> "MaxComputeSandbox":
+        """The MaxCompute beside this Hologres. It is imported and started at its first use."""
+        if self._odps is None:
+            from tailrace.sandbox.maxcompute import MaxComputeSandbox
+
+            odps = MaxComputeSandbox(
+                data=self._data and self._data / "maxcompute",
+                port=self._odps_port,
+                tls=self._running.certificate or False,
+            )
+            self._odps = self._stack.enter_context(odps)
+        return self._odps
 
     # Connecting.
 
@@ -180,6 +201,8 @@ class Sandbox:
 
     def reset(self) -> None:
         """Empties the default database, and resets connections, faults, switches and record."""
+        if self._odps:
+            self._odps.reset()
         self.cut_connections()
         self._faults.clear()
         self._switches.copy_from(self._first_switches)

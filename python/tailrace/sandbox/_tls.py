@@ -3,6 +3,7 @@
 import ssl
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 from tailrace.errors import SetupError
 
@@ -12,8 +13,14 @@ _REQUEST = (
 )
 
 
-def self_signed(folder: Path) -> tuple[ssl.SSLContext, Path]:
-    """A server's TLS context, and the certificate that its clients should trust."""
+class Certificate(NamedTuple):
+    """A server's TLS context, and the file that its clients should trust."""
+
+    context: ssl.SSLContext
+    path: Path
+
+
+def self_signed(folder: Path) -> Certificate:
     key, certificate = folder / "sandbox.key", folder / "sandbox.crt"
     try:
         command: list[str | Path] = [*_REQUEST.split(), "-keyout", key, "-out", certificate]
@@ -22,4 +29,4 @@ def self_signed(folder: Path) -> tuple[ssl.SSLContext, Path]:
         raise SetupError("TLS needs the openssl program: install the openssl package") from None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    return context, certificate
+    return Certificate(context, certificate)
