@@ -6,11 +6,13 @@ import sys
 
 from benchmarks.harness import report
 from benchmarks.harness.measure import measure
-from benchmarks.workloads import changes, hologres, latency, memory, scan, startup
+from benchmarks.workloads import changes, hologres, latency, lookup, memory, scan, startup, upsert
 
 # Those that share a name are chosen together.
 WORKLOADS = [
-    *(module.WORKLOAD for module in (scan, changes, latency, startup, memory)),
+    *(module.WORKLOAD for module in (scan, changes, latency, upsert, startup, memory)),
+    lookup.UNCACHED,
+    lookup.CACHED,
     hologres.BINLOG,
     hologres.ARROW_COPY,
 ]

@@ -12,10 +12,10 @@ from benchmarks.clients.meter import Stopwatch, report
 def measure_scan(read: Callable[[], pa.Table]) -> None:
     stopwatch = Stopwatch()
     table = read()
-    report(**stopwatch.read(), rows=table.num_rows, checksum=_checksum(table))
+    report(**stopwatch.read(), rows=table.num_rows, checksum=checksum(table))
 
 
-def _checksum(table: pa.Table) -> int:
+def checksum(table: pa.Table) -> int:
     """The sum of the hashes of the rows as text, which does not depend on their order."""
     columns = [_comparable(column) for column in table.columns]
     total = 0

@@ -20,6 +20,9 @@ Command = Sequence[str | Path]
 Result = dict[str, float]
 """The JSON line that a contender prints; README.md lists its keys."""
 
+ROOMY_HEAP = ("-XX:+UseParallelGC", "-Xms4g", "-Xmn3g")
+"""JVM options for a peer that holds its input, which the default heap would keep copying."""
+
 _TIME_LIMIT_SECONDS = 1800
 
 

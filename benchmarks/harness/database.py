@@ -12,6 +12,8 @@ from benchmarks.harness.contender import RunError
 from tailrace.sandbox.postgres import PostgresServer
 
 TABLE = "bench"
+INPUT = "input"
+"""The probes of a lookup or the rows of an upsert, which a contender fetches before its clock."""
 
 _PUBLICATION = "bench"
 _HISTORY_SLOT = "history"
@@ -23,6 +25,7 @@ _SETTINGS = {
     "checkpoint_timeout": "1d",
     "max_wal_size": "32GB",
     "shared_buffers": "1GB",
+    "synchronize_seqscans": "off",  # Every reader of the input starts at its first row.
 }
 
 
@@ -31,11 +34,13 @@ class Database:
         self._server = server
         self._connection = connection
 
-    def variables(self, rows: int) -> dict[str, str]:
+    def variables(self, rows: int, key: str = "id") -> dict[str, str]:
         """A contender's task, as README.md describes it."""
         return self._server.environment() | {
             "BENCH_URI": self._server.uri(),
             "BENCH_TABLE": TABLE,
+            "BENCH_KEY": key,
+            "BENCH_INPUT": INPUT,
             "BENCH_ROWS": str(rows),
             "BENCH_PUBLICATION": _PUBLICATION,
             "BENCH_SLOT": _RUN_SLOT,
@@ -54,9 +59,9 @@ class Database:
                 raise RunError(f"gave up waiting until {condition}")
             time.sleep(0.05)
 
-    def create_table(self, shape: dict[str, str]) -> None:
+    def create_table(self, shape: dict[str, str], key: str = "id") -> None:
         self.execute(f"CREATE TABLE {TABLE} AS {shapes.select(shape, 'SELECT 0::int8 LIMIT 0')}")
-        self.execute(f"ALTER TABLE {TABLE} ADD PRIMARY KEY (id), REPLICA IDENTITY FULL")
+        self.execute(f"ALTER TABLE {TABLE} ADD PRIMARY KEY ({key}), REPLICA IDENTITY FULL")
         self.execute(f"CREATE PUBLICATION {_PUBLICATION} FOR TABLE {TABLE}")
 
     def load(self, shape: dict[str, str], rows: int, per_transaction: int | None = None) -> None:
@@ -69,8 +74,16 @@ class Database:
                     COMMIT;
                 END LOOP;
             END $$""")
+        self.settle(TABLE)
+
+    def store(self, table: str, query: str) -> None:
+        """Makes a table of the query's rows, in their order."""
+        self.execute(f"CREATE TABLE {table} AS {query}")
+        self.settle(table)
+
+    def settle(self, table: str) -> None:
         # Otherwise the first reader would pay for setting hint bits.
-        self.execute(f"VACUUM (FREEZE, ANALYZE) {TABLE}")
+        self.execute(f"VACUUM (FREEZE, ANALYZE) {table}")
         self.execute("CHECKPOINT")
 
     def key_sum(self) -> int:

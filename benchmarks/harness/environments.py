@@ -14,6 +14,7 @@ JAVA = ROOT / "benchmarks" / "java"
 _PYARROW = "pyarrow==26.0.1"
 _REQUIREMENTS = {
     "adbc": ["adbc-driver-postgresql==1.13.0", _PYARROW],
+    "asyncpg": ["asyncpg==0.32.0", "uvloop==0.24.0", _PYARROW],
     "connectorx": ["connectorx==0.4.6", _PYARROW],
     # An extension loads only into the DuckDB that it was built for.
     "duckdb": ["duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5", _PYARROW],
@@ -53,7 +54,7 @@ def class_path(profile: str, main_class: str) -> str:
         _run("javac", "-proc:none", *paths, JAVA / f"{main_class}.java")
 
     sources = "".join(path.read_text() for path in sorted(JAVA.iterdir()) if path.is_file())
-    return f"{_installed(f'{profile}-classes', sources, install)}:{libraries}"
+    return f"{_installed(f'classes/{main_class}', sources, install)}:{libraries}"
 
 
 def _installed(name: str, recipe: str, install: Callable[[Path], None]) -> Path:

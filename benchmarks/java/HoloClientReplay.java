@@ -22,7 +22,6 @@ import java.util.function.Consumer;
 
 /** The binlog decoder of holo-client, on a capture in memory. README.md describes the file. */
 public final class HoloClientReplay {
-  private static final long WARM_UP_NANOS = 4_000_000_000L;
   private static final BigInteger PRIME = BigInteger.valueOf(1_000_000_007);
 
   private final List<byte[]> messages = new ArrayList<>();
@@ -52,15 +51,13 @@ public final class HoloClientReplay {
   }
 
   /** Takes no arguments. */
-  public static void main(String[] arguments) throws IOException, HoloClientException {
+  public static void main(String[] arguments) throws Exception {
     new HoloClientReplay(Path.of(System.getenv("BENCH_CAPTURE"))).measure();
   }
 
-  private void measure() throws HoloClientException {
+  private void measure() throws Exception {
     Consumer<BinlogRecord> count = record -> rows++;
-    for (long start = System.nanoTime(); System.nanoTime() - start < WARM_UP_NANOS; ) {
-      pass(count);
-    }
+    WarmUp.repeat(() -> pass(count));
     rows = 0;
     Stopwatch stopwatch = new Stopwatch();
     for (int i = 0; i < passes; i++) {

@@ -1,3 +1,4 @@
+import java.util.List;
 import java.util.Properties;
 
 /** What the harness asks of a client. */
@@ -8,10 +9,22 @@ final class Task {
   static final String USER = System.getenv("PGUSER");
   static final String PASSWORD = System.getenv("PGPASSWORD");
   static final String TABLE = "public." + System.getenv("BENCH_TABLE");
+  static final List<String> KEY = List.of(System.getenv("BENCH_KEY").split(","));
+  static final String INPUT = System.getenv("BENCH_INPUT");
+  static final String SCRATCH = System.getenv("BENCH_SCRATCH");
   static final String SLOT = System.getenv("BENCH_SLOT");
   static final int ROWS = Integer.parseInt(System.getenv("BENCH_ROWS"));
+  static final int CACHE_ROWS =
+      Integer.parseInt(System.getenv().getOrDefault("BENCH_CACHE_ROWS", "0"));
+
+  /** As many as tailrace's default pool. */
+  static final int CONNECTIONS = 5;
 
   private Task() {}
+
+  static String jdbcUrl(String driver) {
+    return "jdbc:%s://%s:%s/%s".formatted(driver, HOST, PORT, DATABASE);
+  }
 
   /** The settings of Debezium, on its own or inside Flink CDC, that suit the workload. */
   static Properties tuning(String workload) {

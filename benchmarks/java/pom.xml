@@ -12,6 +12,9 @@
     <flink-cdc.version>3.5.0</flink-cdc.version>
     <!-- The newest Flink that this Flink CDC supports. -->
     <flink.version>1.20.3</flink.version>
+    <flink-sql.version>2.3.0</flink-sql.version>
+    <flink-jdbc.version>4.0.0-2.0</flink-jdbc.version>
+    <pgjdbc.version>42.7.15</pgjdbc.version>
   </properties>
 
   <build>
@@ -67,12 +70,53 @@
         <dependency>
           <groupId>org.apache.flink</groupId>
           <artifactId>flink-connector-jdbc-postgres</artifactId>
-          <version>4.0.0-2.0</version>
+          <version>${flink-jdbc.version}</version>
         </dependency>
         <dependency>
           <groupId>org.postgresql</groupId>
           <artifactId>postgresql</artifactId>
-          <version>42.7.15</version>
+          <version>${pgjdbc.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+
+    <profile>
+      <id>flink</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-clients</artifactId>
+          <version>${flink-sql.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-connector-base</artifactId>
+          <version>${flink-sql.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-table-api-java-bridge</artifactId>
+          <version>${flink-sql.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-table-planner-loader</artifactId>
+          <version>${flink-sql.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-table-runtime</artifactId>
+          <version>${flink-sql.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-connector-jdbc-postgres</artifactId>
+          <version>${flink-jdbc.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.postgresql</groupId>
+          <artifactId>postgresql</artifactId>
+          <version>${pgjdbc.version}</version>
         </dependency>
       </dependencies>
     </profile>
