@@ -90,15 +90,19 @@ def test_whole_rows_show_as_they_arrive_and_outlast_an_abort(sql, connect, form,
 @pytest.mark.parametrize(
     ("options", "data", "sqlstate"),
     [
-        ("format csv", "1,10\n2,20\n3,x\n4,40\n", "22P02"),
-        ("format csv", "1,10\n2,20\n1,11\n4,40\n", "23505"),
+        ("format csv", b"1,10\n2,20\n3,x\n4,40\n", "22P02"),
+        ("format csv", b"1,10\n2,20\n1,11\n4,40\n", "23505"),
         ("format binary", HEADER + binary((1, 10), (2, 20)) + b"\0\3", "22P04"),
         ("format binary", HEADER + binary((1, 10), (2, 20), (3, 30))[:-1], "22P04"),
     ],
 )
 def test_a_stream_keeps_the_rows_before_a_bad_one(sql, options, data, sqlstate):
-    with pytest.raises(errors.lookup(sqlstate)):
-        load(sql, "t", f"stream_mode true, {options}", data)
+    raw = sql.pgconn
+    raw.send_query_params(f"COPY t FROM STDIN (stream_mode true, {options})".encode(), [])
+    results(raw)
+    raw.put_copy_data(data)
+    raw.put_copy_end()
+    assert results(raw)[0].error_field(pq.DiagnosticField.SQLSTATE).decode() == sqlstate
     assert rows(sql) == [(1, 10), (2, 20)]
 
 
@@ -160,6 +164,14 @@ def test_a_bulk_load_locks_the_table_unless_it_names_shards(sql, connect, option
         copy.write("1,10\n")
         assert (len(sql.execute(held).fetchall()), rows(sql)) == (locks, [])
     assert (sql.execute(held).fetchall(), rows(sql)) == ([], [(1, 10)])
+
+
+def test_loading_takes_only_the_insert_privilege(sandbox, sql, connect):
+    writer = connect(user="writer", password=sandbox.create_user("writer"))
+    sql.execute("GRANT INSERT ON t TO writer")
+    load(writer, "t", "format csv", "1,10\n")
+    load(writer, "t", "format csv, stream_mode true", "2,20\n")
+    assert rows(sql) == [(1, 10), (2, 20)]
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_shapes_that_have_none(prepare):
         "INSERT INTO t VALUES ($1 + 1, 0)": "VALUES of constants",
         "INSERT INTO t VALUES ($1, 0) RETURNING id": "no RETURNING",
         "INSERT INTO t (id) SELECT unnest($1::int4[])": "needs a cast to int8[]",
-        "INSERT INTO r (tags) SELECT unnest($1::text[])": "unnest cannot carry text[]",
+        "INSERT INTO r (tags) SELECT unnest($1::text[])::text[]": "SELECT unnest($n::type[])",
         "INSERT INTO r (u) SELECT unnest($1::uuid[])": "unnest cannot carry uuid",
         "DELETE FROM t": "WHERE",
         "DELETE FROM r WHERE a = $1": "whole primary key",
@@ -119,6 +119,21 @@ def test_unnamed_statements_with_binary_parameters_and_results(connect, options)
     run(upsert, [1, 2], [11, 19])
     run("delete from t where id = ANY($1::int8[])", [3])
     assert sorted(run("select v from t where id = ANY($1)", [1, 2, 3])) == [11, 20]
+
+
+@pytest.mark.usefixtures("prepare")
+@pytest.mark.parametrize("options", ["", "type=fixed"])
+def test_a_prefix_scan_has_a_size_limit(sql, connect, options):
+    tags = ["x" * 600_000]
+    sql.execute("INSERT INTO r (a, b, tags) SELECT 1, unnest('{1,2}'::text[]), %s", [tags])
+    fixed, scan = connect(options=options), "SELECT tags FROM r WHERE a = %s"
+    assert sql.execute(scan, [1]).rowcount == 2
+    fixed.execute("SET hg_experimental_enable_fixed_dispatcher_for_scan = on")
+    with pytest.raises(errors.InternalError_, match="larger than fixed scan size limit"):
+        fixed.execute(scan, [1])
+    assert fixed.execute(f"{scan} AND b IN ('1', '2')", [1]).rowcount == 2
+    fixed.execute("SET hg_experimental_fixed_scan_bytesize_limit = 2000000")
+    assert fixed.execute(scan, [1]).rowcount == 2
 
 
 def test_a_missing_table_or_column_is_reported_as_such(connect):

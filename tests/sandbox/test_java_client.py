@@ -101,6 +101,61 @@ def test_types_that_only_put_get_and_scan_support(sandbox, java_client):
     assert client("get", "wide", 1, 1) == client("scan", "wide", 1) == [full]
 
 
+@pytest.mark.parametrize(
+    ("mode", "form"),
+    [
+        ("STREAM", "binary"),
+        ("STREAM", "csv"),
+        ("BULK_LOAD", "csv"),
+        ("BULK_LOAD_ON_CONFLICT", "csv"),
+    ],
+)
+def test_every_type_goes_in_by_copy(sandbox, java_client, mode, form):
+    # As the vendor's Flink connector does for each connection.
+    for name in ("copy_enable_on_conflict", "affect_row_multiple_times_keep_last"):
+        sandbox.execute(f"ALTER DATABASE sandbox SET hg_experimental_{name} = on")
+    full, nulls = create(sandbox, EVERY_TYPE)
+    client = java_client()
+    client("copy", "wide", mode, form, *full)
+    client("copy", "wide", mode, form, *nulls)
+    if mode != "BULK_LOAD":
+        full[2] = "false"
+        client("copy", "wide", mode, form, *full[:3])
+    assert client("scan", "wide", 1) == [full, nulls]
+
+
+@pytest.mark.parametrize(("engine", "modes"), [("2.2", ["fixed"]), ("4.1", ["fixed"]), ("4.1", [])])
+def test_conditional_writes_and_gets_by_a_composite_key(sandbox, java_client, engine, modes):
+    sandbox.switches.engine_version = engine
+    sandbox.execute("CREATE TABLE w (k int, s varchar(9), n int8, PRIMARY KEY (k, s))")
+    client = java_client(*modes)
+    for verb, given, expected in (
+        ("put", "NULL", ["NULL"]),
+        ("put_if_greater", -1, ["NULL"]),
+        ("put_if_greater", 5, ["5"]),
+        ("delete_if_greater", 5, ["5"]),
+        ("delete_if_greater", 6, []),
+        ("put_if_greater", -1, ["-1"]),
+        ("delete", 0, []),
+    ):
+        client(verb, "w", 1, "a", given)
+        assert [n for _, _, n in client("get", "w", 1, "a")] == expected, (verb, given)
+    writes = [seen for seen in sandbox.statements if seen.text.startswith(("insert", "delete"))]
+    assert {write.connection.fixed for write in writes} == {"fixed" in modes}
+
+
+def test_the_client_retries_a_write_that_was_cut_off(sandbox, java_client):
+    client = java_client("retry")
+    faults = [
+        sandbox.faults.fail_partway("^insert", "53000", "Resource busy"),
+        sandbox.faults.cut_reply("^insert", skip=1),
+    ]
+    sandbox.execute("CREATE TABLE keyless (n int)")
+    client("put", "keyless", 1)
+    assert [fault.hits for fault in faults] == [1, 1]
+    assert sandbox.execute("SELECT * FROM keyless") == [("1",)] * 3
+
+
 def test_updates_deletes_and_resuming(java_client):
     client = java_client()
     client("put", "t", 1, 10)
@@ -157,11 +212,12 @@ def test_the_client_and_the_sandbox_agree_on_shards(sandbox, java_client):
             assert client("shard", table, value, n) == [list(shard)], (kind, value)
 
 
-def test_physical_partitions_are_created_and_followed(sandbox, java_client):
+@pytest.mark.parametrize("modes", [[], ["fixed"]], ids=str)
+def test_physical_partitions_are_created_and_followed(sandbox, java_client, modes):
     sandbox.execute("""
         CREATE TABLE p (id int, ds text, PRIMARY KEY (id, ds)) PARTITION BY LIST (ds)
         WITH (binlog_level = 'replica')""")
-    client = java_client()
+    client = java_client(*modes)
     client("put", "p", 1, "a")
     client("put", "p", 2, "b")
     assert client("get", "p", 2, "b") == [["2", "b"]]

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import pyarrow as pa
 import pytest
-from hologres import CopyMode, Get, HoloClient, HoloConfig, Put, Scan
+from hologres import CopyFormat, CopyMode, Get, HoloClient, HoloConfig, MutationType, Put, Scan
 
 INSTANT = datetime(2024, 2, 29, 12, 34, 56, 789000, UTC)
 
@@ -52,6 +52,12 @@ def open_client(sandbox, cleanup):
     return open_client
 
 
+def types_for(fixed):
+    # With no TimeZone status, as on a real fixed connection, psycopg cannot load a timestamptz.
+    lacking = {"timestamptz", "jsonb"} if fixed else set()
+    return [column for column in EVERY_TYPE if column[0] not in lacking]
+
+
 def fill(sandbox, client, types):
     """Writes a row of values and a row of NULLs."""
     columns = ", ".join(f"c{i} {kind}" for i, (kind, _, _) in enumerate(types))
@@ -70,9 +76,7 @@ def fill(sandbox, client, types):
 
 @pytest.mark.parametrize("fixed", [False, True], ids=["regular", "fixed"])
 def test_put_get_and_scan_every_type(sandbox, open_client, fixed):
-    # With no TimeZone status, as on a real fixed connection, psycopg cannot load a timestamptz.
-    lacking = {"timestamptz", "jsonb"} if fixed else set()
-    types = [column for column in EVERY_TYPE if column[0] not in lacking]
+    types = types_for(fixed)
     client = open_client(use_fixed_fe=fixed)
     schema = fill(sandbox, client, types)
 
@@ -104,6 +108,40 @@ def test_arrow_copy_of_every_type(sandbox, open_client, form, framing):
         else:
             assert column.to_pylist() == [value, None]
     assert client.copy_to("SELECT * FROM wide WHERE false", form).num_rows == 0
+
+
+@pytest.mark.parametrize("fixed", [False, True], ids=["regular", "fixed"])
+def test_batches_go_through_unnest_and_are_deleted(sandbox, open_client, fixed):
+    lacking = ("[]", "uuid", "timetz", "json", "jsonb")  # The client sends no such arrays.
+    types = [column for column in types_for(fixed) if not column[0].endswith(lacking)]
+    client = open_client(use_fixed_fe=fixed)
+    schema = fill(sandbox, client, types)
+    assert sandbox.execute("SELECT n, c0 FROM wide ORDER BY n") == [("1", "t"), ("2", None)]
+    for n in (1, 2):
+        delete = Put(schema).set_object("k", 1).set_object("n", n)
+        delete.record.type = MutationType.DELETE
+        client.put(delete)
+    client.flush()
+    assert sandbox.execute("SELECT n FROM wide") == []
+    (insert,) = (seen for seen in sandbox.statements if seen.text.startswith("INSERT"))
+    assert ("unnest" in insert.text, insert.connection.fixed) == (True, fixed)
+
+
+@pytest.mark.parametrize("fixed", [False, True], ids=["regular", "fixed"])
+@pytest.mark.parametrize("form", [CopyFormat.TEXT, CopyFormat.BINARY], ids=str)
+def test_stream_copy_of_every_type(sandbox, open_client, fixed, form):
+    types = [column for column in types_for(fixed) if "json" not in column[0]]
+    schema = fill(sandbox, open_client(), types)
+    client = open_client(use_fixed_fe=fixed)
+    with client.copy_writer("wide", mode=CopyMode.STREAM, fmt=form) as writer:
+        put = Put(schema)
+        for i, value in enumerate([1, 2, *(value for _, value, _ in types)]):
+            put.set_object(i, value)
+        writer.write(put)
+    inserted, copied = sandbox.execute("SELECT * FROM wide")
+    assert copied[2:] == inserted[2:]
+    (copy,) = (seen for seen in sandbox.statements if seen.text.startswith("COPY"))
+    assert copy.connection.fixed == fixed
 
 
 def test_version_shards_and_bulk_load(sandbox, open_client):

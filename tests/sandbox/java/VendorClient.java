@@ -1,5 +1,6 @@
 import com.alibaba.hologres.client.BinlogPartitionGroupReader;
 import com.alibaba.hologres.client.BinlogShardGroupReader;
+import com.alibaba.hologres.client.CheckAndPut;
 import com.alibaba.hologres.client.Command;
 import com.alibaba.hologres.client.Exporter;
 import com.alibaba.hologres.client.Get;
@@ -8,7 +9,12 @@ import com.alibaba.hologres.client.HoloConfig;
 import com.alibaba.hologres.client.Put;
 import com.alibaba.hologres.client.Scan;
 import com.alibaba.hologres.client.Subscribe;
+import com.alibaba.hologres.client.copy.CopyMode;
 import com.alibaba.hologres.client.copy.CopyUtil;
+import com.alibaba.hologres.client.copy.in.CopyInOutputStream;
+import com.alibaba.hologres.client.copy.in.RecordBinaryOutputStream;
+import com.alibaba.hologres.client.copy.in.RecordOutputStream;
+import com.alibaba.hologres.client.copy.in.RecordTextOutputStream;
 import com.alibaba.hologres.client.copy.out.CopyOutInputStream;
 import com.alibaba.hologres.client.copy.out.arrow.ArrowReader;
 import com.alibaba.hologres.client.copy.out.arrow.ArrowVectorAccessorUtil;
@@ -21,10 +27,15 @@ import com.alibaba.hologres.client.model.RecordScanner;
 import com.alibaba.hologres.client.model.TableSchema;
 import com.alibaba.hologres.client.model.binlog.BinlogPartitionSubscribeMode;
 import com.alibaba.hologres.client.model.binlog.BinlogRecord;
+import com.alibaba.hologres.client.model.checkandput.CheckAndPutCondition;
+import com.alibaba.hologres.client.model.checkandput.CheckAndPutRecord;
+import com.alibaba.hologres.client.model.checkandput.CheckCompareOp;
 import com.alibaba.hologres.org.postgresql.PGConnection;
+import com.alibaba.hologres.org.postgresql.core.BaseConnection;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,7 +58,7 @@ public final class VendorClient {
     this.schema = client.getTableSchema(table, true);
   }
 
-  /** Connects as the PG* variables say. The arguments are modes: fixed, direct or dynamic. */
+  /** Connects as the PG* variables say. Each argument is fixed, direct, dynamic or retry. */
   public static void main(String[] arguments) throws Exception {
     try (HoloClient client = new HoloClient(configure(Set.of(arguments)))) {
       Scanner input = new Scanner(System.in).useDelimiter("\n");
@@ -75,7 +86,9 @@ public final class VendorClient {
     config.setEnableDefaultForNotNullColumn(false);
     config.setDynamicPartition(true);
     config.setBinlogHeartBeatIntervalMs(100);
-    config.setRetryCount(1);
+    config.setRetryCount(modes.contains("retry") ? 3 : 1);
+    config.setRetrySleepInitMs(1);
+    config.setRetrySleepStepMs(1);
     return config;
   }
 
@@ -83,6 +96,9 @@ public final class VendorClient {
     switch (verb) {
       case "put" -> write(new Put(record(arguments)));
       case "delete" -> delete(record(arguments));
+      case "put_if_greater" -> writeIfGreater(record(arguments), Put.MutationType.INSERT);
+      case "delete_if_greater" -> writeIfGreater(record(arguments), Put.MutationType.DELETE);
+      case "copy" -> client.sql(connection -> copyIn(connection, arguments)).get();
       case "get" -> print(client.get(new Get(record(arguments), true)).get());
       case "scan" -> scan(record(arguments).getObject(0));
       case "arrow", "arrow_lz4" -> exportArrow(verb.equals("arrow_lz4"));
@@ -104,6 +120,34 @@ public final class VendorClient {
   private void delete(Record key) throws Exception {
     key.setType(Put.MutationType.DELETE);
     write(new Put(key));
+  }
+
+  /** Writes only if the last column exceeds the stored one, where NULL counts as 0. */
+  private void writeIfGreater(Record row, Put.MutationType type) throws Exception {
+    row.setType(type);
+    var column = schema.getColumn(row.getSize() - 1);
+    var condition = new CheckAndPutCondition(column, CheckCompareOp.GREATER, null, "0");
+    client.checkAndPut(new CheckAndPut(new CheckAndPutRecord(row, condition)));
+    client.flush();
+  }
+
+  /** The arguments are a CopyMode, binary or csv, and then the values of a row. */
+  private Void copyIn(Connection connection, List<String> arguments) throws SQLException {
+    CopyMode mode = CopyMode.valueOf(arguments.get(0));
+    boolean binary = arguments.get(1).equals("binary");
+    Record row = record(arguments.subList(2, arguments.size()));
+    String sql = CopyUtil.buildCopyInSql(row, binary, OnConflictAction.INSERT_OR_UPDATE, mode);
+    BaseConnection driver = connection.unwrap(BaseConnection.class);
+    var bytes = new CopyInOutputStream(driver.getCopyAPI().copyIn(sql));
+    try (RecordOutputStream rows =
+        binary
+            ? new RecordBinaryOutputStream(bytes, schema, driver, 1 << 20)
+            : new RecordTextOutputStream(bytes, schema, driver, 1 << 20)) {
+      rows.putRecord(row);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return null;
   }
 
   private void scan(Object prefix) throws Exception {

@@ -21,7 +21,7 @@ _DESCRIBE = """
                          FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
                          WHERE attrelid = relation AND attnum = ANY (column_numbers)
                          ORDER BY attnum))
-    FROM sandbox.tables WHERE relation = $1::regclass"""
+    FROM sandbox.tables WHERE relation = {relation}"""
 
 
 class Column(NamedTuple):
@@ -44,9 +44,10 @@ class Table(NamedTuple):
     columns: dict[str, Column]
 
 
-async def describe(relay: Relay, name: str) -> Table | None:
+async def describe(relay: Relay, name: str, *, missing_ok: bool = False) -> Table | None:
     """None for a view, a catalogue or a temporary table."""
-    for (text,) in await relay.query(_DESCRIBE, name):
+    relation = "to_regclass($1)" if missing_ok else "$1::regclass"
+    for (text,) in await relay.query(_DESCRIBE.format(relation=relation), name):
         fields = json.loads(text or b"")
         columns = {column[0]: Column(*column) for column in fields.pop("columns")}
         return Table(columns=columns, **fields)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tailrace.sandbox.hologres import hidden_columns, refusals
 from tailrace.sandbox.hologres.load import Load
-from tailrace.sandbox.hologres.settings import TARGET_SHARDS, stored_name
+from tailrace.sandbox.hologres.settings import FIXED_SCANS, TARGET_SHARDS, stored_name
 from tailrace.sandbox.hologres.switches import Engine, Feature
 from tailrace.sandbox.hologres.tokens import Sql, quote_name, quote_text, split
 from tailrace.sandbox.hologres.wire import ServerError, unsupported
@@ -35,7 +35,10 @@ class Command:
     """The command tag that the client expects, where the translation would give another."""
     export: Export | None = None
     load: Load | None = None
-    needs_fixed_plan: Sql | None = None
+    to_plan: Sql | None = None
+    """The statement, if it matters whether it has a fixed plan."""
+    scan_limit: int | None = None
+    """The most bytes in the result of a prefix scan."""
     is_copy: bool = False
     is_insert: bool = False
     reads_binlog: bool = False
@@ -50,6 +53,8 @@ class Dialect:
     may_begin: bool = False
     """Whether a fixed connection takes BEGIN and COMMIT all the same."""
     targets_shards: bool = False
+    fixed_scans: bool = False
+    """Whether a regular connection gives prefix scans a fixed plan."""
 
     def translate(self, text: str, *, simple: bool = False) -> list[Command]:
         commands = [self._translate(sql, simple=simple) for sql in split(text)]
@@ -59,14 +64,17 @@ class Dialect:
 
     def _translate(self, sql: Sql, *, simple: bool) -> Command:
         is_restricted = self.fixed and not (self.may_begin and sql[0].key in ("begin", "commit"))
-        needs_fixed_plan = is_restricted and refusals.check_fixed(sql, simple=simple)
+        if is_restricted:
+            is_planned = refusals.check_fixed(sql, simple=simple)
+        else:
+            is_planned = self.fixed_scans and sql[0].key == "select"
         refusals.check(sql, self.engine)
         hidden_columns.rewrite(sql, targets_shards=self.targets_shards)
         _stand_in_for_old_columns(sql)
         command = self._rewrite(sql) or Command(sql.text())
         command.reads_binlog = bool(sql.names & (_CURSOR_FUNCTIONS | hidden_columns.BINLOG_COLUMNS))
         command.is_insert = sql[0].key == "insert"
-        command.needs_fixed_plan = sql if needs_fixed_plan else None
+        command.to_plan = sql if is_planned else None
         return command
 
     def _rewrite(self, sql: Sql) -> Command | None:
@@ -93,6 +101,8 @@ class Dialect:
         name = sql[at].name
         if verb == 0 and name in (TARGET_SHARDS, "all"):
             self.targets_shards = sql[at + 2].value not in ("", "default")
+        if verb == 0 and name in (FIXED_SCANS, "all"):
+            self.fixed_scans = sql[at + 2].value in ("on", "true")
         if sql[at + 1].key != "." and stored_name(name) != name:
             sql.replace(at, at, stored_name(name))
 

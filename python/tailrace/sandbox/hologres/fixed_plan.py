@@ -6,13 +6,16 @@ words such as `#0 = any ( ? ::int4[] )`, which regular expressions then judge.
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from tailrace.sandbox.hologres.catalogue import Column, Table
 from tailrace.sandbox.hologres.hidden_columns import BINLOG_COLUMNS, SHARD_COLUMN
+from tailrace.sandbox.hologres.relay import Translate
 from tailrace.sandbox.hologres.switches import Engine, Feature
 from tailrace.sandbox.hologres.tokens import Sql, Token
-from tailrace.sandbox.hologres.wire import ServerError, unsupported
+from tailrace.sandbox.hologres.wire import Message, ServerError
 
+Plan = Literal["write", "get", "prefix scan"]
 Tokens = Sequence[Token]
 
 
@@ -63,29 +66,49 @@ _UNNESTED_TYPES = {
 }
 
 
+class NoFixedPlanError(ServerError):
+    def __init__(self, reason: str) -> None:
+        super().__init__("0A000", f"Could not generate fixed plan: {reason}")
+
+
 def table_name(sql: Sql) -> str:
     return sql.text(*_table_tokens(sql))
 
 
-def check(sql: Sql, table: Table | None, engine: Engine) -> None:
+def check(sql: Sql, table: Table | None, engine: Engine) -> Plan:
     if table is None or sql.names & {SHARD_COLUMN, *BINLOG_COLUMNS}:
-        raise _no_plan("only the columns of an internal table have one")
+        raise NoFixedPlanError("only the columns of an internal table have one")
     first, last = _table_tokens(sql)
     planner = _Planner(table, engine)
     planner.check_words(sql)
     if sql[0].key == "insert":
         planner.insert(sql.tokens[last + 1 :])
-        return
+        return "write"
     if table.is_parent:
-        raise _no_plan("SELECT and DELETE must name a partition, not its parent")
+        raise NoFixedPlanError("SELECT and DELETE must name a partition, not its parent")
     if sql[last + 1].key != "where" or not table.key:
-        raise _no_plan("the table needs a primary key, and a WHERE straight after its name")
+        raise NoFixedPlanError("the table needs a primary key, and a WHERE straight after its name")
     end = sql.find("order by", depth=0) or len(sql)
     groups = [list(_split(group, "and")) for group in _split(sql.tokens[last + 2 : end], "or")]
     if sql[0].key == "delete":
         planner.delete(groups)
-    else:
-        planner.select(sql.tokens[1 : first - 1], groups, sql.tokens[end:])
+        return "write"
+    return planner.select(sql.tokens[1 : first - 1], groups, sql.tokens[end:])
+
+
+def limit_scan(limit: int) -> Translate:
+    """Fails a prefix scan whose rows take more than `limit` bytes."""
+    size = 0
+
+    def translate(reply: Message) -> Sequence[Message]:
+        nonlocal size
+        size += len(reply.body) if reply.kind == b"D" else 0
+        if size <= limit or reply.kind not in b"DCs":
+            return [reply]
+        error = ServerError("XX000", "scan result size larger than fixed scan size limit")
+        return [] if reply.kind == b"D" else [error.response()]
+
+    return translate
 
 
 class _Planner:
@@ -101,11 +124,13 @@ class _Planner:
             is_column = token.name in self._marks and sql[index + 1].key != "("
             is_subquery = token.key == "select" and index and sql[index + 1].key != "unnest"
             if is_subquery or (token.key in _NEVER and not is_column):
-                raise _no_plan(f"it has no {token.key.upper()} there")
+                raise NoFixedPlanError(f"it has no {token.key.upper()} there")
 
     def insert(self, tokens: Tokens) -> None:
         if not (parts := re.fullmatch(_INSERT, self._shape(tokens))):
-            raise _no_plan("INSERT takes VALUES of constants, or SELECT unnest($n::type[]), ...")
+            raise NoFixedPlanError(
+                "INSERT takes VALUES of constants, or SELECT unnest($n::type[]), ..."
+            )
         columns = self._named(parts["columns"] or "") or self._columns
         self._check_types(columns, lacking={"roaringbitmap"})
         _check_casts(columns, parts["arrays"] or "")
@@ -119,27 +144,30 @@ class _Planner:
         for group in groups:
             named, others = self._key_terms(group, f"{_EQUAL}|{_AMONG}")
             if set(named) != set(self._key):
-                raise _no_plan("DELETE must name the whole primary key, with =, = ANY or IN (...)")
+                raise NoFixedPlanError(
+                    "DELETE must name the whole primary key, with =, = ANY or IN (...)"
+                )
             if others and not re.fullmatch(_CHECK, " and ".join(others)):
                 self._require(Feature.FIXED_DELETE_EXPRESSIONS)
 
-    def select(self, outputs: Tokens, groups: list[list[Tokens]], order: Tokens) -> None:
+    def select(self, outputs: Tokens, groups: list[list[Tokens]], order: Tokens) -> Plan:
         listed = self._shape(outputs)
         columns = self._columns if listed == "*" else self._named(listed)
         self._check_types(columns, lacking={"roaringbitmap", "jsonb"})
         if not re.fullmatch(rf"\*|{_list(_COLUMN)}", listed):
             self._require(Feature.FIXED_EXPRESSIONS)
         if not order and all(map(self._is_get, groups)):
-            return
+            return "get"
         if len(groups) > 1 or not self._is_prefix_scan(groups[0]):
-            raise _no_plan(
+            raise NoFixedPlanError(
                 "WHERE must name the whole primary key and nothing else, or one value of a prefix "
                 "of it that covers the distribution key"
             )
         if not self._table.stores_rows:
-            raise _no_plan("a prefix scan needs a table whose orientation includes row")
+            raise NoFixedPlanError("a prefix scan needs a table whose orientation includes row")
         if order and not re.fullmatch(f"order by {_list(_COLUMN)}", self._shape(order)):
-            raise _no_plan("ORDER BY takes only columns")
+            raise NoFixedPlanError("ORDER BY takes only columns")
+        return "prefix scan"
 
     def _is_get(self, group: list[Tokens]) -> bool:
         if len(group) == 1 and re.fullmatch(_AMONG_UNNESTED, term := self._shape(group[0])):
@@ -172,13 +200,13 @@ class _Planner:
     def _check_types(self, columns: list[Column], lacking: set[str]) -> None:
         for column in columns:
             if column.type_name in lacking:
-                raise _no_plan(f'column "{column.name}" is of type {column.type_name}')
+                raise NoFixedPlanError(f'column "{column.name}" is of type {column.type_name}')
             if column.type_name in ("time", "timetz"):
                 self._require(Feature.FIXED_TIMES)
 
     def _require(self, feature: Feature) -> None:
         if not self._engine.has(feature):
-            raise _no_plan(self._engine.lacks(feature))
+            raise NoFixedPlanError(self._engine.lacks(feature))
 
     def _named(self, shape: str) -> list[Column]:
         return [self._columns[int(mark[1:])] for mark in re.findall(_COLUMN, shape)]
@@ -198,8 +226,6 @@ class _Planner:
                 words.append(
                     (token.key or "name") if keys[index] == "(" else self._marks[token.name]
                 )
-            elif token.kind == "quoted" and keys[index] not in ("(", ".") and words[-1:] != ["as"]:
-                raise ServerError("42703", f"column {token.text} does not exist")
             else:
                 words.append(token.key.replace("#", "xor") or "name")
         return " ".join(words)
@@ -208,7 +234,7 @@ class _Planner:
 def _table_tokens(sql: Sql) -> tuple[int, int]:
     before = 1 if sql[0].key == "insert" else sql.find("from", depth=0)
     if before is None or not sql[before + 1].name:
-        raise _no_plan("only reads and writes of a table have one")
+        raise NoFixedPlanError("only reads and writes of a table have one")
     return before + 1, sql.end_of_name(before + 1)
 
 
@@ -242,10 +268,8 @@ def _cast(tokens: Tokens, start: int) -> tuple[str, int]:
 def _check_casts(columns: list[Column], unnested: str) -> None:
     for column, cast in zip(columns, re.findall(r"::(\S+)\[\]", unnested), strict=False):
         if column.type_name not in _UNNESTED_TYPES:
-            raise _no_plan(f'unnest cannot carry {column.declared_type} column "{column.name}"')
+            raise NoFixedPlanError(
+                f'unnest cannot carry {column.declared_type} column "{column.name}"'
+            )
         if cast not in (column.type_name, *_UNNESTED_TYPES[column.type_name]):
-            raise _no_plan(f'column "{column.name}" needs a cast to {column.type_name}[]')
-
-
-def _no_plan(reason: str) -> ServerError:
-    return unsupported(f"Could not generate fixed plan: {reason}")
+            raise NoFixedPlanError(f'column "{column.name}" needs a cast to {column.type_name}[]')

@@ -75,15 +75,18 @@ class Loader:
             if len(columns) < sum(not column.is_generated for column in table.columns.values()):
                 self._client.engine.require(Feature.PARTIAL_BULK_UPSERT)
             for name in _BULK_UPSERT_SETTINGS:
-                if await self._setting(name) not in (b"on", b"true"):
+                if await self._relay.setting(name) not in ("on", "true"):
                     raise unsupported(f"on_conflict without stream_mode needs {name} = on")
-        if table.key and not await self._setting(TARGET_SHARDS):
-            # It lasts until the rows are committed. A bare LOCK would insist on a BEGIN.
-            lock = f"BEGIN LOCK TABLE {self._load.table} IN SHARE ROW EXCLUSIVE MODE; END"
+        if table.key and not await self._relay.setting(TARGET_SHARDS):
+            name = self._load.table
+            # The lock lasts until the rows are committed. A bare LOCK would insist on a BEGIN.
+            lock = f"""
+                BEGIN
+                    IF has_table_privilege({quote_text(name)}, 'UPDATE') THEN  -- Or LOCK fails.
+                        LOCK TABLE {name} IN SHARE ROW EXCLUSIVE MODE;
+                    END IF;
+                END"""
             await self._relay.query(f"DO {quote_text(lock)}")
-
-    async def _setting(self, name: str) -> bytes | None:
-        return (await self._relay.query("SELECT lower(current_setting($1))", name))[0][0]
 
     async def _receive(self) -> AsyncIterator[bytes]:
         """Yields what has arrived whenever the client pauses, and at the end."""

@@ -40,10 +40,10 @@ class _Awaited(NamedTuple):
     """Takes the replies to a request of the proxy's own, which the client never sees."""
 
 
-def own_statement(sql: str, bind: Message, parameter_types: bytes = b"\0\0") -> list[Message]:
-    """Readies the portal `OWN`, and leaves the client's statements and portals alone."""
+def own_statement(sql: str, parameter_types: bytes = b"\0\0") -> list[Message]:
+    """Prepares the statement `OWN`, and leaves the client's statements and portals alone."""
     closes = (Message(b"C", kind + wire.strings(OWN)) for kind in (b"P", b"S"))
-    return [*closes, wire.parse(OWN, sql, parameter_types), bind]
+    return [*closes, wire.parse(OWN, sql, parameter_types)]
 
 
 class Relay:
@@ -81,7 +81,11 @@ class Relay:
 
     async def query(self, sql: str, *parameters: str) -> Rows:
         bind = wire.bind(OWN, parameters, binary=False)
-        return rows_of(await self.ask(*own_statement(sql, bind), wire.execute(OWN)))
+        return rows_of(await self.ask(*own_statement(sql), bind, wire.execute(OWN)))
+
+    async def setting(self, name: str) -> str:
+        ((value,),) = await self.query("SELECT lower(current_setting($1))", name)
+        return wire.decode(value or b"")
 
     async def cut_next_reply(self) -> None:
         """Lets the next statement run and commit, and then hangs up instead of answering."""
@@ -121,7 +125,7 @@ class Relay:
                 await self._client.channel.flush()
 
     async def _pass_on(self, reply: Message, translate: Translate | None) -> None:
-        if hold := self.reply_hold:
+        if (hold := self.reply_hold) and reply.kind not in b"123nt":  # Those precede the work.
             self.reply_hold = None
             with suppress(ServerError):  # Too late to cancel here: PostgreSQL was told too.
                 await hold.detain(self._client.cancel_request)

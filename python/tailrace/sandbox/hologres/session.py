@@ -14,7 +14,7 @@ from tailrace.sandbox.hologres.client import Client
 from tailrace.sandbox.hologres.dialect import NO_OPERATION, Command, Dialect, first_rows
 from tailrace.sandbox.hologres.loader import Loader
 from tailrace.sandbox.hologres.relay import OWN, Relay, Translate, own_statement
-from tailrace.sandbox.hologres.settings import TARGET_SHARDS
+from tailrace.sandbox.hologres.settings import FIXED_SCANS, SCAN_LIMIT, TARGET_SHARDS
 from tailrace.sandbox.hologres.startup import Startup
 from tailrace.sandbox.hologres.wire import Message, ServerError
 
@@ -40,6 +40,7 @@ class Session:
             # The Java client probes the fixed port without `type=fixed`, and in a transaction.
             may_begin=not startup.fixed,
             targets_shards=bool(startup.settings.get(TARGET_SHARDS)),
+            fixed_scans=startup.settings.get(FIXED_SCANS) in ("on", "true"),
         )
         self._prepared: dict[str, _Statement] = {}
         self._portals: dict[str, _Statement] = {}
@@ -93,9 +94,7 @@ class Session:
         try:
             commands = self._dialect.translate(text)
             for command in commands:
-                if (sql := command.needs_fixed_plan) is not None:
-                    table = await describe(self._relay, fixed_plan.table_name(sql))
-                    fixed_plan.check(sql, table, self._client.engine)
+                await self._plan(command, parameter_types)
         except ServerError as error:
             self._client.record(text)
             self._refuse(wire.parse(name, _NONSENSE), error)
@@ -103,6 +102,24 @@ class Session:
         self._prepared[name] = _Statement(text, commands or [Command("")], name)
         translated = ";".join(command.sql for command in commands)
         self._relay.send(wire.parse(name, translated, parameter_types))
+
+    async def _plan(self, command: Command, types: bytes) -> None:
+        if (sql := command.to_plan) is None:
+            return
+        is_fixed = self._dialect.fixed
+        try:
+            table = await describe(self._relay, fixed_plan.table_name(sql), missing_ok=not is_fixed)
+            plan = fixed_plan.check(sql, table, self._client.engine)
+        except fixed_plan.NoFixedPlanError:
+            if not is_fixed:
+                return
+            # PostgreSQL's own objections, such as an unknown column, come first.
+            await self._relay.ask(*own_statement(command.sql, types))
+            raise
+        if plan == "prefix scan":
+            if not (limit := await self._relay.setting(SCAN_LIMIT)).isdecimal():
+                raise ServerError("22023", f'{SCAN_LIMIT} is a number of bytes, not "{limit}"')
+            command.scan_limit = int(limit)
 
     def _bind(self, request: Message) -> None:
         (portal, name), arguments = wire.split_strings(request.body, 2)
@@ -125,6 +142,8 @@ class Session:
         command = (substitutes or statement.commands)[0]
         if substitutes or command.export:
             self._run_alone(command)
+        elif command.scan_limit is not None:
+            self._relay.send(request, fixed_plan.limit_scan(command.scan_limit))
         else:
             self._relay.send(request, partial(_retag, command.tag) if command.tag else None)
 
@@ -157,8 +176,8 @@ class Session:
             replies = await self._relay.ask(Message(b"D", b"S" + wire.strings(statement.name)))
             types = next(reply.body for reply in replies if reply.kind == b"t")
         bind = Message(b"B", wire.strings(OWN, OWN) + statement.arguments)
-        requests = own_statement(first_rows(statement.commands[0].sql, rows), bind, types)
-        await self._relay.ask(*requests, wire.execute(OWN), wire.SYNC)
+        requests = own_statement(first_rows(statement.commands[0].sql, rows), types)
+        await self._relay.ask(*requests, bind, wire.execute(OWN), wire.SYNC)
 
     async def _publish_for(self, commands: Sequence[Command]) -> None:
         """Lets a query of the binlog see every change committed so far."""
@@ -177,7 +196,7 @@ class Session:
             instance = self._client.instance
             translate = ArrowExport(instance.switches, instance.faults, export.compressed).translate
             sql = export.query
-        for request in own_statement(sql, wire.bind(OWN, binary=export is not None)):
+        for request in (*own_statement(sql), wire.bind(OWN, binary=export is not None)):
             self._relay.send(request, _hide_acknowledgement)
         self._relay.send(Message(b"D", b"P" + wire.strings(OWN)), translate)
         self._relay.send(wire.execute(OWN), translate)

@@ -4,6 +4,8 @@ from tailrace.sandbox.hologres.wire import ServerError
 
 SERVER_VERSION = "11.3"
 TARGET_SHARDS = "hg_experimental_target_shard_list"
+FIXED_SCANS = "hg_experimental_enable_fixed_dispatcher_for_scan"
+SCAN_LIMIT = "hg_experimental_fixed_scan_bytesize_limit"
 
 # The names that the vendor's clients use. Any other is refused, so that a typing error shows.
 DEFAULTS = {
@@ -20,16 +22,16 @@ DEFAULTS = {
     "hg_experimental_enable_fixed_dispatcher_autofill_series": "on",
     "hg_experimental_enable_fixed_dispatcher_for_delete": "on",
     "hg_experimental_enable_fixed_dispatcher_for_multi_values": "on",
-    "hg_experimental_enable_fixed_dispatcher_for_scan": "off",
     "hg_experimental_enable_fixed_dispatcher_for_update": "on",
     "hg_experimental_enable_fixed_plan_expression": "off",
     "hg_experimental_enable_transaction": "off",
-    "hg_experimental_fixed_scan_bytesize_limit": "1048576",
     "hg_experimental_force_sync_replay": "off",
     "hg_experimental_generate_binlog": "on",
     "hg_experimental_parallel_copy_scale": "1",
     "hg_experimental_serverless_computing_query_priority": "3",
     "hg_experimental_serverless_computing_required_cores": "0",
+    FIXED_SCANS: "off",
+    SCAN_LIMIT: "1048576",
     TARGET_SHARDS: "",
     "server_version": SERVER_VERSION,
     "server_version_num": "110003",
