@@ -105,11 +105,13 @@ class MaxComputeSandbox:
 
     def create_quota(self, name: str) -> str:
         """Adds an exclusive resource group, and returns the endpoint of its own tunnel."""
-        if name in self._listeners or name in self._project.tunnels:
-            raise ValueError(f"the name {name!r} is taken")
         self._listener(REST)
-        self._project.tunnels[name] = self._listen(name).address
-        return self._listeners[name].url
+        if name in (REST, TUNNEL, *self._project.tunnels):
+            raise ValueError(f"the name {name!r} is taken")
+        # A port outlives `reset`, as clients remember their routes.
+        listener = self._listeners.get(name) or self._listen(name)
+        self._project.tunnels[name] = listener.address
+        return listener.url
 
     # Tables.
 
@@ -256,9 +258,8 @@ class MaxComputeSandbox:
     def reset(self) -> None:
         """Drops tables, sessions, quotas and connections; resets faults, switches and record."""
         self.cut_connections()
-        for quota in self._listeners.keys() - {REST, TUNNEL}:
+        for quota in self._project.tunnels.keys() - {"", SHARED_QUOTA}:
             del self._project.tunnels[quota]
-            self._listeners.pop(quota).close()
         self.faults.clear()
         self.switches.reset()
         self._project.clear()

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tailrace.sandbox.maxcompute import downloads, metadata, uploads, upserts
+from tailrace.sandbox.maxcompute import downloads, metadata, storage, uploads, upserts
 from tailrace.sandbox.maxcompute.faults import Effect, Faults
 from tailrace.sandbox.maxcompute.messages import REST, Request, Response, ServiceError
 from tailrace.sandbox.maxcompute.project import PROJECT, Project
@@ -21,6 +21,7 @@ _PROJECT = "/projects/(?P<project>[^/]+)"
 _SCHEMA = "/schemas/(?P<schema>[^/]+)"
 _NAME = "/tables/(?P<table>[^/]+)"
 _TABLE = f"{_PROJECT}(?:{_SCHEMA})?{_NAME}"
+_STORAGE = f"/api/storage/v1{_PROJECT}{_SCHEMA}{_NAME}"
 
 # The method and path, the query parameters that must be there, the operation, and its handler.
 _REST_ROUTES: list[tuple[str, str, str, Handler]] = [
@@ -47,6 +48,9 @@ _TUNNEL_ROUTES: list[tuple[str, str, str, Handler]] = [
     (f"PUT {_TABLE}/upserts", "upsertid", "upsert.write", upserts.write),
     (f"GET {_TABLE}/upserts", "upsertid", "upsert.reload", upserts.reload),
     (f"DELETE {_TABLE}/upserts", "upsertid", "upsert.abort", upserts.abort),
+    (f"POST {_STORAGE}/sessions", "", "storage.create", storage.create),
+    (f"GET {_STORAGE}/sessions/[^/]+", "", "storage.reload", storage.reload),
+    (f"GET {_STORAGE}/data", "session_id", "storage.read", storage.read),
 ]
 
 
