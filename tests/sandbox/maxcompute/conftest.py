@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 from odps_clients import JavaSdk, PyOdps
+from raw_tunnel import RawTunnel
 
 from tailrace.sandbox.pytest_plugin import _tailrace_shared_odps, tailrace_odps  # noqa: F401
 
@@ -24,3 +25,8 @@ def connect(request, odps):
     """Makes a client of each SDK in turn."""
     is_java = request.param == "java"
     return partial(request.getfixturevalue("java").connect if is_java else PyOdps, odps)
+
+
+@pytest.fixture
+def raw(odps):
+    return RawTunnel(odps)

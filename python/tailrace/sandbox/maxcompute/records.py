@@ -196,5 +196,6 @@ def _kept(value: Any, kind: Type) -> Any:
             keys, items = kind.children
             return {_kept(key, keys): _kept(item, items) for key, item in value.items()}
         case "struct":
-            return tuple(map(_kept, value, kind.children))
+            fields = value.values() if isinstance(value, dict) else value  # By a global option.
+            return tuple(map(_kept, fields, kind.children))
     return value
