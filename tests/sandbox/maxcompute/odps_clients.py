@@ -138,6 +138,7 @@ class _JavaClient:
         return _table([list(map(_from_json, row, schema.types)) for row in rows], schema)
 
     def write(self, name, rows, partition=None, compression="RAW", mode="block"):
+        """Also has the mode "update", which leaves the columns that the rows lack as they are."""
         self._call(mode, name, partition=partition, compression=compression, rows=rows.to_pylist())
 
     def scan(self, name, codec="NO_COMPRESSION", **equal):

@@ -42,6 +42,13 @@ def test_upserts_and_deletes_apply_by_key(odps, connect):
     assert odps.read("d").to_pydict() == {"id": [2, 3], "v": ["B", "C"], "ds": ["1", "1"]}
 
 
+def test_a_partial_update_keeps_the_other_columns(odps, java):
+    odps.create_table("d", {"a": ["old"], "id": [1], "b": ["old"]}, primary_key="id")
+    java.connect(odps).write("d", pa.table({"id": [1, 2], "b": ["new", "new"]}), mode="update")
+    rows = odps.read("d").sort_by("id").to_pydict()
+    assert rows == {"a": ["old", None], "id": [1, 2], "b": ["new", "new"]}
+
+
 @pytest.mark.parametrize("hasher", ["default", "legacy"])
 def test_the_java_sdk_and_the_sandbox_agree_on_the_bucket_of_every_key_type(odps, java, hasher):
     odps.switches.hasher = hasher

@@ -194,17 +194,17 @@ def test_a_stream_checks_its_route_and_notices_a_new_column(odps, raw, records):
     assert odps.read("t")["extra"].to_pylist() == [None] * 200
 
 
-def test_an_upsert_can_be_partial_slow_to_commit_or_aborted(odps):
-    odps.create_table("d", {"id": [1], "a": ["old"], "b": ["old"]}, primary_key="id")
+def test_an_upsert_can_be_slow_to_commit_or_aborted(odps):
+    odps.create_table("d", {"id": [1], "v": ["old"]}, primary_key="id")
     odps.switches.pending_polls = 1
     for key, end in ((1, "commit"), (2, "abort")):
         session = PyOdps(odps).tunnel.create_upsert_session("d")
         stream = session.open_upsert_stream()
-        stream.upsert(session.new_record([key, "new", "new"]), ["id", "b"])
+        stream.upsert(session.new_record([key, "new"]))
         stream.close()
         assert odps.read("d").num_rows == 1
         getattr(session, end)()
-    assert odps.read("d").to_pylist() == [{"id": 1, "a": "old", "b": "new"}]
+    assert odps.read("d").to_pylist() == [{"id": 1, "v": "new"}]
     assert [request.operation for request in odps.requests].count("upsert.commit") == 2
 
 

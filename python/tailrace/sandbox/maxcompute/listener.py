@@ -145,7 +145,10 @@ class _Connection(BaseHTTPRequestHandler):
     def _send(self, request: Request, response: Response, effect: Effect) -> None:
         chunked = not isinstance(response.body, bytes)
         pieces = [response.body] if isinstance(response.body, bytes) else response.body
-        headers = response.headers | {"x-odps-request-id": request.id}
+        headers = response.headers | {
+            "x-odps-request-id": request.id,
+            "Date": self.date_time_string(),
+        }
         if not chunked or effect.damage_answer or effect.offset is not None:
             whole = b"".join(pieces)
             whole = effect.damage_answer(whole) if effect.damage_answer and whole else whole

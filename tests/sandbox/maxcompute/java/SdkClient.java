@@ -98,7 +98,7 @@ public final class SdkClient {
       case "scan" -> scan();
       case "block" -> upload();
       case "stream" -> stream();
-      case "upsert", "delete" -> upsert();
+      case "upsert", "update", "delete" -> upsert();
       default -> throw new IllegalArgumentException(text("action"));
     };
   }
@@ -200,10 +200,11 @@ public final class SdkClient {
     try (var session = builder.setPartitionSpec(partition).build()) {
       try (var stream = session.buildUpsertStream().setCompressOption(compression()).build()) {
         for (JsonElement row : request.getAsJsonArray("rows")) {
-          if (text("action").equals("delete")) {
-            stream.delete(fill(session.newRecord(), row));
-          } else {
-            stream.upsert(fill(session.newRecord(), row));
+          Record record = fill(session.newRecord(), row);
+          switch (text("action")) {
+            case "delete" -> stream.delete(record);
+            case "update" -> stream.upsert(record, List.copyOf(row.getAsJsonObject().keySet()));
+            default -> stream.upsert(record);
           }
         }
       }
