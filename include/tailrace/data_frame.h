@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -12,6 +14,7 @@
 #include "tailrace/expression.h"
 #include "tailrace/options.h"
 #include "tailrace/result_stream.h"
+#include "tailrace/write_job.h"
 
 namespace tailrace {
 
@@ -22,6 +25,29 @@ enum class ChangeMode : uint8_t {
   kInsertOnly,
   kRetract,  ///< All four; a retraction repeats the whole row that it cancels.
   kUpsert,   ///< No -U; a row replaces, or deletes, the one with its key.
+};
+
+enum class JoinType : uint8_t {
+  kInner,  ///< A row with no match is dropped.
+  kLeft,   ///< A row with no match gets NULLs.
+};
+
+/// A value of each row, and the dimension's column that must equal it. If the value is a column of
+/// the same name, the result has that column once.
+struct JoinKey {
+  JoinKey(const char* name) : left(Col(name)), right(name) {}  // NOLINT(*-explicit-constructor)
+  JoinKey(Expression value, std::string column)
+      : left(std::move(value)), right(std::move(column)) {}
+
+  Expression left;
+  std::string right;
+};
+
+struct JoinOptions {
+  std::vector<JoinKey> by = {};
+  /// What else must hold. An equality in it between the two sides is a key too.
+  std::optional<Expression> condition = std::nullopt;
+  JoinType how = JoinType::kInner;
 };
 
 /// How a server would answer a job.
@@ -39,6 +65,11 @@ class TAILRACE_EXPORT DataFrame {
   DataFrame Filter(Expression predicate) const;
   /// Any `count` rows. Changes are applied until that many are live, and then the job ends.
   DataFrame Limit(int64_t count) const;
+  /// From old names to new ones. A name that no column has is ignored.
+  DataFrame Rename(const std::map<std::string, std::string>& names) const;
+  /// Joins each row with its matches in `dimension` as they are when it passes. The dimension is a
+  /// table, which may have been filtered, renamed and selected from.
+  DataFrame JoinAsof(const DataFrame& dimension, const JoinOptions& join) const;
 
   const Schema& schema() const;
   ChangeMode change_mode() const;
@@ -49,6 +80,8 @@ class TAILRACE_EXPORT DataFrame {
 
   /// The optimised plan. It opens no connection.
   std::string Explain(const Options& config = {}) const;
+  /// The same for a write, as far as the declared keys tell.
+  std::string ExplainWrite(const Destination& destination, const Options& config = {}) const;
   /// Asks the server how it would be read. `stop` interrupts the wait.
   ReadPreview Preview(const Options& config = {}, const std::stop_token& stop = {}) const;
 
@@ -56,6 +89,8 @@ class TAILRACE_EXPORT DataFrame {
   ResultStream Execute(const Options& config = {}) const;
   /// The same, but the job leaves a replication slot where it is.
   ResultStream Peek(const Options& config = {}) const;
+  /// Starts a job that keeps `destination` in step with this frame, and returns at once.
+  WriteJob Write(const Destination& destination, const Options& config = {}) const;
 
  private:
   std::shared_ptr<const PlanNode> plan_;

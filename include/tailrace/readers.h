@@ -28,6 +28,15 @@ TAILRACE_EXPORT DataFrame ReadPostgres(const std::string& uri, const std::string
                                        Options options = {}, TableDefinition table = {},
                                        const std::stop_token& stop = {});
 
+enum class ArrowInput : uint8_t {
+  kKeep,      ///< Read to its end at once, with no copy where the layout allows.
+  kReadOnce,  ///< Read by the first job, as it goes. A second job fails.
+};
+
+/// Takes over an Arrow stream, in any layout. `names`, if there are any, replace its columns' own.
+TAILRACE_EXPORT DataFrame FromArrow(ArrowArrayStream* stream, ArrowInput input = ArrowInput::kKeep,
+                                    const std::vector<std::string>& names = {});
+
 /// Every option that the two readers take.
 TAILRACE_EXPORT std::vector<OptionInfo> ReadHologresOptions();
 

@@ -9,3 +9,5 @@
 #include "tailrace/readers.h"
 #include "tailrace/result_stream.h"
 #include "tailrace/value.h"
+#include "tailrace/write_job.h"
+#include "tailrace/writers.h"

@@ -42,6 +42,7 @@ void BindDiagnostics(nb::module_& module);
 void BindTypes(nb::module_& module);
 void BindExpressions(nb::module_& module);
 void BindResults(nb::module_& module);
+void BindWrites(nb::module_& module);
 void BindFrames(nb::module_& module);
 
 /// Hands what the engine has logged to Python's `logging`. Needs the GIL.

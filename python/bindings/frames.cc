@@ -47,6 +47,22 @@ nb::capsule ExportSchema(const DataFrame& frame) {
   return schema.owner;
 }
 
+DataFrame JoinAsof(const DataFrame& frame, const DataFrame& dimension,
+                   const std::vector<std::pair<Expression, std::string>>& keys,
+                   std::optional<Expression> condition, bool keeps_misses) {
+  JoinOptions join{.condition = std::move(condition),
+                   .how = keeps_misses ? JoinType::kLeft : JoinType::kInner};
+  for (const auto& [left, right] : keys) join.by.emplace_back(left, right);
+  return frame.JoinAsof(dimension, join);
+}
+
+DataFrame ImportStream(const nb::capsule& capsule, bool keeps,
+                       const std::vector<std::string>& names) {
+  auto* const stream = static_cast<ArrowArrayStream*>(capsule.data("arrow_array_stream"));
+  const WithoutGil unlocked;
+  return FromArrow(stream, keeps ? ArrowInput::kKeep : ArrowInput::kReadOnce, names);
+}
+
 }  // namespace
 
 void BindFrames(nb::module_& module) {
@@ -54,15 +70,19 @@ void BindFrames(nb::module_& module) {
       .def("select", &DataFrame::Select)
       .def("filter", &DataFrame::Filter)
       .def("limit", &DataFrame::Limit)
+      .def("rename", &DataFrame::Rename)
+      .def("join_asof", JoinAsof)
       .def_prop_ro("schema", &DataFrame::schema, nb::rv_policy::copy)
       .def_prop_ro("is_bounded", &DataFrame::is_bounded)
       .def_prop_ro(
           "has_updates",
           [](const DataFrame& frame) { return frame.change_mode() != ChangeMode::kInsertOnly; })
       .def("explain", &DataFrame::Explain)
+      .def("explain_write", &DataFrame::ExplainWrite)
       .def("preview", Preview)
       .def("execute", &DataFrame::Execute)
       .def("peek", &DataFrame::Peek)
+      .def("write", &DataFrame::Write)
       .def("__arrow_c_schema__", ExportSchema);
 
   nb::class_<OptionInfo>(module, "OptionInfo")
@@ -74,6 +94,7 @@ void BindFrames(nb::module_& module) {
 
   module.def("read_hologres", Read);
   module.def("read_hologres_options", ReadHologresOptions);
+  module.def("from_arrow", ImportStream);
   module.def("validate_config", ValidateConfig);
 }
 

@@ -7,5 +7,6 @@ NB_MODULE(_native, module) {
   tailrace::python::BindTypes(module);
   tailrace::python::BindExpressions(module);
   tailrace::python::BindResults(module);
+  tailrace::python::BindWrites(module);
   tailrace::python::BindFrames(module);
 }

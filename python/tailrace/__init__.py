@@ -1,8 +1,9 @@
-"""Read PostgreSQL and Hologres tables into DataFrames, and follow their changes."""
+"""Read PostgreSQL and Hologres tables into DataFrames, follow their changes, and write back."""
 
 from tailrace._config import config
 from tailrace._job import CloseableIterator
-from tailrace.dataframe import DataFrame
+from tailrace.convert import from_arrow, from_dict, from_pandas, from_records
+from tailrace.dataframe import DataFrame, proctime
 from tailrace.datatype import DataType, TableSchema
 from tailrace.errors import (
     AuthenticationError,
@@ -20,6 +21,7 @@ from tailrace.errors import (
 from tailrace.expressions import Expression, col, lit
 from tailrace.io import read_hologres, read_postgres
 from tailrace.row import Row, RowKind
+from tailrace.writing import StatementSet, WriteJob, create_statement_set
 
 __all__ = [
     "AuthenticationError",
@@ -37,12 +39,20 @@ __all__ = [
     "RowKind",
     "SchemaError",
     "SetupError",
+    "StatementSet",
     "TableSchema",
     "TimedOutError",
     "UnsupportedError",
+    "WriteJob",
     "col",
     "config",
+    "create_statement_set",
+    "from_arrow",
+    "from_dict",
+    "from_pandas",
+    "from_records",
     "lit",
+    "proctime",
     "read_hologres",
     "read_postgres",
 ]

@@ -15,7 +15,7 @@ from tailrace import _native
 T = TypeVar("T")
 
 ANY_SIZE = 2**63 - 1
-_STEP_MS = 50
+STEP_MS = 50
 
 
 class Job:
@@ -24,7 +24,7 @@ class Job:
         _running.add(self)
 
     def wait_until_started(self) -> None:
-        while not self._stream.wait_until_started(_STEP_MS):
+        while not self._stream.wait_until_started(STEP_MS):
             _native.forward_log()
 
     def next_batch(
@@ -34,7 +34,7 @@ class Job:
         quiet_until = time.monotonic() + quiet
         while True:
             try:
-                batch = self._stream.next_within(_STEP_MS, max_rows)
+                batch = self._stream.next_within(STEP_MS, max_rows)
             finally:
                 _native.forward_log()
             if batch is not None or self._stream.finished:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from tailrace import _native
 from tailrace._config import config
 from tailrace._display import format_table
 from tailrace._job import ANY_SIZE, CloseableIterator, Job
+from tailrace._writers import Writers
 from tailrace.datatype import DataType, TableSchema
 from tailrace.errors import UnsupportedError
 from tailrace.expressions import Expression, and_, as_expression, col
@@ -23,12 +24,22 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Column = str | Expression
+Renaming = Mapping[str, str] | Callable[[str], str]
 
 # Few enough that the objects of one batch stay in the processor's cache.
 _ROWS_PER_CONVERSION = 1024
 
 
-class DataFrame:
+class ProcessingTime:
+    """What `proctime()` gives."""
+
+
+def proctime() -> ProcessingTime:
+    """As the `on` of `join_asof`: each row sees the dimension as it is when the row passes."""
+    return ProcessingTime()
+
+
+class DataFrame(Writers):
     """A plan. Transformations check names and types at once; each action starts its own job."""
 
     def __init__(self, native: _native.DataFrame) -> None:
@@ -44,11 +55,7 @@ class DataFrame:
 
     def select(self, /, *columns: Column | Sequence[Column], **projections: object) -> DataFrame:
         """Keeps these names, expressions or lists of them, and then the named expressions."""
-        chosen = [
-            _as_column(column)
-            for group in columns
-            for column in (group if isinstance(group, list | tuple) else [group])
-        ]
+        chosen = [_as_column(column) for group in columns for column in _listed(group)]
         chosen += [as_expression(value).alias(name) for name, value in projections.items()]
         return DataFrame(self._native.select([column._native for column in chosen]))
 
@@ -72,6 +79,55 @@ class DataFrame:
         return DataFrame(self._native.limit(_count("n", n, minimum=0)))
 
     head = limit
+
+    def rename_columns(self, *args: Any, mapping: Renaming | None = None) -> DataFrame:
+        """By a dict, a function of the name, or pairs of names. Unknown names are ignored."""
+        if args and (mapping is not None or (len(args) > 1 and len(args) % 2)):
+            raise ValueError("rename() takes a dict, a function, or pairs of old and new names.")
+        if args:
+            mapping = args[0] if len(args) == 1 else dict(zip(args[::2], args[1::2], strict=True))
+        if callable(mapping):
+            mapping = {name: mapping(name) for name in self.columns}
+        if not isinstance(mapping, Mapping) or not all(
+            isinstance(name, str) for pair in mapping.items() for name in pair
+        ):
+            raise TypeError("rename() needs old and new names, all of them strings.")
+        return DataFrame(self._native.rename(dict(mapping)))
+
+    rename = rename_columns
+
+    def join_asof(
+        self,
+        other: DataFrame,
+        *,
+        how: Literal["inner", "left"] = "inner",
+        on: ProcessingTime | None = None,
+        by: Column | Sequence[Column] | None = None,
+        left_by: Column | Sequence[Column] | None = None,
+        right_by: Column | Sequence[Column] | None = None,
+    ) -> DataFrame:
+        """Looks each row up in `other`, as that table is when the row passes.
+
+        The result has this frame's columns, and then those of `other` but for the shared keys.
+
+        Args:
+            other: A table, which may have been filtered, renamed and selected from. Its `lookup_*`
+                and `cache*` options apply.
+            how: "inner" drops a row with no match; "left" fills its columns with NULL.
+            by: Names of keys that both sides have, or conditions with at least one equality.
+            left_by: With `right_by`, keys whose names differ.
+        """
+        if not isinstance(other, DataFrame):
+            raise TypeError(f"other must be a DataFrame, not {type(other).__name__}.")
+        if how not in ("inner", "left"):
+            raise ValueError(f"how is 'inner' or 'left', not {how!r}.")
+        if not isinstance(on, ProcessingTime | None):
+            raise UnsupportedError(
+                "on is the time of the join, and only proctime() is supported. Name keys in by."
+            )
+        keys, conditions = _join_keys(by, left_by, right_by)
+        condition = and_(*conditions)._native if conditions else None
+        return DataFrame(self._native.join_asof(other._native, keys, condition, how == "left"))
 
     def pipe(self, func: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         return func(self, *args, **kwargs)
@@ -260,6 +316,34 @@ def _as_column(column: object) -> Expression:
     if not isinstance(column, str | Expression):
         raise TypeError(f"A column is a name or an expression, not {type(column).__name__}.")
     return col(column) if isinstance(column, str) else column
+
+
+def _listed(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _join_keys(
+    by: object, left_by: object, right_by: object
+) -> tuple[list[tuple[_native.Expression, str]], list[Expression]]:
+    """Each value with the name of the column that must equal it, and the other conditions."""
+    if (by is None) == (left_by is None) or (left_by is None) != (right_by is None):
+        raise ValueError("Give either by, or both left_by and right_by.")
+    keys, conditions = [], []
+    if by is not None:
+        for key in _listed(by):
+            if isinstance(key, str):
+                keys.append((col(key)._native, key))
+            else:
+                conditions.append(_as_column(key))
+        return keys, conditions
+    if len(_listed(left_by)) != len(_listed(right_by)):
+        raise ValueError("left_by and right_by must be equally long.")
+    for left, right in zip(_listed(left_by), _listed(right_by), strict=True):
+        if isinstance(right, str):
+            keys.append((_as_column(left)._native, right))
+        else:
+            conditions.append(_as_column(left) == _as_column(right))
+    return keys, conditions
 
 
 def _count(name: str, value: object, *, minimum: int) -> int:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
 from tailrace import _native
+from tailrace._options import Keywords, key_names, names, uri_option
 from tailrace.dataframe import DataFrame
 from tailrace.datatype import DataType, native_fields
 
-_KEY_BY_KEYWORD = {
-    option.keyword: option.key for option in _native.read_hologres_options() if option.keyword
-}
+_KEYWORDS = Keywords(_native.read_hologres_options())
 
 
 def read_hologres(
@@ -109,12 +107,9 @@ def read_postgres(
             and the password file.
         keywords: Any other keyword of `read_hologres`.
     """
-    if not isinstance(uri, str):
-        raise TypeError(f"uri must be a string, not {type(uri).__name__}.")
-    if unknown := sorted(keywords.keys() - _KEY_BY_KEYWORD.keys()):
-        raise TypeError(f"read_postgres() got an unexpected keyword argument '{unknown[0]}'")
+    _KEYWORDS.check_known("read_postgres", keywords)
     return _read(
-        {"uri": uri},
+        uri_option(uri),
         table_name=table_name,
         schema=schema,
         primary_key=primary_key,
@@ -127,7 +122,7 @@ def read_postgres(
 
 
 def _read(
-    options: dict[str, object],
+    options: dict[str, str],
     *,
     schema: object,
     primary_key: object,
@@ -135,28 +130,11 @@ def _read(
     extra_options: object,
     **keywords: object,
 ) -> DataFrame:
-    if not isinstance(extra_options, Mapping | None):
-        raise TypeError("extra_options must be a dict.")
-    options |= {_KEY_BY_KEYWORD[keyword]: value for keyword, value in keywords.items()}
-    options |= extra_options or {}
-    spelled = {str(key): _spell(key, value) for key, value in options.items() if value is not None}
-    key = [] if primary_key is None else _names("primary_key", primary_key)
-    frame = DataFrame(_native.read_hologres(spelled, _fields(schema), key))
-    return frame if columns is None else frame.select(_names("columns", columns))
-
-
-def _spell(key: str, value: object) -> str:
-    match value:
-        case datetime() if value.tzinfo is not None:
-            raise ValueError(
-                "start_time must be a naive datetime, with no tzinfo, in table.local-time-zone."
-            )
-        case str() | int() | float() | datetime() | os.PathLike():
-            return str(value)
-        case list() | tuple():
-            return ",".join('"{}"'.format(one.replace('"', '""')) for one in _names(key, value))
-    # The value may be a secret, so it is not shown.
-    raise TypeError(f"The option '{key}' cannot be a {type(value).__name__}.")
+    options |= _KEYWORDS.spell(keywords, extra_options)
+    if options.get("cache", "").strip() == "ALL":
+        raise ValueError("cache cannot be 'ALL'. It takes: None, LRU.")
+    frame = DataFrame(_native.read_hologres(options, _fields(schema), key_names(primary_key)))
+    return frame if columns is None else frame.select(names("columns", columns))
 
 
 def _fields(schema: object) -> list[_native.Field] | None:
@@ -166,12 +144,3 @@ def _fields(schema: object) -> list[_native.Field] | None:
         return None
     error = ValueError if isinstance(schema, str | None) else TypeError
     raise error("schema is required: a dict of column names and DataTypes, or 'infer'.")
-
-
-def _names(argument: str, value: object) -> list[str]:
-    names = [value] if isinstance(value, str) else value
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise TypeError(f"{argument} must be a string or a list of strings.")
-    if not names or len(set(names)) < len(names):
-        raise ValueError(f"{argument} cannot be empty, or hold a name twice.")
-    return list(names)

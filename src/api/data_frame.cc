@@ -5,8 +5,10 @@
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "plan/explain.h"
+#include "plan/lookup_plan.h"
 #include "plan/optimizer.h"
 #include "runtime/job.h"
+#include "runtime/sink_driver.h"
 
 namespace tailrace {
 namespace {
@@ -16,18 +18,37 @@ ResultStream Start(const Plan& plan, const Options& options, bool peek) {
   return ResultStream(std::make_unique<Job>(Optimize(plan, config, peek), config));
 }
 
+std::string WithName(const JobConfig& job, const std::string& steps) {
+  return job.name.empty() ? steps : fmt::format("Job {}\n{}", job.name, steps);
+}
+
 }  // namespace
 
 DataFrame DataFrame::Select(std::vector<Expression> columns) const {
   if (columns.empty()) Fail(ErrorKind::kInvalidArgument, "Select at least one column.");
-  return DataFrame(PlanProject(plan_, std::move(columns)));
+  return DataFrame(Extend(plan_, ProjectStep{std::move(columns)}));
 }
 
 DataFrame DataFrame::Filter(Expression predicate) const {
-  return DataFrame(PlanFilter(plan_, std::move(predicate)));
+  return DataFrame(Extend(plan_, FilterStep{std::move(predicate)}));
 }
 
-DataFrame DataFrame::Limit(int64_t count) const { return DataFrame(PlanLimit(plan_, count)); }
+DataFrame DataFrame::Limit(int64_t count) const {
+  return DataFrame(Extend(plan_, LimitStep{count}));
+}
+
+DataFrame DataFrame::Rename(const std::map<std::string, std::string>& names) const {
+  std::vector<Expression> columns;
+  for (const Field& field : schema()) {
+    const auto renamed = names.find(field.name);
+    columns.push_back(Col(field.name).Alias(renamed == names.end() ? field.name : renamed->second));
+  }
+  return Select(std::move(columns));
+}
+
+DataFrame DataFrame::JoinAsof(const DataFrame& dimension, const JoinOptions& join) const {
+  return DataFrame(PlanLookup(plan_, dimension.plan_, join));
+}
 
 const Schema& DataFrame::schema() const { return plan_->output.schema; }
 
@@ -41,8 +62,14 @@ void DataFrame::ExportSchema(ArrowSchema* out) const {
 
 std::string DataFrame::Explain(const Options& config) const {
   const JobConfig job = JobConfig::Parse(config);
-  const std::string steps = tailrace::Explain(Optimize(plan_, job, /*peek=*/false));
-  return job.name.empty() ? steps : fmt::format("Job {}\n{}", job.name, steps);
+  return WithName(job, tailrace::Explain(Optimize(plan_, job, /*peek=*/false)));
+}
+
+std::string DataFrame::ExplainWrite(const Destination& destination, const Options& config) const {
+  const JobConfig job = JobConfig::Parse(config);
+  const Sink& sink = *destination.sink();
+  sink.Validate(RequestFor(plan_));
+  return WithName(job, tailrace::Explain(OptimizeForSink(plan_, job, sink.declared_needs()), sink));
 }
 
 ReadPreview DataFrame::Preview(const Options& config, const std::stop_token& stop) const {
@@ -57,6 +84,11 @@ ResultStream DataFrame::Execute(const Options& config) const {
 
 ResultStream DataFrame::Peek(const Options& config) const {
   return Start(plan_, config, /*peek=*/true);
+}
+
+WriteJob DataFrame::Write(const Destination& destination, const Options& config) const {
+  return WriteJob(
+      std::make_unique<SinkDriver>(plan_, destination.sink(), JobConfig::Parse(config)));
 }
 
 void ValidateConfig(const Options& config) { JobConfig::Parse(config); }

@@ -4,6 +4,7 @@
 
 #include "hologres/options.h"
 #include "hologres/source.h"
+#include "memory/arrow_source.h"
 #include "plan/plan.h"
 
 namespace tailrace {
@@ -18,6 +19,11 @@ DataFrame ReadPostgres(const std::string& uri, const std::string& table_name, Op
   options["tablename"] = table_name;
   options.try_emplace("source.binlog.change-log-mode", "ALL");
   return ReadHologres(options, std::move(table), stop);
+}
+
+DataFrame FromArrow(ArrowArrayStream* stream, ArrowInput input,
+                    const std::vector<std::string>& names) {
+  return DataFrame(PlanRead(memory::MakeArrowSource(stream, input, names)));
 }
 
 std::vector<OptionInfo> ReadHologresOptions() { return hologres::ConnectorOptions::Declarations(); }

@@ -71,4 +71,13 @@ class LookupTable {
   virtual std::shared_ptr<const Source> Scan() const = 0;
 };
 
+/// A lookup table as a join sees it: filtered, and with its own columns.
+struct DimensionView {
+  std::shared_ptr<const LookupTable> table;
+  LookupRequest request;
+  /// Resolved, over the request's columns; one for each field of `schema`.
+  std::vector<Expression> columns = {};
+  Schema schema = {};
+};
+
 }  // namespace tailrace

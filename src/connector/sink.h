@@ -29,6 +29,7 @@ struct SinkNeeds {
   Names key = {};
   /// True if it also reads the other columns of a retraction.
   bool whole_retractions = false;
+  bool ignores_retractions = false;
   /// Set if rows show only at a commit that is too costly for every barrier. An endless job then
   /// commits this often, and a bounded one once, at its end.
   std::optional<Duration> commit_interval = std::nullopt;
@@ -60,6 +61,8 @@ class Sink {
   virtual void Validate(const WriteRequest& request) const = 0;
   /// Lines for `explain`, free of secrets; the first names the table. It opens no connection.
   virtual Names Describe() const = 0;
+  /// What the options alone say, for `explain`.
+  virtual SinkNeeds declared_needs() const { return {}; }
 
   /// Checks the server and the table. Throws if the table cannot take changes of this mode.
   virtual std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,

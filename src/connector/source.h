@@ -34,6 +34,8 @@ struct StreamProperties {
   Names key = {};
   /// Columns that describe a change, and so differ between a row and its retraction.
   Names event_columns = {};
+  /// Columns that a retraction leaves NULL, as the sink does not read them.
+  Names blank_columns = {};
 };
 
 /// What one job asks of a source.
@@ -45,9 +47,17 @@ struct ReadRequest {
   std::optional<int64_t> limit = std::nullopt;
   /// Rows may be dropped unseen, so no position that outlives the job may be advanced.
   bool peek = false;
+  /// The batches of one `Poll` are joined where an update's halves are in two.
+  bool whole_updates = false;
 };
 
 struct JobContext {
+  JobContext StoppedBy(std::stop_token other) const {
+    JobContext context = *this;
+    context.stop = std::move(other);
+    return context;
+  }
+
   JobConfig config;
   /// Ends any call that waits, which then throws an error of kind kCancelled.
   std::stop_token stop;
@@ -102,7 +112,7 @@ class SourceReader {
   virtual void OnIdle() = 0;
 
   /// Reads until a batch is full, the source goes quiet or the deadline passes. Reconnecting may
-  /// take longer.
+  /// take longer. It never stops between the two halves of an update.
   virtual Polled Poll(Deadline deadline) = 0;
   /// Called instead of `Poll`, several times a second, while the job has no room for rows.
   virtual void KeepAlive() = 0;

@@ -30,7 +30,9 @@ int64_t ToMicros(int64_t ticks, arrow::TimeUnit::type unit) {
     case arrow::TimeUnit::MICRO:
       return ticks;
     default:
-      return ticks / 1000;
+      if (ticks % 1000 == 0) return ticks / 1000;
+      Fail(ErrorKind::kData,
+           "A time has nanoseconds, which a value cannot hold. Read it through Arrow or pandas.");
   }
 }
 

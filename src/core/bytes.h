@@ -32,6 +32,12 @@ void AppendBigEndian(std::string& bytes, T value) {
   bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
 }
 
+/// Appends `part` after its 32-bit length.
+inline void AppendSized(std::string& bytes, std::string_view part) {
+  AppendBigEndian(bytes, static_cast<uint32_t>(part.size()));
+  bytes += part;
+}
+
 [[noreturn]] void FailMalformed(std::string_view what);
 
 /// Reads big-endian fields from a message, and throws rather than read past its end.
@@ -52,6 +58,8 @@ class ByteReader {
   T Read() {
     return LoadBigEndian<T>(Take(sizeof(T)).data());
   }
+
+  std::string_view ReadSized() { return Take(Read<uint32_t>()); }
 
   /// Text up to a NUL, which is consumed too.
   std::string_view ReadString() {

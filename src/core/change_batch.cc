@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/arrays.h"
 #include "core/arrow_bridge.h"
 
 namespace tailrace {
@@ -68,6 +69,13 @@ std::vector<ChangeBatch> ChangeBatch::Chop(int64_t max_rows) const {
   for (int64_t first = 0; first < num_rows(); first += max_rows)
     slices.push_back(Slice(first, max_rows));
   return slices;
+}
+
+ChangeBatch ChangeBatch::Take(std::span<const int32_t> positions) const {
+  std::vector<RowKind> kinds;
+  for (size_t i = 0; i < positions.size() && !inserts_only(); ++i)
+    kinds.push_back(kinds_[positions[i]]);
+  return ChangeBatch(TakeRows(rows_, positions), std::move(kinds));
 }
 
 ChangeBatch ChangeBatch::Filter(const std::shared_ptr<arrow::Array>& mask) const {

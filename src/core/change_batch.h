@@ -40,6 +40,7 @@ class ChangeBatch {
   ChangeBatch Slice(int64_t offset, int64_t length) const;
   /// In slices of at most `max_rows`.
   std::vector<ChangeBatch> Chop(int64_t max_rows) const;
+  ChangeBatch Take(std::span<const int32_t> positions) const;
   /// The rows at which the Boolean array `mask` is true.
   ChangeBatch Filter(const std::shared_ptr<arrow::Array>& mask) const;
 

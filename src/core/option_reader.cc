@@ -75,6 +75,11 @@ int64_t OptionReader::Integer(const OptionName& name, int64_t minimum, int64_t f
   return ReadInteger(name, minimum, fmt::to_string(fallback)).value_or(fallback);
 }
 
+std::optional<int64_t> OptionReader::Cap(const OptionName& name, int64_t vendor_default) {
+  const int64_t cap = Integer(name, 1, vendor_default);
+  return cap == vendor_default ? std::nullopt : std::optional(cap);
+}
+
 std::string OptionReader::Choice(const OptionName& name, const Names& choices,
                                  std::string_view fallback) {
   const std::string text = Declare(name, Join(choices), std::string(fallback)).value_or("");

@@ -7,10 +7,17 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fail.h"
 #include "core/text.h"
 #include "tailrace/options.h"
 
 namespace tailrace {
+
+/// For options that must go together.
+template <typename... Args>
+void Require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
+  if (!condition) Fail(ErrorKind::kInvalidArgument, message, std::forward<Args>(args)...);
+}
 
 struct OptionName {
   std::string_view key;
@@ -30,6 +37,8 @@ class OptionReader {
   bool Flag(const OptionName& name, bool fallback);
   std::optional<int64_t> Integer(const OptionName& name, int64_t minimum);
   int64_t Integer(const OptionName& name, int64_t minimum, int64_t fallback);
+  /// Nothing if it is left at the vendor's default, so that the engine sizes batches itself.
+  std::optional<int64_t> Cap(const OptionName& name, int64_t vendor_default);
   std::string Choice(const OptionName& name, const Names& choices, std::string_view fallback);
 
   /// `choices` are in the order of the enumerators.

@@ -36,6 +36,25 @@ bool WaitForSocket(int socket, int16_t events, Deadline deadline, const std::sto
 /// The same for several, whose `revents` are filled in.
 bool WaitForSockets(std::vector<pollfd>& sockets, Deadline deadline, const std::stop_token& stop);
 
+/// Stops when its parent does, or by itself.
+class ChildStop {
+ public:
+  explicit ChildStop(const std::stop_token& parent) : forward_(parent, Forward{source_}) {}
+
+  std::stop_token token() const { return source_.get_token(); }
+  /// True for the request that stops it.
+  bool Request() { return source_.request_stop(); }
+
+ private:
+  struct Forward {
+    void operator()() { source.request_stop(); }
+    std::stop_source source;
+  };
+
+  std::stop_source source_;
+  std::stop_callback<Forward> forward_;
+};
+
 /// Says yes once per interval.
 class Periodic {
  public:

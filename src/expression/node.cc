@@ -84,6 +84,17 @@ void CollectColumns(const Expression& expression, Names& names) {
   }
 }
 
+Names ColumnsOf(const Expression& expression) {
+  Names names;
+  CollectColumns(expression, names);
+  return names;
+}
+
+bool ReadsAny(const Expression& expression, const Names& columns) {
+  const Names read = ColumnsOf(expression);
+  return std::ranges::find_first_of(read, columns) != read.end();
+}
+
 Expression Substitute(const Expression& expression, const Names& names,
                       const std::vector<Expression>& definitions) {
   if (const auto* column = As<ColumnRef>(expression)) {

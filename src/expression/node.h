@@ -72,6 +72,9 @@ std::vector<Expression> Conjuncts(const Expression& predicate);
 /// Adds the columns that `expression` reads to `names`, unless they are there.
 void CollectColumns(const Expression& expression, Names& names);
 
+Names ColumnsOf(const Expression& expression);
+bool ReadsAny(const Expression& expression, const Names& columns);
+
 /// Replaces each column with the definition at its position in `names`.
 Expression Substitute(const Expression& expression, const Names& names,
                       const std::vector<Expression>& definitions);

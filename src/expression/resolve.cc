@@ -82,17 +82,6 @@ Value Adapt(Value value, const DataType& other, const TimeZone& zone) {
   return value;
 }
 
-bool AreComparable(const DataType& left, const DataType& right) {
-  const auto group = [](const DataType& type) {
-    if (FamilyOf(type) == TypeFamily::kFloat) return TypeFamily::kExactNumber;
-    return type.id() == Id::kDate ? TypeFamily::kTimestamp : FamilyOf(type);
-  };
-  if (group(left) == TypeFamily::kNested || group(right) == TypeFamily::kNested) return false;
-  if (left.id() == Id::kNull || right.id() == Id::kNull) return true;
-  return group(left) == group(right) &&
-         (left.id() == Id::kTimestampLtz) == (right.id() == Id::kTimestampLtz);
-}
-
 class Resolver {
  public:
   Resolver(const Schema& schema, const TimeZone& zone) : schema_(schema), zone_(zone) {}
@@ -113,16 +102,16 @@ class Resolver {
     return MakeCall(call->function, std::move(arguments));
   }
 
- private:
-  Expression Beside(const Expression& operand, const Expression& other) const {
+  Expression Beside(const Expression& operand, const DataType& other) const {
     const auto* literal = As<Literal>(operand);
     if (literal == nullptr || literal->value.is_null()) return operand;
-    return Adapt(literal->value, ResultType(other, schema_), zone_);
+    return Adapt(literal->value, other, zone_);
   }
 
+ private:
   Expression Compare(Function function, Expression left, Expression right) const {
-    right = Beside(right, left);
-    left = Beside(left, right);
+    right = Beside(right, ResultType(left, schema_));
+    left = Beside(left, ResultType(right, schema_));
     const DataType left_type = ResultType(left, schema_).Nullable();
     const DataType right_type = ResultType(right, schema_).Nullable();
     if (!AreComparable(left_type, right_type)) {
@@ -160,6 +149,23 @@ class Resolver {
 
 Expression Resolve(const Expression& expression, const Schema& schema, const TimeZone& zone) {
   return Resolver(schema, zone)(expression);
+}
+
+Expression ResolveBeside(const Expression& expression, const DataType& other, const Schema& schema,
+                         const TimeZone& zone) {
+  const Resolver resolve(schema, zone);
+  return resolve.Beside(resolve(expression), other);
+}
+
+bool AreComparable(const DataType& left, const DataType& right) {
+  const auto group = [](const DataType& type) {
+    if (FamilyOf(type) == TypeFamily::kFloat) return TypeFamily::kExactNumber;
+    return type.id() == Id::kDate ? TypeFamily::kTimestamp : FamilyOf(type);
+  };
+  if (group(left) == TypeFamily::kNested || group(right) == TypeFamily::kNested) return false;
+  if (left.id() == Id::kNull || right.id() == Id::kNull) return true;
+  return group(left) == group(right) &&
+         (left.id() == Id::kTimestampLtz) == (right.id() == Id::kTimestampLtz);
 }
 
 DataType ResultType(const Expression& expression, const Schema& schema) {

@@ -10,6 +10,12 @@ namespace tailrace {
 /// result, the candidates of an IN are constants that can be matched by hashing.
 Expression Resolve(const Expression& expression, const Schema& schema, const TimeZone& zone);
 
+/// The same for one that is compared with something of type `other`.
+Expression ResolveBeside(const Expression& expression, const DataType& other, const Schema& schema,
+                         const TimeZone& zone);
+
+bool AreComparable(const DataType& left, const DataType& right);
+
 DataType ResultType(const Expression& expression, const Schema& schema);
 
 /// Throws unless the expression is true, false or NULL.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "hologres/columns.h"
 #include "postgres/catalog.h"
 
 namespace tailrace::hologres {
@@ -15,7 +16,7 @@ constexpr int64_t kDefaultBinlogTtl = 30 * kMicrosPerDay;
 void AdaptType(postgres::PgType& type) {
   constexpr std::array kArrayElements{Scalar::kBool,   Scalar::kInt4,   Scalar::kInt8,
                                       Scalar::kFloat4, Scalar::kFloat8, Scalar::kText};
-  if (type.name.ends_with("roaringbitmap")) type.scalar = Scalar::kBytea;
+  if (IsBitmap(type)) type.scalar = Scalar::kBytea;
   if (type.scalar == Scalar::kTime || type.scalar == Scalar::kTimestamp) type.modifier = 6;
   if (type.scalar == Scalar::kTimestampTz) type.modifier = 3;
 
@@ -62,7 +63,7 @@ std::map<std::string, Properties> ReadProperties(Connection& connection,
           and g.property_key = 'shard_count'
          where t.table_namespace in ({}) and t.table_name in ({})
            and t.property_key in ('table_id', 'schema_version', 'table_group', 'binlog.level',
-                                  'binlog.ttl', 'create_time', 'logical_partition_columns'))",
+                                  'binlog.ttl', 'create_time', 'orientation', 'logical_partition_columns'))",
       QuoteLiterals(tables, &PartName::schema), QuoteLiterals(tables, &PartName::table)));
   std::map<std::string, Properties> found;
   for (Rows::Row row : rows) {
@@ -80,6 +81,7 @@ std::map<std::string, Properties> ReadProperties(Connection& connection,
     if (key == "schema_version") table.schema_version = ToNumber<int64_t>(value);
     if (key == "table_group") table.shards = ToNumber<int>(value);
     if (key == "binlog.level") table.has_binlog = value == "replica";
+    if (key == "orientation") table.is_column_store = value == "column";
     if (key == "binlog.ttl") table.binlog_ttl_micros = micros();
     if (key == "create_time") table.created_micros = micros();
     if (key == "logical_partition_columns") table.logical_partition_columns = SplitList(value, ',');
@@ -107,6 +109,10 @@ Table DescribeRoot(Connection& connection, const Read& read) {
     ReplayDdl(connection);
   }
   return AdaptTypes(read.Describe(connection));
+}
+
+Table DescribeEither(Connection& connection, const Read& read) {
+  return read.engine ? DescribeRoot(connection, read) : read.Describe(connection);
 }
 
 Part DescribePart(Connection& connection, const Read& read, const PartName& part) {

@@ -17,6 +17,7 @@ struct Properties {
   int64_t schema_version = 0;
   int shards = 0;
   bool has_binlog = false;
+  bool is_column_store = false;
   int64_t binlog_ttl_micros = 0;
   std::optional<int64_t> created_micros;
   Names logical_partition_columns;
@@ -38,6 +39,9 @@ struct Part {
 // server can spell is `kOther`.
 /// The table that the user named.
 Table DescribeRoot(Connection& connection, const Read& read);
+
+/// The same on a server of either kind.
+Table DescribeEither(Connection& connection, const Read& read);
 
 Part DescribePart(Connection& connection, const Read& read, const PartName& part);
 

@@ -28,6 +28,7 @@ struct Columns {
   std::vector<int> upsert_key;
 };
 
+inline bool IsBitmap(const postgres::PgType& type) { return type.name.ends_with("roaringbitmap"); }
 bool IsTimeWithZone(const postgres::PgType& type);
 /// The `n` of char(n), or else zero.
 int PaddedLength(const postgres::PgType& type);

@@ -46,20 +46,29 @@ std::optional<Version> ReadVersion(OptionReader& read) {
        *text);
 }
 
-HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) {
+HologresOptions ReadConnections(OptionReader& read, postgres::Login& login) {
   HologresOptions options;
   read.SkipFromHere({});
-  ReadLogin(read, common.client.login);
-  options.logical_partitions = ReadLogicalPartitions(read);
-
+  ReadLogin(read, login);
   read.SkipFromHere("on PostgreSQL, or an engine that lacks it");
   options.version = ReadVersion(read);
   options.direct_connections = read.Flag(
       {"connection.direct.enabled", "", "Bypasses the gateway, if the front end can be reached."},
       false);
-  options.serverless = read.Flag(
-      {"serverless-computing.enabled", "serverless_computing", "Scans on serverless compute."},
-      false);
+  options.fixed_connections = read.Flag(
+      {"connection.fixed.enabled", "connection_fixed",
+       "Uses fixed connections where they can serve; unset, the engine's version decides."});
+  options.serverless = read.Flag({"serverless-computing.enabled", "serverless_computing",
+                                  "Scans and bulk loads run on serverless compute."},
+                                 false);
+  return options;
+}
+
+HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) {
+  read.SkipFromHere({});
+  LogicalPartitions logical_partitions = ReadLogicalPartitions(read);
+  HologresOptions options = ReadConnections(read, common.client.login);
+  options.logical_partitions = std::move(logical_partitions);
   options.scan_mode =
       read.Choice({"source.scan.read-mode", "", "How a scan is transported."},
                   {"auto", "select", "bulk_read", "bulk_read_compressed"}, ScanMode::kAuto);
@@ -68,8 +77,6 @@ HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) 
   options.wants_holohub =
       read.Choice({"source.binlog.read-mode", "binlog_read_mode", "`HOLOHUB` is refused."},
                   {"AUTO", "JDBC", "HOLOHUB"}, "AUTO") == "HOLOHUB";
-  options.fixed_connections = read.Flag(
-      {"connection.fixed.enabled", "connection_fixed", "Reads the binlog on fixed connections."});
   options.project_binlog =
       read.Flag({"source.binlog.project-columns.enabled", "binlog_project_columns",
                  "Asks the binlog only for the columns that are used; on unless set."})
@@ -90,37 +97,31 @@ HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) 
   return options;
 }
 
-/// Programs often give one set of options to their readers and writers alike.
-void DeclareWriterOptions(OptionReader& read) {
-  read.SkipFromHere("for writers only");
-  for (const char* key : {"sink.write-mode",
-                          "sink.on-conflict-action",
-                          "sink.delete-strategy",
-                          "sink.create-missing-partition",
-                          "sink.partial-insert.enabled",
-                          "sink.ignore-null-when-update.enabled",
-                          "sink.ignore-null-when-update-by-expr.enabled",
-                          "sink.default-for-not-null-column.enabled",
-                          "sink.remove-u0000-in-text.enabled",
-                          "sink.deduplication.enabled",
-                          "sink.aggressive-flush.enabled",
-                          "sink.insert.batch-size",
-                          "sink.insert.batch-byte-size",
-                          "sink.insert.flush-interval-ms",
-                          "sink.insert.check-and-put.column",
-                          "sink.insert.check-and-put.operator",
-                          "sink.insert.check-and-put.null-as",
-                          "sink.insert.conflict-update-set",
-                          "sink.insert.conflict-where",
-                          "sink.copy.format"}) {
-    read.Text({key, "", ""});
-  }
-}
-
-ConnectorOptions ReadAll(OptionReader& read, bool has_primary_key) {
+ConnectorOptions ReadReader(OptionReader& read, bool has_primary_key) {
   ConnectorOptions options{.common = postgres::ReadOptions::Read(read, has_primary_key)};
   options.hologres = ReadHologres(read, options.common);
-  DeclareWriterOptions(read);
+  return options;
+}
+
+WriterOptions ReadWriter(OptionReader& read) {
+  WriterOptions options{.common = postgres::WriteOptions::Read(read)};
+  options.hologres = ReadConnections(read, options.common.client.login);
+  return options;
+}
+
+/// Programs often give one set of options to their readers and writers alike.
+template <typename Parsed>
+Parsed Finish(Parsed options, OptionReader& read, const std::vector<OptionInfo>& others,
+              std::string_view reason) {
+  Require(!read.IsGiven({"connector"}), "'connector' is reserved, and cannot be set.");
+  read.SkipFromHere(reason);
+  for (const OptionInfo& other : others) {
+    if (std::ranges::find(read.declared(), other.key, &OptionInfo::key) == read.declared().end()) {
+      read.Text({other.key, other.keyword, ""}, other.fallback);
+    }
+  }
+  read.RejectUnknown();
+  CheckComplete(options.common.client, options.common.table);
   options.skipped = read.skipped();
   return options;
 }
@@ -128,19 +129,25 @@ ConnectorOptions ReadAll(OptionReader& read, bool has_primary_key) {
 }  // namespace
 
 ConnectorOptions ConnectorOptions::Parse(const Options& options, bool has_primary_key) {
-  if (options.contains("connector")) {
-    Fail(ErrorKind::kInvalidArgument, "'connector' is reserved, and cannot be set.");
-  }
   OptionReader read(options);
-  ConnectorOptions parsed = ReadAll(read, has_primary_key);
-  read.RejectUnknown();
-  parsed.common.CheckComplete();
-  return parsed;
+  return Finish(ReadReader(read, has_primary_key), read, WriterOptions::Declarations(),
+                "for writers only");
 }
 
 std::vector<OptionInfo> ConnectorOptions::Declarations() {
   OptionReader read({});
-  ReadAll(read, /*has_primary_key=*/true);
+  ReadReader(read, /*has_primary_key=*/true);
+  return read.declared();
+}
+
+WriterOptions WriterOptions::Parse(const Options& options) {
+  OptionReader read(options);
+  return Finish(ReadWriter(read), read, ConnectorOptions::Declarations(), "for readers only");
+}
+
+std::vector<OptionInfo> WriterOptions::Declarations() {
+  OptionReader read({});
+  ReadWriter(read);
   return read.declared();
 }
 

@@ -5,6 +5,7 @@
 
 #include "hologres/version.h"
 #include "postgres/read_options.h"
+#include "postgres/write/write_options.h"
 
 namespace tailrace::hologres {
 
@@ -32,7 +33,7 @@ struct HologresOptions {
   LogicalPartitions logical_partitions;
 };
 
-/// All options of the connector.
+/// All options of a reader.
 struct ConnectorOptions {
   /// Throws unless each is known and valid, alone and with the others.
   static ConnectorOptions Parse(const Options& options, bool has_primary_key);
@@ -41,6 +42,16 @@ struct ConnectorOptions {
   postgres::ReadOptions common;
   HologresOptions hologres;
   /// What was set but may have no effect, and why.
+  Names skipped;
+};
+
+/// The same of a writer.
+struct WriterOptions {
+  static WriterOptions Parse(const Options& options);
+  static std::vector<OptionInfo> Declarations();
+
+  postgres::WriteOptions common;
+  HologresOptions hologres;
   Names skipped;
 };
 

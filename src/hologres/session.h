@@ -5,6 +5,7 @@
 
 #include "hologres/catalog.h"
 #include "hologres/columns.h"
+#include "hologres/router.h"
 #include "hologres/split.h"
 
 namespace tailrace::hologres {
@@ -34,20 +35,15 @@ class Session {
   [[noreturn]] void Rethrow(const Error& error, const ShardSplit& split);
 
   postgres::Lease ConnectForScan();
-  std::unique_ptr<Connection> ConnectForBinlog(const Columns& columns);
+  postgres::Lease ConnectForBinlog(const Columns& columns);
 
   /// Microseconds since 1970, by the server's clock. It asks the server only once.
   int64_t ServerNow();
 
  private:
-  /// Calls `connect` with the front end's login if that is wanted and works, or else with `login`.
-  template <typename Connect>
-  auto Route(const postgres::ResolvedLogin& login, bool fixed, const postgres::Patience& patience,
-             Connect connect);
-
   Read read_;
   postgres::Client client_;
-  bool goes_direct_;
+  Router router_;
   std::map<std::string, std::shared_ptr<const BoundPart>> parts_;
   std::optional<std::pair<int64_t, Clock::time_point>> clock_reading_;
 };

@@ -4,9 +4,11 @@
 
 #include "core/schema.h"
 #include "hologres/enumerator.h"
+#include "hologres/lookup.h"
 #include "hologres/reader.h"
 #include "hologres/scan/shard_scan.h"
 #include "postgres/enumerator.h"
+#include "postgres/key_lookup.h"
 #include "postgres/reader.h"
 #include "postgres/scan/scan_query.h"
 
@@ -22,10 +24,6 @@ Read IdentifiedRead(const ConnectorOptions& options, Names key, ReadRequest requ
             options.hologres};
   read.Identify();
   return read;
-}
-
-Table Describe(const Read& read, Connection& connection) {
-  return read.engine ? DescribeRoot(connection, read) : read.Describe(connection);
 }
 
 /// Throws for an option that would change the result, and that this server cannot honour.
@@ -47,9 +45,9 @@ void CheckOptionsApply(const Read& read) {
 
 void InferFromCatalog(ConnectorOptions& options, TableDefinition& definition,
                       const std::stop_token& stop) {
-  const Read read = IdentifiedRead(options, {}, {}, {{}, stop});
+  const Read read = IdentifiedRead(options, {}, {}, JobContext().StoppedBy(stop));
   const Table table = read.options.ScanClient(stop).WithConnection(
-      [&](Connection& connection) { return Describe(read, connection); });
+      [&](Connection& connection) { return DescribeEither(connection, read); });
   Schema& schema = definition.schema.emplace();
   for (const postgres::Column& column : table.columns) {
     const DataType type = InferType(column.type);
@@ -104,6 +102,13 @@ StreamProperties PropertiesOf(const postgres::ReadOptions& options, Schema schem
   return properties;
 }
 
+Read Begin(const ConnectorOptions& options, const Names& key, const ReadRequest& request,
+           const JobContext& context) {
+  Read read = IdentifiedRead(options, key, request, context);
+  CheckOptionsApply(read);
+  return read;
+}
+
 class TableSource final : public Source {
  public:
   TableSource(ConnectorOptions options, Schema schema, Names key)
@@ -117,6 +122,19 @@ class TableSource final : public Source {
     const postgres::ReadOptions& common = options_.common;
     return common.scan.batch_rows || (common.stream && common.stream->batch_rows);
   }
+
+  Names FindKey(const JobContext& context) const override {
+    const Read read = IdentifiedRead(options_, key_, {}, context);
+    const Table table =
+        read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
+          return DescribeEither(connection, read);
+        });
+    const postgres::UniqueKey* const key = table.KeyWithin(key_);
+    if (key == nullptr) return key_;  // A view's is taken on trust, and a table's is refused later.
+    return key->immediate ? key->columns : Names();
+  }
+
+  std::shared_ptr<const LookupTable> AsLookupTable() const override;
 
   Names Describe(const ReadRequest& request) const override {
     const postgres::ReadOptions& common = options_.common;
@@ -137,9 +155,9 @@ class TableSource final : public Source {
   }
 
   ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
-    const Read read = Begin(request, context);
+    const Read read = Begin(options_, key_, request, context);
     return read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
-      const Table table = hologres::Describe(read, connection);
+      const Table table = DescribeEither(connection, read);
       const std::string query = read.engine ? ShardQuery(read, table, {read, table}, {}).sql
                                             : postgres::ScanQuery(read, {table}, connection).sql;
       return ReadPreview{query, EstimatedRows(connection.Query("EXPLAIN " + query)[0].Text())};
@@ -148,36 +166,72 @@ class TableSource final : public Source {
 
   std::unique_ptr<SplitEnumerator> CreateEnumerator(const ReadRequest& request,
                                                     const JobContext& context) const override {
-    const Read read = Begin(request, context);
+    const Read read = Begin(options_, key_, request, context);
     return read.engine ? MakeEnumerator(read) : postgres::MakeEnumerator(read);
   }
 
   std::unique_ptr<SplitEnumerator> RestoreEnumerator(const ReadRequest& request,
                                                      const JobContext& context,
                                                      const std::string& state) const override {
-    const Read read = Begin(request, context);
+    const Read read = Begin(options_, key_, request, context);
     return read.engine ? hologres::RestoreEnumerator(read, state)
                        : postgres::RestoreEnumerator(state);
   }
 
   std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,
                                              const JobContext& context) const override {
-    const Read read = Begin(request, context);
+    const Read read = Begin(options_, key_, request, context);
     return read.engine ? MakeReader(read)
                        : postgres::MakeReader(static_cast<const postgres::TableRead&>(read));
   }
 
  private:
-  Read Begin(const ReadRequest& request, const JobContext& context) const {
-    Read read = IdentifiedRead(options_, key_, request, context);
-    CheckOptionsApply(read);
-    return read;
-  }
-
   ConnectorOptions options_;
   Names key_;
   StreamProperties properties_;
 };
+
+class KeyedTable final : public LookupTable {
+ public:
+  KeyedTable(ConnectorOptions options, Schema schema, Names key)
+      : options_(std::move(options)), schema_(std::move(schema)), key_(std::move(key)) {
+    options_.common.stream.reset();
+    options_.common.scan.push_filters |= options_.common.lookup.push_filters;
+    std::erase_if(options_.skipped, [](const std::string& option) {
+      return option.ends_with(fmt::format("({})", postgres::kForLookupsOnly));
+    });
+  }
+
+  const LookupOptions& options() const override { return options_.common.lookup; }
+
+  Names Describe(const LookupRequest& request) const override {
+    Names lines{options_.common.table};
+    if (options_.common.lookup.push_filters && !request.filters.empty())
+      lines.emplace_back("filters are offered to the server");
+    for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
+    return lines;
+  }
+
+  std::unique_ptr<LookupReader> Open(const LookupRequest& request,
+                                     const JobContext& context) const override {
+    const Read read = Begin(options_, key_, {request.columns, request.filters}, context);
+    return read.engine ? hologres::OpenLookup(read, request.key)
+                       : postgres::OpenLookup(read, request.key);
+  }
+
+  std::shared_ptr<const Source> Scan() const override {
+    return std::make_shared<TableSource>(options_, schema_, key_);
+  }
+
+ private:
+  ConnectorOptions options_;
+  Schema schema_;
+  Names key_;
+};
+
+std::shared_ptr<const LookupTable> TableSource::AsLookupTable() const {
+  return std::make_shared<KeyedTable>(options_, properties_.schema, key_);
+}
 
 }  // namespace
 

@@ -1,7 +1,6 @@
 #include <arrow/array.h>
-#include <arrow/array/builder_primitive.h>
 
-#include "core/arrow_bridge.h"
+#include "core/arrays.h"
 #include "expression/evaluator.h"
 #include "expression/node.h"
 #include "operator/operator.h"
@@ -14,49 +13,53 @@ class Filter final : public Operator {
  public:
   explicit Filter(Evaluator predicate) : predicate_(std::move(predicate)) {}
 
-  std::optional<ChangeBatch> Process(ChangeBatch batch) override {
-    return batch.Filter(predicate_(*batch.rows()));
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
+    emit(batch.Filter(predicate_(*batch.rows())));
   }
 
  private:
   Evaluator predicate_;
 };
 
-/// An upsert does not say whether the row that it replaces had passed. Deleting its key is right
-/// either way, and needs no state.
-class UpsertFilter final : public Operator {
+/// For retractions that do not say whether their row had passed, and upserts, which do not say it
+/// of the row that they replace. Deleting the key is right either way, and needs no state.
+class KeyedFilter final : public Operator {
  public:
-  explicit UpsertFilter(Evaluator predicate) : predicate_(std::move(predicate)) {}
+  KeyedFilter(Evaluator predicate, bool upserts)
+      : predicate_(std::move(predicate)), upserts_(upserts) {}
 
-  std::optional<ChangeBatch> Process(ChangeBatch batch) override {
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
     const auto verdicts = predicate_(*batch.rows());
-    if (batch.inserts_only()) return batch.Filter(verdicts);
-
     const auto& passes = static_cast<const arrow::BooleanArray&>(*verdicts);
-    std::vector<RowKind> kinds = batch.kinds();
-    arrow::BooleanBuilder keep;
-    Check(keep.Reserve(passes.length()));
-    for (int64_t row = 0; row < passes.length(); ++row) {
-      const bool passed = passes.IsValid(row) && passes.Value(row);
-      keep.UnsafeAppend(passed || kinds[row] != RowKind::kInsert);
-      if (!passed) kinds[row] = RowKind::kDelete;
+    std::vector<int32_t> kept;
+    std::vector<RowKind> kinds;
+    for (int32_t row = 0; row < passes.length(); ++row) {
+      RowKind kind = batch.kind(row);
+      if (!IsRetraction(kind) && (passes.IsNull(row) || !passes.Value(row))) {
+        if (!upserts_ || kind == RowKind::kInsert) continue;
+        kind = RowKind::kDelete;
+      }
+      kept.push_back(row);
+      kinds.push_back(kind);
     }
-    return ChangeBatch(batch.rows(), std::move(kinds)).Filter(Unwrap(keep.Finish()));
+    emit(ChangeBatch(TakeRows(batch.rows(), kept), std::move(kinds)));
   }
 
  private:
   Evaluator predicate_;
+  bool upserts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operator> MakeOperator(const FilterStep& filter, const PlanNode& node) {
+OperatorPtr MakeOperator(const FilterStep& step, const PlanNode& node,
+                         const JobContext& /*context*/) {
   const StreamProperties& stream = node.input->output;
-  Evaluator predicate = CompileCondition(filter.predicate, stream.schema);
-  Names read;
-  CollectColumns(filter.predicate, read);
-  if (stream.change_mode == ChangeMode::kUpsert && !ContainsAll(stream.key, read)) {
-    return std::make_unique<UpsertFilter>(std::move(predicate));
+  Evaluator predicate = CompileCondition(step.predicate, stream.schema);
+  const bool upserts = stream.change_mode == ChangeMode::kUpsert;
+  if (upserts ? !ContainsAll(stream.key, ColumnsOf(step.predicate))
+              : ReadsAny(step.predicate, stream.blank_columns)) {
+    return std::make_unique<KeyedFilter>(std::move(predicate), upserts);
   }
   return std::make_unique<Filter>(std::move(predicate));
 }

@@ -4,9 +4,9 @@
 
 #include <unordered_map>
 
+#include "core/arrays.h"
 #include "core/arrow_bridge.h"
-#include "core/row_key.h"
-#include "core/schema.h"
+#include "core/row_bytes.h"
 #include "operator/operator.h"
 
 namespace tailrace {
@@ -16,10 +16,10 @@ class Limit final : public Operator {
  public:
   explicit Limit(int64_t count) : remaining_(count) {}
 
-  std::optional<ChangeBatch> Process(ChangeBatch batch) override {
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
     ChangeBatch head = batch.Slice(0, remaining_);
     remaining_ -= head.num_rows();
-    return head;
+    emit(std::move(head));
   }
 
   bool finished() const override { return remaining_ == 0; }
@@ -32,16 +32,19 @@ class Limit final : public Operator {
 class FoldingLimit final : public Operator {
  public:
   FoldingLimit(int64_t count, const StreamProperties& input)
-      : count_(count), upserts_(input.change_mode == ChangeMode::kUpsert), finished_(count == 0) {
-    for (const auto& name : RowIdentity(input)) identity_.push_back(IndexOf(input.schema, name));
-  }
+      : count_(count),
+        upserts_(input.change_mode == ChangeMode::kUpsert),
+        finished_(count == 0),
+        identity_(RowIdentity(input)) {}
 
-  std::optional<ChangeBatch> Process(ChangeBatch batch) override {
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
     Apply(batch);
     finished_ = std::ssize(position_by_key_) == count_;
-    if (finished_) return TakeLiveRows();
-    if (is_live_.size() > (2 * position_by_key_.size()) + kSlack) Apply(TakeLiveRows());
-    return std::nullopt;
+    if (finished_) {
+      emit(TakeLiveRows());
+    } else if (is_live_.size() > (2 * position_by_key_.size()) + kSlack) {
+      Apply(TakeLiveRows());
+    }
   }
 
   bool finished() const override { return finished_; }
@@ -51,11 +54,10 @@ class FoldingLimit final : public Operator {
   static constexpr size_t kSlack = 1024;
 
   void Apply(const ChangeBatch& batch) {
-    const arrow::ArrayVector columns = batch.rows()->columns();
+    RowEncoder identity_of(ColumnsNamed(*batch.rows(), identity_));
     int64_t row = 0;
     for (; row < batch.num_rows() && std::ssize(position_by_key_) < count_; ++row) {
-      std::string key;
-      for (const int column : identity_) AppendRowKey(*columns[column], row, key);
+      std::string key(identity_of(row));
       const bool retracts = IsRetraction(batch.kind(row));
       if (retracts || upserts_) Remove(key);
       if (!retracts) position_by_key_.emplace(std::move(key), is_live_.size());
@@ -85,7 +87,7 @@ class FoldingLimit final : public Operator {
   int64_t count_;
   bool upserts_;
   bool finished_;
-  std::vector<int> identity_;
+  Names identity_;
   std::vector<ChangeBatch> held_;
   /// One for each row of `held_`.
   std::vector<bool> is_live_;
@@ -94,10 +96,11 @@ class FoldingLimit final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> MakeOperator(const LimitStep& limit, const PlanNode& node) {
+OperatorPtr MakeOperator(const LimitStep& step, const PlanNode& node,
+                         const JobContext& /*context*/) {
   const StreamProperties& input = node.input->output;
-  if (input.change_mode == ChangeMode::kInsertOnly) return std::make_unique<Limit>(limit.count);
-  return std::make_unique<FoldingLimit>(limit.count, input);
+  if (input.change_mode == ChangeMode::kInsertOnly) return std::make_unique<Limit>(step.count);
+  return std::make_unique<FoldingLimit>(step.count, input);
 }
 
 }  // namespace tailrace

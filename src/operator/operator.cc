@@ -4,12 +4,15 @@
 
 namespace tailrace {
 
-bool NeedsAllRows(const PlanNode& node) { return std::holds_alternative<LimitStep>(node.step); }
+bool NeedsOwnThread(const PlanNode& node) {
+  return !std::holds_alternative<FilterStep>(node.step) &&
+         !std::holds_alternative<ProjectStep>(node.step);
+}
 
-std::unique_ptr<Operator> MakeOperator(const PlanNode& node) {
+OperatorPtr MakeOperator(const PlanNode& node, const JobContext& context) {
   return std::visit(Overloaded{
-                        [](const ReadStep&) { return std::unique_ptr<Operator>(); },
-                        [&](const auto& step) { return MakeOperator(step, node); },
+                        [](const ReadStep&) { return OperatorPtr(); },
+                        [&](const auto& step) { return MakeOperator(step, node, context); },
                     },
                     node.step);
 }

@@ -15,11 +15,11 @@ class Project final : public Operator {
     }
   }
 
-  std::optional<ChangeBatch> Process(ChangeBatch batch) override {
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
     arrow::ArrayVector columns;
     for (const Evaluator& evaluate : evaluators_) columns.push_back(evaluate(*batch.rows()));
-    return ChangeBatch(arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns)),
-                       batch.kinds());
+    emit(ChangeBatch(arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns)),
+                     batch.kinds()));
   }
 
  private:
@@ -29,8 +29,9 @@ class Project final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> MakeOperator(const ProjectStep& project, const PlanNode& node) {
-  return std::make_unique<Project>(project, node);
+OperatorPtr MakeOperator(const ProjectStep& step, const PlanNode& node,
+                         const JobContext& /*context*/) {
+  return std::make_unique<Project>(step, node);
 }
 
 }  // namespace tailrace

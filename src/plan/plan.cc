@@ -10,8 +10,6 @@
 namespace tailrace {
 namespace {
 
-Plan Share(PlanNode node) { return std::make_shared<PlanNode>(std::move(node)); }
-
 std::string OutputName(const Expression& column, size_t position) {
   if (const auto& alias = column.node().alias) return *alias;
   if (const auto* reference = As<ColumnRef>(column)) return reference->name;
@@ -32,52 +30,90 @@ Names ProjectKey(const Names& key, const std::vector<Expression>& columns, const
   return projected;
 }
 
-bool ReadsAny(const Expression& expression, const Names& columns) {
-  Names read;
-  CollectColumns(expression, read);
-  return std::ranges::find_first_of(read, columns) != read.end();
+// The job's time zone is not known yet, and does not bear on what is valid.
+Expression Checked(const Expression& expression, const Schema& schema) {
+  return Resolve(expression, schema, TimeZone());
+}
+
+StreamProperties Derive(const ReadStep& read, const StreamProperties& /*none*/) {
+  StreamProperties output = read.source->properties();
+  output.schema = read.request.columns;
+  output.key = ContainsAll(NamesOf(output.schema), read.key) ? read.key : Names();
+  return output;
+}
+
+StreamProperties Derive(const FilterStep& filter, const StreamProperties& input) {
+  CheckIsCondition(Checked(filter.predicate, input.schema), input.schema);
+  return input;
+}
+
+StreamProperties Derive(const ProjectStep& project, const StreamProperties& input) {
+  StreamProperties output{.schema = {}, .change_mode = input.change_mode, .bounded = input.bounded};
+  for (const Expression& column : project.columns) {
+    const std::string name = OutputName(column, output.schema.size());
+    output.schema.push_back({name, ResultType(Checked(column, input.schema), input.schema)});
+    if (ReadsAny(column, input.event_columns)) output.event_columns.push_back(name);
+    if (ReadsAny(column, input.blank_columns)) output.blank_columns.push_back(name);
+  }
+  CheckNames(output.schema);
+  output.key = ProjectKey(input.key, project.columns, output.schema);
+  return output;
+}
+
+StreamProperties Derive(const LimitStep& limit, const StreamProperties& input) {
+  if (limit.count < 0) Fail(ErrorKind::kInvalidArgument, "A limit cannot be negative.");
+  return {.schema = input.schema, .key = input.key};
+}
+
+/// An input row's matches differ in the part of the table's key that the lookup leaves open.
+Names JoinedKey(const LookupStep& lookup, Names key) {
+  if (key.empty() || lookup.is_unique()) return key;
+  Names open = lookup.table_key;
+  std::erase_if(open, [&](const auto& name) { return Contains(lookup.view.request.key, name); });
+  open = ProjectKey(open, lookup.view.columns, lookup.view.schema);
+  if (open.empty()) return {};
+  key.insert(key.end(), open.begin(), open.end());
+  return key;
+}
+
+StreamProperties Derive(const LookupStep& lookup, const StreamProperties& input) {
+  StreamProperties output = input;
+  for (const auto& [name, type] : lookup.view.schema) {
+    output.schema.push_back({name, lookup.type == JoinType::kLeft ? type.Nullable() : type});
+    if (!lookup.remembers) output.blank_columns.push_back(name);
+  }
+  if (lookup.condition) CheckIsCondition(Checked(*lookup.condition, output.schema), output.schema);
+  output.key = JoinedKey(lookup, input.key);
+  // An upsert could not remove the matches that its row no longer has.
+  if (input.change_mode == ChangeMode::kUpsert && !lookup.is_unique()) {
+    output.change_mode = ChangeMode::kRetract;
+  }
+  return output;
+}
+
+StreamProperties Derive(const NormalizeStep& /*step*/, StreamProperties input) {
+  input.change_mode = ChangeMode::kRetract;
+  return input;
+}
+
+StreamProperties Derive(const RekeyStep& rekey, StreamProperties input) {
+  input.change_mode = ChangeMode::kUpsert;
+  input.key = rekey.key;
+  return input;
 }
 
 }  // namespace
 
+Plan Extend(Plan input, Step step) {
+  const StreamProperties none;
+  StreamProperties output =
+      std::visit([&](const auto& one) { return Derive(one, input ? input->output : none); }, step);
+  return std::make_shared<PlanNode>(PlanNode{std::move(step), std::move(input), std::move(output)});
+}
+
 Plan PlanRead(std::shared_ptr<const Source> source) {
-  ReadRequest everything{source->properties().schema};
-  return PlanRead(std::move(source), std::move(everything));
-}
-
-Plan PlanRead(std::shared_ptr<const Source> source, ReadRequest request) {
-  StreamProperties output = source->properties();
-  output.schema = request.columns;
-  if (!ContainsAll(NamesOf(output.schema), output.key)) output.key.clear();
-  return Share({ReadStep{std::move(source), std::move(request)}, nullptr, std::move(output)});
-}
-
-Plan PlanFilter(Plan input, Expression predicate) {
-  StreamProperties output = input->output;
-  // The job's time zone is not known yet, and does not bear on what is valid.
-  CheckIsCondition(Resolve(predicate, output.schema, TimeZone()), output.schema);
-  return Share({FilterStep{std::move(predicate)}, std::move(input), std::move(output)});
-}
-
-Plan PlanProject(Plan input, std::vector<Expression> columns) {
-  const StreamProperties& before = input->output;
-  StreamProperties output{
-      .schema = {}, .change_mode = before.change_mode, .bounded = before.bounded};
-  for (const Expression& column : columns) {
-    const std::string name = OutputName(column, output.schema.size());
-    output.schema.push_back(
-        {name, ResultType(Resolve(column, before.schema, TimeZone()), before.schema)});
-    if (ReadsAny(column, before.event_columns)) output.event_columns.push_back(name);
-  }
-  CheckNames(output.schema);
-  output.key = ProjectKey(before.key, columns, output.schema);
-  return Share({ProjectStep{std::move(columns)}, std::move(input), std::move(output)});
-}
-
-Plan PlanLimit(Plan input, int64_t count) {
-  if (count < 0) Fail(ErrorKind::kInvalidArgument, "A limit cannot be negative.");
-  StreamProperties output{.schema = input->output.schema, .key = input->output.key};
-  return Share({LimitStep{count}, std::move(input), std::move(output)});
+  const StreamProperties& whole = source->properties();
+  return Extend(nullptr, ReadStep{std::move(source), {whole.schema}, whole.key});
 }
 
 const ReadStep& ReadOf(const Plan& plan) {

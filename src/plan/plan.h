@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
+#include "connector/lookup.h"
 #include "connector/source.h"
 #include "tailrace/expression.h"
 
@@ -13,6 +15,8 @@ namespace tailrace {
 struct ReadStep {
   std::shared_ptr<const Source> source;
   ReadRequest request;
+  /// The source's own, or what the server has said.
+  Names key;
 };
 
 struct FilterStep {
@@ -28,22 +32,49 @@ struct LimitStep {
   int64_t count;
 };
 
+/// Gives the input's columns, and then the view's.
+struct LookupStep {
+  /// True if no row can have two matches.
+  bool is_unique() const { return !table_key.empty() && ContainsAll(view.request.key, table_key); }
+
+  DimensionView view;
+  /// The view's table, and the columns that identify a row of it.
+  std::shared_ptr<const Source> source;
+  Names table_key;
+  JoinType type = JoinType::kInner;
+  /// Over the input; one for each column of the request's key.
+  std::vector<Expression> probes = {};
+  /// What else must hold of a match, over the output.
+  std::optional<Expression> condition = std::nullopt;
+  /// False if retractions may leave the view's columns blank, or do not need them.
+  bool remembers = true;
+};
+
+/// Turns upserts into retractions and additions.
+struct NormalizeStep {};
+
+/// Makes upserts by a key that is not known to be unique in the input.
+struct RekeyStep {
+  Names key;
+};
+
+using Step = std::variant<ReadStep, FilterStep, ProjectStep, LimitStep, LookupStep, NormalizeStep,
+                          RekeyStep>;
+
 struct PlanNode;
 using Plan = std::shared_ptr<const PlanNode>;
 
 struct PlanNode {
-  std::variant<ReadStep, FilterStep, ProjectStep, LimitStep> step;
+  Step step;
   /// Null for a read.
   Plan input;
   StreamProperties output;
 };
 
-// Each of these checks its arguments against the input and derives the output's properties.
+/// Checks the step against its input, and derives the output's properties.
+Plan Extend(Plan input, Step step);
+
 Plan PlanRead(std::shared_ptr<const Source> source);
-Plan PlanRead(std::shared_ptr<const Source> source, ReadRequest request);
-Plan PlanFilter(Plan input, Expression predicate);
-Plan PlanProject(Plan input, std::vector<Expression> columns);
-Plan PlanLimit(Plan input, int64_t count);
 
 const ReadStep& ReadOf(const Plan& plan);
 

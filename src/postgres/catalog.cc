@@ -69,7 +69,8 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
       SELECT DISTINCT ON (attnum) attname, attnum, format_type(atttypid, atttypmod), type,
              typtype = 'e', modifier, CASE WHEN base IS NULL THEN 0 ELSE greatest(dimensions, 1) END,
              typdelim, atttypid, coalesce(base, type), attnotnull, {1},
-             ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), {2}
+             ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), {2},
+             format_type(coalesce(base, type), -1)
       FROM peeled JOIN pg_attribute a USING (attnum) JOIN pg_type t ON t.oid = type
       WHERE attrelid = {0} ORDER BY attnum, depth DESC)",
       table, HasModernCatalog(connection) ? "attgenerated <> ''" : "false",
@@ -92,6 +93,7 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
     column.enum_labels = row.List();
     std::ranges::sort(column.enum_labels);
     column.version = row.Text();
+    column.base_type_name = row.Text();
   }
   return columns;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/lookup.h"
 #include "core/option_reader.h"
 #include "postgres/client/client.h"
 #include "tailrace/value.h"
@@ -36,19 +37,31 @@ struct StreamOptions {
   std::optional<std::string> slot;
 };
 
+struct KeyLookupOptions : LookupOptions {
+  Duration timeout{};
+  bool allows_column_table = false;
+  bool inserts_misses = false;
+  bool push_filters = false;
+  /// False if that is only the default.
+  bool asked_to_push_filters = false;
+};
+
+/// Why a read skips those.
+constexpr std::string_view kForLookupsOnly = "for lookup joins only";
+
 struct ReadOptions {
   /// Throws unless each of these options is valid, alone and with the others.
   static ReadOptions Read(OptionReader& read, bool has_primary_key);
-  /// Throws unless the server and the table are named, and well.
-  void CheckComplete() const;
 
   Client ScanClient(const std::stop_token& stop) const;
+  Client LookupClient(const std::stop_token& stop) const;
   Client StreamClient(const std::stop_token& stop) const;
 
   ClientOptions client;
   /// As the user typed it.
   std::string table;
   ScanOptions scan;
+  KeyLookupOptions lookup;
   /// Not set for a bulk scan.
   std::optional<StreamOptions> stream;
   PartitionMode partition_mode = PartitionMode::kDisable;

@@ -11,6 +11,7 @@
 namespace tailrace::postgres {
 
 using Oid = uint32_t;
+constexpr Oid kTextOid = 25;
 /// A position in the write-ahead log.
 using Lsn = uint64_t;
 

@@ -33,6 +33,8 @@ struct Column {
   Names enum_labels;
   /// Changes with any DDL on the column.
   std::string version;
+  /// How SQL names the base type, with no length or precision.
+  std::string base_type_name = {};
 };
 
 struct UniqueKey {
@@ -70,6 +72,14 @@ struct Table {
   const Column* FindColumn(std::string_view column) const;
   const Member* FindMember(Oid oid) const;
   const UniqueKey* primary_key() const;
+
+  /// Throws, with a suggestion, if there is none.
+  const Column& ColumnNamed(const std::string& column) const;
+  /// A unique key within `declared`, or the primary key if that is empty. One of exactly those
+  /// columns comes first.
+  const UniqueKey* KeyWithin(const Names& declared) const;
+  /// Throws unless the columns are unique, as far as the catalogue can tell.
+  void CheckKey(const Names& declared) const;
 
   /// The members' OIDs as an SQL array.
   std::string MemberOids() const;

@@ -21,29 +21,6 @@ PgType TypeOf(Metadata metadata) {
                                       : PgType{"bigint", Scalar::kInt8};
 }
 
-[[noreturn]] void FailNoColumn(const Table& table, const std::string& name) {
-  Names names;
-  for (const Column& column : table.columns) names.push_back(column.name);
-  Fail(ErrorKind::kSchema, "{} has no column '{}'.{}", table.label(), name,
-       MetadataNamed(name) ? " That is a metadata column, which needs binlog=True."
-                           : SuggestNearest(name, names));
-}
-
-void CheckKey(const Table& table, const Names& key) {
-  const char kind = table.root().kind;
-  if (key.empty() || kind == relkind::kView || kind == relkind::kForeign) return;
-  for (const std::string& name : key) {
-    if (table.FindColumn(name) == nullptr) FailNoColumn(table, name);
-  }
-  const auto covered = [&](const UniqueKey& unique) { return ContainsAll(key, unique.columns); };
-  if (std::ranges::any_of(table.keys, covered)) return;
-  const UniqueKey* primary = table.primary_key();
-  Fail(ErrorKind::kSchema, "primary_key ({}) is not unique in {}: no unique index says so. {}",
-       Join(key), table.label(),
-       primary != nullptr ? fmt::format("Its primary key is ({}).", Join(primary->columns))
-                          : "Add a primary key to the table, or leave primary_key out.");
-}
-
 }  // namespace
 
 std::optional<Metadata> MetadataNamed(std::string_view name) {
@@ -90,9 +67,13 @@ std::vector<BoundColumn> TableRead::Bind(const Table& table) const {
     const bool may_be_metadata =
         options.stream && (physical == nullptr || !options.stream->prefer_physical_columns);
     const auto metadata = may_be_metadata ? MetadataNamed(field.name) : std::nullopt;
-    if (!metadata && physical == nullptr) FailNoColumn(table, field.name);
+    if (!metadata && physical == nullptr && MetadataNamed(field.name)) {
+      Fail(ErrorKind::kSchema,
+           "{} has no column '{}'. That is a metadata column, which needs binlog=True.",
+           table.label(), field.name);
+    }
 
-    const PgType type = metadata ? TypeOf(*metadata) : physical->type;
+    const PgType type = metadata ? TypeOf(*metadata) : table.ColumnNamed(field.name).type;
     if (!CanRead(type, field.type)) {
       Fail(ErrorKind::kSchema,
            "The column '{}' of {} is {}, which cannot be read as {}. Declare it as {}.", field.name,
@@ -101,7 +82,7 @@ std::vector<BoundColumn> TableRead::Bind(const Table& table) const {
     const bool as_text = metadata || NeedsText(type, field.type);
     columns.push_back({{field, type, as_text ? Format::kText : Format::kBinary}, metadata});
   }
-  CheckKey(table, declared_key);
+  table.CheckKey(declared_key);
   return columns;
 }
 

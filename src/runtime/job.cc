@@ -23,12 +23,12 @@ std::vector<const PlanNode*> OperatorsOf(const Plan& plan) {
 
 }  // namespace
 
-Job::Job(Plan plan, JobConfig config)
+Job::Job(Plan plan, JobConfig config, std::shared_ptr<Metrics> metrics)
     : plan_(std::move(plan)),
       read_(ReadOf(plan_)),
       process_(getpid()),
-      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false},
-      driver_(context_.stop),
+      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false, std::move(metrics)},
+      driver_(context_.stop, read_.request),
       output_(kChannelBytes, !read_.source->caps_batches()),
       thread_([this] {
         Guard([this] { Run(); });
@@ -37,30 +37,31 @@ Job::Job(Plan plan, JobConfig config)
       }) {}
 
 void Job::Run() {
-  const auto enumerator = read_.source->CreateEnumerator(read_.request, context_);
   const std::vector<const PlanNode*> nodes = OperatorsOf(plan_);
   const auto first_serial =
-      std::ranges::find_if(nodes, [](const PlanNode* node) { return NeedsAllRows(*node); });
+      std::ranges::find_if(nodes, [](const PlanNode* node) { return NeedsOwnThread(*node); });
   if (first_serial == nodes.end()) {
-    RunReaders(*enumerator, nodes, output_);
+    RunReaders(nodes, output_);
     return;
   }
-  Channel gathered(kChannelBytes, /*merges=*/false);
-  Chain chain({first_serial, nodes.end()}, output_);
+  Channel gathered(kChannelBytes, !read_.source->caps_batches());
+  // Before the source opens, as loading a dimension table may take long.
+  Chain chain({first_serial, nodes.end()}, output_, context_, /*waits=*/true);
   const std::jthread serial([&] { Guard([&] { RunSerialOperators(gathered, chain); }); });
-  Guard([&] { RunReaders(*enumerator, {nodes.begin(), first_serial}, gathered); });
+  Guard([&] { RunReaders({nodes.begin(), first_serial}, gathered); });
   gathered.Close();
 }
 
-void Job::RunReaders(SplitEnumerator& enumerator, std::span<const PlanNode* const> nodes,
-                     Channel& output) {
-  const int count = std::clamp(enumerator.parallelism(), 1, context_.config.parallelism);
+void Job::RunReaders(std::span<const PlanNode* const> nodes, Channel& output) {
+  const auto enumerator = read_.source->CreateEnumerator(read_.request, context_);
+  const int count = std::clamp(enumerator->parallelism(), 1, context_.config.parallelism);
   driver_.SetReaderCount(count);
   std::vector<std::jthread> threads;
   // Guarded here, so that a failure stops the threads before they are joined.
   Guard([&] {
     for (int index = 0; index < count; ++index) {
-      threads.emplace_back([this, index, chain = std::make_unique<Chain>(nodes, output)] {
+      auto operators = std::make_unique<Chain>(nodes, output, context_, /*waits=*/false);
+      threads.emplace_back([this, index, chain = std::move(operators)] {
         std::unique_ptr<SourceReader> reader;  // Closes only once the others are told to stop.
         Guard([&] {
           reader = read_.source->CreateReader(read_.request, context_);
@@ -69,14 +70,13 @@ void Job::RunReaders(SplitEnumerator& enumerator, std::span<const PlanNode* cons
       });
     }
     LeaveStarting(Phase::kRunning);
-    driver_.RunEnumerator(enumerator);
+    driver_.RunEnumerator(*enumerator);
   });
 }
 
 void Job::RunSerialOperators(Channel& input, Chain& chain) {
   while (!chain.finished()) {
     const Deadline never = Clock::now() + kForever;
-    chain.WaitForRoom(never, context_.stop);
     auto element = input.Pop(ResultStream::kAnySize, never).value_or(EndOfRows{});
     if (std::holds_alternative<EndOfRows>(element)) return;
     if (auto* batch = std::get_if<ChangeBatch>(&element)) {
@@ -126,18 +126,22 @@ std::optional<ChangeBatch> Job::Next(int64_t max_rows, Deadline deadline) {
   if (!runs_in_this_process()) {
     Fail(ErrorKind::kUnsupported, "A job does not survive fork(); start it in the child process.");
   }
-  while (!finished_) {
-    auto element = output_.Pop(max_rows, deadline);
-    if (!element || finished_) break;
+  while (auto element = Pop(max_rows, deadline)) {
     if (auto* batch = std::get_if<ChangeBatch>(&*element)) return std::move(*batch);
-    if (const auto* barrier = std::get_if<Barrier>(&*element)) {
-      driver_.CompleteCheckpoint(*barrier);
-    } else {
-      RethrowFailure();
-      finished_ = true;
-    }
+    if (std::holds_alternative<EndOfRows>(*element)) break;
+    CompleteCheckpoint(std::get<Barrier>(*element));
   }
   return std::nullopt;
+}
+
+std::optional<Channel::Element> Job::Pop(int64_t max_rows, Deadline deadline) {
+  auto element = finished_ ? std::nullopt : output_.Pop(max_rows, deadline);
+  if (finished_) return EndOfRows{};
+  if (element && std::holds_alternative<EndOfRows>(*element)) {
+    RethrowFailure();
+    finished_ = true;
+  }
+  return element;
 }
 
 void Job::Close() {

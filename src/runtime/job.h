@@ -19,10 +19,10 @@ namespace tailrace {
 /// Runs an optimised plan on threads of its own. Thread-safe.
 ///
 /// Each reader's thread also runs the operators that judge rows one by one. If an operator needs
-/// all rows, one more thread runs it and those after it.
+/// all rows or waits, one more thread runs it and those after it.
 class Job {
  public:
-  Job(Plan plan, JobConfig config);
+  Job(Plan plan, JobConfig config, std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>());
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() { Close(); }
@@ -32,8 +32,15 @@ class Job {
   bool WaitUntilStarted(Deadline deadline);
   /// Nothing at the deadline or the end. Throws the job's failure after the rows before it.
   std::optional<ChangeBatch> Next(int64_t max_rows, Deadline deadline);
+  /// The same for a consumer that says itself when the rows before a barrier are delivered.
+  std::optional<Channel::Element> Pop(int64_t max_rows, Deadline deadline);
+  void CompleteCheckpoint(Barrier barrier) { driver_.CompleteCheckpoint(barrier); }
+  bool awaits_checkpoint() const { return driver_.awaits_checkpoint(); }
+
   bool finished() const { return finished_; }
   bool is_scanning() const { return driver_.is_scanning(); }
+  /// Ends the rows early, and does not wait.
+  void RequestStop() { stop_.request_stop(); }
   void Close();
 
   /// False in a forked child, which has the job's memory but not its threads.
@@ -43,8 +50,7 @@ class Job {
   enum class Phase : uint8_t { kStarting, kRunning, kFailedToStart };
 
   void Run();
-  void RunReaders(SplitEnumerator& enumerator, std::span<const PlanNode* const> nodes,
-                  Channel& output);
+  void RunReaders(std::span<const PlanNode* const> nodes, Channel& output);
   void RunSerialOperators(Channel& input, Chain& chain);
 
   /// Turns an exception from `work` into the job's failure.

@@ -11,6 +11,14 @@ namespace {
 /// How often checkpoints start, and the longest that a source goes without a call.
 constexpr std::chrono::milliseconds kTick(100);
 
+/// A sink that wrote between the halves of an update would remove its row for a moment.
+void JoinSplitUpdates(std::vector<ChangeBatch>& batches) {
+  const auto ends_in_half = [](const ChangeBatch& batch) {
+    return !batch.inserts_only() && batch.kinds().back() == RowKind::kUpdateBefore;
+  };
+  if (std::ranges::any_of(batches, ends_in_half)) batches = {ChangeBatch::Concatenate(batches)};
+}
+
 }  // namespace
 
 void SourceDriver::CompleteCheckpoint(Barrier barrier) {
@@ -24,10 +32,11 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
   CheckpointId completed = 0;
   while (AssignSplits(enumerator)) {
     is_scanning_ = enumerator.is_scanning();
+    awaits_checkpoint_ = enumerator.awaits_checkpoint();
     const bool due = tick.Due();
     if (due) enumerator.KeepAlive();
     // One at a time, or barriers would pile up behind a consumer that pauses.
-    if (started == completed && (due || enumerator.awaits_checkpoint())) {
+    if (started == completed && (due || awaits_checkpoint_)) {
       enumerator.SaveState(++started);
       for (ReaderSlot& reader : readers_) {
         if (!reader.finished) reader.commands.Post(Barrier{started});
@@ -113,6 +122,7 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
       reader.KeepAlive();
     } else {
       Polled polled = reader.Poll(Clock::now() + kTick);
+      if (keeps_updates_whole_) JoinSplitUpdates(polled.batches);
       for (ChangeBatch& batch : polled.batches) chain.Push(std::move(batch));
       for (Split& split : polled.finished) reports_.Post(SplitFinished{index, std::move(split)});
       open_splits -= polled.finished.size();

@@ -15,7 +15,8 @@ namespace tailrace {
 /// starts checkpoints and reports their completion. Each `Run` method needs a thread of its own.
 class SourceDriver {
  public:
-  explicit SourceDriver(std::stop_token stop) : stop_(std::move(stop)) {}
+  SourceDriver(std::stop_token stop, const ReadRequest& request)
+      : stop_(std::move(stop)), keeps_updates_whole_(request.whole_updates) {}
 
   /// Before any `Run` method.
   void SetReaderCount(int count) { readers_.resize(count); }
@@ -28,6 +29,8 @@ class SourceDriver {
   void CompleteCheckpoint(Barrier barrier);
 
   bool is_scanning() const { return is_scanning_; }
+  /// True while the source cannot go on until a checkpoint completes.
+  bool awaits_checkpoint() const { return awaits_checkpoint_; }
 
  private:
   struct Idle {};
@@ -55,10 +58,12 @@ class SourceDriver {
   void ServeCommands(int index, SourceReader& reader, Chain& chain);
 
   std::stop_token stop_;
+  bool keeps_updates_whole_;
   std::deque<ReaderSlot> readers_;
   Mailbox<Report> reports_;
   std::atomic<CheckpointId> completed_ = 0;
   std::atomic<bool> is_scanning_ = true;
+  std::atomic<bool> awaits_checkpoint_ = false;
 };
 
 }  // namespace tailrace

@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <map>
 
-#include "hologres/codec/spelling.h"
 #include "hologres/split.h"
 #include "postgres/codec/row_decoder.h"
+#include "postgres/codec/spelling.h"
 #include "support/checks.h"
 #include "support/driver.h"
 #include "support/sql_backend.h"
@@ -242,7 +242,7 @@ TEST(Spell, WritesValuesAsPostgresDoes) {
     for (const std::string& text : printed) decoder.StageRow()[0] = postgres::Cell::Of(text);
     size_t row = 0;
     for (const Value& value : ColumnOf(ChangeBatch::Concatenate(decoder.Finish()), 0)) {
-      EXPECT_EQ(hologres::Spell(value, type), printed.at(row++)) << expression;
+      EXPECT_EQ(postgres::Spell(value, type), printed.at(row++)) << expression;
     }
     EXPECT_EQ(row, printed.size());
   }

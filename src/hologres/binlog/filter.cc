@@ -1,9 +1,9 @@
 #include "hologres/binlog/filter.h"
 
 #include <array>
-#include <cstring>
 
 #include "expression/node.h"
+#include "hologres/codec/row_writer.h"
 #include "hologres/codec/value_decoder.h"
 
 namespace tailrace::hologres {
@@ -26,21 +26,16 @@ std::string BytesField(int number, const std::string& bytes) {
   return Varint((number << 3) | 2) + Varint(bytes.size()) + bytes;
 }
 
-/// A binary row of one field, whose slot starts with the low `width` bytes of `slot`.
-std::string RowOf(int64_t slot, size_t width) {
-  std::string row(16, '\0');
-  std::memcpy(&row[8], &slot, width);
-  return row;
+std::string RowOf(int64_t bits, size_t width) {
+  auto row = BinaryRowWriter::ForRow(1);
+  row.SetFixed(0, bits, width);
+  return row.bytes();
 }
 
 std::string RowOf(const std::string& text) {
-  if (text.size() > 7) {
-    return RowOf((int64_t{16} << 32) | std::ssize(text), 8) + text +
-           std::string((8 - (text.size() % 8)) % 8, '\0');
-  }
-  std::string row = RowOf(0, 0).replace(8, text.size(), text);
-  row.back() = static_cast<char>(0x80 | text.size());
-  return row;
+  auto row = BinaryRowWriter::ForRow(1);
+  row.SetBytes(0, text);
+  return row.bytes();
 }
 
 std::optional<std::string> RowOf(const Value& value, const WireColumn& column, Function function) {
@@ -92,9 +87,9 @@ class Encoder {
 
   std::string NullTest(int operation, const Expression& subject) const {
     const WireColumn* const column = ColumnOf(subject);
-    std::string null_row = RowOf(0, 0);
-    null_row[1] = 1;
-    return column != nullptr ? Filter(operation, *column, null_row) : "";
+    auto null_row = BinaryRowWriter::ForRow(1);
+    null_row.SetNull(0);
+    return column != nullptr ? Filter(operation, *column, null_row.bytes()) : "";
   }
 
   std::string Comparison(Function function, const Expression& subject,

@@ -47,7 +47,7 @@ class ShardStream {
   ShardProgress progress_;
   std::shared_ptr<const BoundPart> part_;
   std::optional<BinlogLayout> layout_;
-  std::unique_ptr<Connection> connection_;
+  postgres::Lease connection_;
   std::unique_ptr<postgres::CopyChannel> channel_;
   bool is_checked_ = false;
   Periodic status_{std::chrono::seconds(10)};

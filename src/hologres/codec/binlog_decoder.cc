@@ -79,18 +79,18 @@ void BinlogDecoder::Decode(const BinlogMessage& message, const BinlogLayout& lay
                            ShardProgress& progress) {
   for (size_t i = 0; i < message.size(); ++i) {
     if (const std::string_view row = message[i]; !row.empty()) {
-      DecodeRow(row, layout, progress);
+      DecodeRow(row, i + 1 == message.size(), layout, progress);
     } else if (!progress.row_before.empty()) {
-      DeleteRowBefore(layout, progress);  // The update took its key out of the filter.
+      StageRowBefore(layout, progress);  // The update took its key out of the filter.
     }
     if (rows_.should_flush()) Flush();
   }
   // The server has nothing more, so the update took its row to a partition that is not read.
-  if (message.size() == 0 && !progress.row_before.empty()) DeleteRowBefore(layout, progress);
+  if (message.size() == 0 && !progress.row_before.empty()) StageRowBefore(layout, progress);
   Flush();
 }
 
-void BinlogDecoder::DecodeRow(std::string_view bytes, const BinlogLayout& layout,
+void BinlogDecoder::DecodeRow(std::string_view bytes, bool is_last, const BinlogLayout& layout,
                               ShardProgress& progress) {
   const BinaryRow row(bytes, layout.fields);
   const int64_t lsn = row.Int64(kLsnField);
@@ -100,22 +100,22 @@ void BinlogDecoder::DecodeRow(std::string_view bytes, const BinlogLayout& layout
   position.seen_lsn = std::max(position.seen_lsn, lsn);
   position.complete_until = written_at;
   if (!kind) {
-    if (!progress.row_before.empty()) DeleteRowBefore(layout, progress);
+    if (!progress.row_before.empty()) StageRowBefore(layout, progress);
     return;
   }
   if (lsn <= position.lsn) FailMalformed("a binlog record out of order");
 
   if (written_at >= position.not_before) {
     position.not_before = 0;
-    if (mode_ == ChangeLogMode::kUpsert && kind == RowKind::kUpdateBefore) {
+    if (!progress.row_before.empty()) {
+      const bool is_replaced = mode_ == ChangeLogMode::kUpsert && kind == RowKind::kUpdateAfter &&
+                               HaveSameKey({progress.row_before, layout.fields}, row, layout);
+      if (!is_replaced) StageRowBefore(layout, progress);
+      progress.row_before.clear();
+    }
+    if (kind == RowKind::kUpdateBefore && (mode_ == ChangeLogMode::kUpsert || is_last)) {
       progress.row_before = bytes;
       return;
-    }
-    if (!progress.row_before.empty()) {
-      const bool replaces_it = kind == RowKind::kUpdateAfter &&
-                               HaveSameKey({progress.row_before, layout.fields}, row, layout);
-      if (!replaces_it) DeleteRowBefore(layout, progress);
-      progress.row_before.clear();
     }
     Stage(*kind, row, layout, progress.shard);
     rows_.CountBytes(bytes.size());
@@ -124,9 +124,10 @@ void BinlogDecoder::DecodeRow(std::string_view bytes, const BinlogLayout& layout
   position.written_at = written_at;
 }
 
-void BinlogDecoder::DeleteRowBefore(const BinlogLayout& layout, ShardProgress& progress) {
+void BinlogDecoder::StageRowBefore(const BinlogLayout& layout, ShardProgress& progress) {
   const BinaryRow row(scratch_.emplace_back(std::exchange(progress.row_before, {})), layout.fields);
-  Stage(RowKind::kDelete, row, layout, progress.shard);
+  Stage(mode_ == ChangeLogMode::kUpsert ? RowKind::kDelete : RowKind::kUpdateBefore, row, layout,
+        progress.shard);
   progress.position.lsn = row.Int64(kLsnField);
   progress.position.written_at = row.Int64(kTimeField);
 }

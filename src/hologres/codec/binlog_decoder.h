@@ -24,7 +24,7 @@ struct BinlogLayout {
 struct ShardProgress {
   int32_t shard = 0;
   Position position;
-  /// In UPSERT mode, the first half of an update, which the position has not passed yet.
+  /// The first half of an update, while it waits for the second. The position has not passed it.
   std::string row_before;
 };
 
@@ -42,8 +42,9 @@ class BinlogDecoder {
   std::vector<ChangeBatch> Finish();
 
  private:
-  void DecodeRow(std::string_view bytes, const BinlogLayout& layout, ShardProgress& progress);
-  void DeleteRowBefore(const BinlogLayout& layout, ShardProgress& progress);
+  void DecodeRow(std::string_view bytes, bool is_last, const BinlogLayout& layout,
+                 ShardProgress& progress);
+  void StageRowBefore(const BinlogLayout& layout, ShardProgress& progress);
   bool HaveSameKey(const BinaryRow& one, const BinaryRow& other, const BinlogLayout& layout) const;
   void Stage(RowKind kind, const BinaryRow& row, const BinlogLayout& layout, const int32_t& shard);
   void Flush();

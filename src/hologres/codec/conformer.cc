@@ -6,7 +6,7 @@
 
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
-#include "hologres/codec/spelling.h"
+#include "postgres/codec/spelling.h"
 
 namespace tailrace::hologres {
 namespace {
@@ -54,7 +54,7 @@ Conformer::Array Conformer::Convert(const Array& values, const WireColumn& colum
   }
   return DecodeText(column, values->length(), [&](int64_t row) -> std::optional<std::string> {
     if (values->IsNull(row)) return std::nullopt;
-    return Spell(ValueAt(*values, row), inferred);
+    return postgres::Spell(ValueAt(*values, row), inferred);
   });
 }
 

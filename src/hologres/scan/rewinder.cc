@@ -4,17 +4,17 @@
 #include <arrow/record_batch.h>
 
 #include "core/arrow_bridge.h"
-#include "core/row_key.h"
+#include "core/row_bytes.h"
 
 namespace tailrace::hologres {
 
 template <typename Visit>
 void Rewinder::ForEachKey(const ChangeBatch& batch, Visit visit) const {
-  const arrow::ArrayVector columns = batch.rows()->columns();
+  const RowEncoder encoder(Unwrap(batch.rows()->SelectColumns(key_))->columns());
   std::string key;
   for (int64_t row = 0, rows = batch.num_rows(); row < rows; ++row) {
     key.clear();
-    for (const int column : key_) AppendRowKey(*columns[column], row, key);
+    encoder.Append(row, key);
     visit(key, batch.kind(row));
   }
 }

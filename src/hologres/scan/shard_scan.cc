@@ -3,7 +3,6 @@
 #include "postgres/push_down.h"
 
 namespace tailrace::hologres {
-namespace {
 
 using postgres::QuoteIdentifier;
 using postgres::Scalar;
@@ -29,8 +28,6 @@ std::string InLogicalPartitions(const LogicalPartitions& partitions) {
   }
   return fmt::format("({})", Join(alternatives, " OR "));
 }
-
-}  // namespace
 
 ShardQuery::ShardQuery(const Read& read, const Table& table, const Columns& columns,
                        const ShardSplit& split) {

@@ -10,6 +10,14 @@
 
 namespace tailrace::hologres {
 
+/// SQL for a stored column, in the type that it is inferred as.
+std::string SelectItem(const WireColumn& column);
+std::string InLogicalPartitions(const LogicalPartitions& partitions);
+/// Makes the session's text output exact and of one form.
+inline std::string TextSettings() {
+  return "set TimeZone = 'UTC';" + postgres::TextOutputSettings("set");
+}
+
 struct ShardQuery {
   /// The SELECT of the stored columns for the split's shards.
   ShardQuery(const Read& read, const Table& table, const Columns& columns, const ShardSplit& split);

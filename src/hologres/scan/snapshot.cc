@@ -96,7 +96,7 @@ void Snapshot::ReadOverlap(Deadline deadline) {
   const postgres::Patience& patience = session_.client().patience();
   if (stream.position().seen_lsn > before) give_up_ = Clock::now() + patience.timeout;
   if (Clock::now() > give_up_) patience.GiveUp();
-  if (stream.position().seen_lsn >= overlap_end_) EndOverlap();
+  if (stream.split().position.seen_lsn >= overlap_end_) EndOverlap();
 }
 
 void Snapshot::EndOverlap() {

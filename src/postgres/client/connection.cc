@@ -25,8 +25,10 @@ std::optional<ServerError> ErrorOf(const PGresult* result) {
     return std::string_view(text != nullptr ? text : "");
   };
   if (field(PG_DIAG_SQLSTATE).empty()) return std::nullopt;
-  return ServerError(field(PG_DIAG_SQLSTATE), field(PG_DIAG_MESSAGE_PRIMARY),
-                     field(PG_DIAG_MESSAGE_DETAIL), field(PG_DIAG_MESSAGE_HINT));
+  return ServerError(
+      field(PG_DIAG_SQLSTATE), field(PG_DIAG_MESSAGE_PRIMARY), field(PG_DIAG_MESSAGE_DETAIL),
+      field(PG_DIAG_MESSAGE_HINT),
+      {std::string(field(PG_DIAG_COLUMN_NAME)), std::string(field(PG_DIAG_CONSTRAINT_NAME))});
 }
 
 }  // namespace
@@ -86,26 +88,45 @@ Rows Connection::QueryCatalog(std::string_view sql) {
                   sql));
 }
 
-Rows Connection::Query(const std::string& sql, std::span<const Parameter> parameters,
-                       Format format) {
+Rows Connection::Execute(const Statement& statement, Format format) {
+  if (statement.copy_data) {
+    return Collect(PQsendQuery(handle_.get(), statement.sql.c_str()) != 0, {},
+                   *statement.copy_data);
+  }
   std::vector<Oid> types;
-  std::vector<std::string> copies;  // libpq needs text to end in a NUL.
   std::vector<const char*> values;
   std::vector<int> sizes;
-  copies.reserve(parameters.size());
-  for (const auto& [type, value] : parameters) {
-    types.push_back(type);
-    values.push_back(value.has_value() ? copies.emplace_back(value.bytes()).c_str() : nullptr);
-    sizes.push_back(value.size);
+  std::vector<int> formats;
+  for (const Parameter& parameter : statement.parameters) {
+    types.push_back(parameter.type);
+    values.push_back(parameter.value ? parameter.value->c_str() : nullptr);
+    sizes.push_back(parameter.value ? static_cast<int>(parameter.value->size()) : 0);
+    formats.push_back(static_cast<int>(parameter.format));
   }
-  const std::vector<int> formats(parameters.size(), static_cast<int>(format));
-  const int sent =
-      PQsendQueryParams(handle_.get(), sql.c_str(), static_cast<int>(types.size()), types.data(),
-                        values.data(), sizes.data(), formats.data(), static_cast<int>(format));
+  const int sent = PQsendQueryParams(handle_.get(), statement.sql.c_str(),
+                                     static_cast<int>(types.size()), types.data(), values.data(),
+                                     sizes.data(), formats.data(), static_cast<int>(format));
   return Collect(sent != 0, {});
 }
 
-Rows Connection::Collect(bool sent, const std::function<void()>& on_slow) {
+void Connection::SetUp(const std::string& sql) {
+  if (Contains(set_up_, sql)) return;
+  Query(sql);
+  set_up_.push_back(sql);
+}
+
+// libpq buffers what the socket does not take, and sends it while the result is awaited.
+void Connection::SendCopyData(std::string_view data) {
+  constexpr size_t kMessageSize = size_t{256} << 10;
+  for (size_t sent = 0; sent < data.size(); sent += kMessageSize) {
+    const std::string_view part = data.substr(sent, kMessageSize);
+    if (PQputCopyData(handle_.get(), part.data(), static_cast<int>(part.size())) != 1) FailLost();
+  }
+  if (PQputCopyEnd(handle_.get(), nullptr) != 1) FailLost();
+}
+
+Rows Connection::Collect(bool sent, const std::function<void()>& on_slow,
+                         std::string_view copy_data) {
   if (!sent) FailLost();
   in_query_ = true;
   Rows answer;
@@ -115,6 +136,7 @@ Rows Connection::Collect(bool sent, const std::function<void()>& on_slow) {
     if (result == nullptr) break;
     const Rows owner(result);
     if (PQresultStatus(result) == PGRES_TUPLES_OK) answer = owner;
+    if (PQresultStatus(result) == PGRES_COPY_IN) SendCopyData(copy_data);
     if (PQresultStatus(result) != PGRES_FATAL_ERROR) continue;
     const auto error = ErrorOf(result);
     if (!error) FailLost();

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <string>
 
 #include "postgres/client/connect.h"
 #include "postgres/client/rows.h"
+#include "postgres/client/statement.h"
 
 namespace tailrace::postgres {
 
@@ -13,11 +13,6 @@ namespace tailrace::postgres {
 /// beyond a transaction unless its user does, so it works through a pooler.
 class Connection {
  public:
-  struct Parameter {
-    Oid type;
-    Cell value;
-  };
-
   Connection(const ResolvedLogin& login, Patience patience);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -32,8 +27,10 @@ class Connection {
   Rows Query(const std::string& sql, const std::function<void()>& on_slow = {});
   /// Runs a query whose every name is PostgreSQL's own, whatever the role's search path says.
   Rows QueryCatalog(std::string_view sql);
-  /// Runs one statement, with its parameters and its answer in `format`.
-  Rows Query(const std::string& sql, std::span<const Parameter> parameters, Format format);
+  /// Runs one statement, with its answer in `format`.
+  Rows Execute(const Statement& statement, Format format = Format::kText);
+  /// Runs `sql`, which changes the session, unless this connection has run it before.
+  void SetUp(const std::string& sql);
 
   /// True if no query is running, and the server has not hung up.
   bool IsAlive() const;
@@ -41,6 +38,9 @@ class Connection {
   bool IsReusable() const {
     return IsAlive() && PQtransactionStatus(handle_.get()) == PQTRANS_IDLE;
   }
+
+  /// Keeps it from being used again.
+  void Discard() { lost_ = true; }
 
   /// Makes closing wait briefly for the backend, which releases its slot as it ends.
   void set_holds_slot() { holds_slot_ = true; }
@@ -55,7 +55,8 @@ class Connection {
  private:
   friend class CopyChannel;
 
-  Rows Collect(bool sent, const std::function<void()>& on_slow);
+  Rows Collect(bool sent, const std::function<void()>& on_slow, std::string_view copy_data = {});
+  void SendCopyData(std::string_view data);
   void AwaitResult(const std::function<void()>& on_slow);
   void Resynchronize();
   [[noreturn]] void FailLost();
@@ -64,6 +65,7 @@ class Connection {
 
   Handle handle_;
   Patience patience_;
+  Names set_up_;
   bool is_replication_;
   bool holds_slot_ = false;
   bool in_query_ = false;

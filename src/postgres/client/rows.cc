@@ -32,6 +32,15 @@ Cell Rows::At(int row, int column) const {
   return {PQgetvalue(result, row, column), PQgetlength(result, row, column)};
 }
 
+void Rows::CopyRow(int row, std::span<Cell> cells) const {
+  const PGresult* const result = result_.get();
+  for (int column = 0; column < std::ssize(cells); ++column) {
+    const int size = PQgetlength(result, row, column);
+    const bool is_null = size == 0 && PQgetisnull(result, row, column) != 0;
+    cells[column] = is_null ? Cell() : Cell{PQgetvalue(result, row, column), size};
+  }
+}
+
 Oid Rows::TypeOf(int column) const { return PQftype(result_.get(), column); }
 
 }  // namespace tailrace::postgres

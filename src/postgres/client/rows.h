@@ -57,6 +57,8 @@ class Rows {
   Row end() const { return (*this)[size()]; }
 
   Cell At(int row, int column) const;
+  /// One cell for each column.
+  void CopyRow(int row, std::span<Cell> cells) const;
   /// For a domain, its base type.
   Oid TypeOf(int column) const;
 

@@ -19,7 +19,6 @@ using Rule = std::pair<std::string_view, ErrorKind>;
 constexpr auto kKindByCode = std::to_array<Rule>({
     {"08", ErrorKind::kConnectionFailed},
     {"0A", ErrorKind::kUnsupported},
-    {"22", ErrorKind::kData},
     {"25P03", ErrorKind::kConnectionFailed},  // The session was ended for idling.
     {"28", ErrorKind::kAuthentication},
     {"3D", ErrorKind::kNotFound},
@@ -90,7 +89,15 @@ std::optional<ErrorKind> FindWords(std::span<const Rule> rules, std::string_view
   return std::nullopt;
 }
 
+/// A bad value, a broken constraint, a trigger's objection or a value past the server's limits.
+bool IsAboutRow(std::string_view code) {
+  constexpr auto kClasses =
+      std::to_array<std::string_view>({"21", "22", "23", "27", "44", "54", "P0"});
+  return Contains(kClasses, code.substr(0, 2));
+}
+
 ErrorKind KindOf(std::string_view code, std::string_view message) {
+  if (IsAboutRow(code)) return ErrorKind::kData;  // Its message may quote any words.
   if (const auto kind = FindWords(kKindByMessage, message)) return *kind;
   for (const auto& [prefix, kind] : kKindByCode) {
     if (code.starts_with(prefix)) return kind;
@@ -116,8 +123,10 @@ std::string Compose(std::string_view code, std::string_view message, std::string
 }  // namespace
 
 ServerError::ServerError(std::string_view code, std::string_view message, std::string_view detail,
-                         std::string_view hint)
-    : Error(KindOf(code, message), Compose(code, message, detail, hint)), code_(code) {}
+                         std::string_view hint, Culprit culprit)
+    : Error(KindOf(code, message), Compose(code, message, detail, hint)),
+      code_(code),
+      culprit_(std::move(culprit)) {}
 
 ServerError ServerError::Parse(std::string_view body) {
   std::string_view code, message, detail, hint;  // NOLINT(readability-isolate-declaration)

@@ -8,13 +8,15 @@
 
 namespace tailrace::postgres {
 
+constexpr std::string_view kCopySignature("PGCOPY\n\377\r\n\0", 11);
+
 /// The row in one message of binary COPY, less the file header that the first message carries.
 /// Empty for the trailer.
 inline std::string_view CopyRowIn(std::string_view message) {
   using std::string_view_literals::operator""sv;
   // No row starts like the signature, which would mean 20,551 columns.
-  if (constexpr auto kSignature = "PGCOPY\n\377\r\n\0"sv; message.starts_with(kSignature)) {
-    ByteReader header(message.substr(kSignature.size()));
+  if (message.starts_with(kCopySignature)) {
+    ByteReader header(message.substr(kCopySignature.size()));
     header.Read<uint32_t>();  // Flags.
     header.Take(header.Read<uint32_t>());
     message = header.rest();

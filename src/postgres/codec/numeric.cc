@@ -1,6 +1,7 @@
 #include "postgres/codec/numeric.h"
 
 #include <cstdint>
+#include <limits>
 
 #include "core/bytes.h"
 #include "postgres/codec/cell.h"
@@ -12,15 +13,38 @@ constexpr Misfit kNotFinite{"NaN or an infinity"};
 constexpr Misfit kTooLarge{"a number that is too large", true};
 constexpr Misfit kTooPrecise{"a number with too many decimal places", true};
 
+constexpr size_t kHeaderSize = 8;
+constexpr uint16_t kNegative = 0x4000;
+constexpr uint32_t kBase = 10'000;
+
+template <typename Magnitude>
+void AppendGroups(Magnitude magnitude, bool negative, int scale, std::string& out) {
+  std::array<uint16_t, 11> groups{};  // The last one first.
+  int count = 0;
+  if (const int partial = scale % 4; partial > 0) {
+    const auto divisor = static_cast<uint32_t>(kPowersOfTen[partial]);
+    groups[count++] = static_cast<uint16_t>((magnitude % divisor) * (kBase / divisor));
+    magnitude /= divisor;
+  }
+  for (; magnitude > 0; magnitude /= kBase)
+    groups.at(count++) = static_cast<uint16_t>(magnitude % kBase);
+  AppendBigEndian(out, static_cast<int32_t>(kHeaderSize) + (2 * count));
+  for (const int word : {count, count - 1 - ((scale + 3) / 4), negative ? kNegative : 0, scale}) {
+    AppendBigEndian(out, static_cast<int16_t>(word));
+  }
+  while (count > 0) AppendBigEndian(out, groups.at(--count));
+}
+
 }  // namespace
+
+DecimalShape ShapeOfNumeric(int32_t modifier) {
+  // The scale is a signed 11-bit field.
+  return {(modifier - 4) >> 16, (((modifier - 4) & 0x7ff) ^ 0x400) - 0x400};
+}
 
 // The number is a run of base-10000 groups, with no zero group at either end; `weight` is the
 // power of the first.
 Int128 ParseBinaryNumeric(std::string_view bytes, DecimalShape shape) {
-  constexpr size_t kHeaderSize = 8;
-  constexpr uint16_t kNegative = 0x4000;
-  constexpr uint32_t kBase = 10'000;
-
   if (bytes.size() < kHeaderSize) FailMalformed("a short numeric");
   const auto word = [&](size_t index) {
     return LoadBigEndian<uint16_t>(bytes.data() + (2 * index));
@@ -80,6 +104,15 @@ Int128 ParseTextNumeric(std::string_view text, DecimalShape shape) {
   }
   value *= kPowersOfTen[shape.scale - fraction.size()];
   return negative ? -value : value;
+}
+
+void AppendBinaryNumeric(Int128 unscaled, int scale, std::string& out) {
+  const Int128 magnitude = unscaled < 0 ? -unscaled : unscaled;
+  if (magnitude <= std::numeric_limits<uint64_t>::max()) {  // Which divides much faster.
+    AppendGroups(static_cast<uint64_t>(magnitude), unscaled < 0, scale, out);
+  } else {
+    AppendGroups(magnitude, unscaled < 0, scale, out);
+  }
 }
 
 }  // namespace tailrace::postgres

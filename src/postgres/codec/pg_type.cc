@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/schema.h"
+#include "postgres/codec/numeric.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -22,9 +23,7 @@ constexpr auto kScalarByOid = std::to_array<std::pair<Oid, Scalar>>({
 
 DataType InferNumeric(int32_t modifier) {
   if (modifier < 0) return DataType::Decimal(DataType::kMaxDecimalPrecision, 18);
-  // The scale is a signed 11-bit field. It may be negative, or exceed the precision.
-  const int precision = (modifier - 4) >> 16;
-  const int scale = (((modifier - 4) & 0x7ff) ^ 0x400) - 0x400;
+  const auto [precision, scale] = ShapeOfNumeric(modifier);
   const int digits = std::max(precision - std::min(scale, 0), scale);
   if (digits > DataType::kMaxDecimalPrecision) return DataType::String();
   return DataType::Decimal(digits, std::max(scale, 0));

@@ -6,17 +6,18 @@ namespace tailrace::postgres {
 namespace {
 
 std::string SelectItem(const BoundColumn& column, const ScanSplit& split) {
-  if (column.metadata) {
-    return QuoteLiteral(
-        MetadataText(*column.metadata, split.table, split.origin, RowKind::kInsert));
-  }
-  std::string name = QuoteIdentifier(column.name());
-  if (column.wire.format == Format::kBinary) return name;
-  // A cast to text would differ from what a stream sends, and IS NULL looks inside composites.
-  return fmt::format("CASE pg_catalog.num_nulls({0}) WHEN 0 THEN pg_catalog.concat({0}) END", name);
+  if (!column.metadata) return postgres::SelectItem(column.wire);
+  return QuoteLiteral(MetadataText(*column.metadata, split.table, split.origin, RowKind::kInsert));
 }
 
 }  // namespace
+
+std::string SelectItem(const WireColumn& column) {
+  std::string name = QuoteIdentifier(column.declared.name);
+  if (column.format == Format::kBinary) return name;
+  // A cast to text would differ from what a stream sends, and IS NULL looks inside composites.
+  return fmt::format("CASE pg_catalog.num_nulls({0}) WHEN 0 THEN pg_catalog.concat({0}) END", name);
+}
 
 ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, const Connection& connection)
     : columns(read.Bind(split.table)) {

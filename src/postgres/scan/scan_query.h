@@ -6,6 +6,9 @@
 
 namespace tailrace::postgres {
 
+/// SQL whose binary format is the column in its own.
+std::string SelectItem(const WireColumn& column);
+
 struct ScanQuery {
   ScanQuery(const TableRead& read, const ScanSplit& split, const Connection& connection);
 

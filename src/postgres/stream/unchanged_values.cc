@@ -57,14 +57,16 @@ std::vector<int64_t> UnchangedValues::Fill(RowDecoder& decoder) {
 // Gives one row for each wanted row, in order, whose first column is NULL if the row is gone.
 Rows UnchangedValues::Fetch(Connection& connection, RowDecoder& decoder,
                             const std::vector<size_t>& wanted) const {
-  std::vector<Connection::Parameter> parameters;
+  const Format format = columns_[wanted.front()].wire.format;
+  Statement statement;
   Names keys;
   for (const int64_t row : rows_) {
     Names values{std::to_string(keys.size())};
     for (const size_t column : key_) {
-      parameters.push_back({table_.FindColumn(columns_[column].name())->base_type_oid,
-                            decoder.staged_row(row)[column]});
-      values.push_back(fmt::format("${}", parameters.size()));
+      const Cell cell = decoder.staged_row(row)[column];
+      values.push_back(
+          statement.Add({cell.has_value() ? std::optional<std::string>(cell.bytes()) : std::nullopt,
+                         format, table_.FindColumn(columns_[column].name())->base_type_oid}));
     }
     keys.push_back("(" + Join(values) + ")");
   }
@@ -80,10 +82,10 @@ Rows UnchangedValues::Fetch(Connection& connection, RowDecoder& decoder,
 
   Visibility::Await(connection, transactions_);
   connection.Query(BeginScan(connection, "READ COMMITTED") + TextOutputSettings("SET LOCAL"));
-  Rows rows = connection.Query(
+  statement.sql =
       fmt::format("SELECT {} FROM (VALUES {}) k LEFT JOIN {} t ON {} ORDER BY k.column1",
-                  Join(items), Join(keys), table_.root().name, Join(matches, " AND ")),
-      parameters, columns_[wanted.front()].wire.format);
+                  Join(items), Join(keys), table_.root().name, Join(matches, " AND "));
+  Rows rows = connection.Execute(statement, format);
   connection.Query("COMMIT");
   if (rows.size() != std::ssize(rows_)) {
     Fail(ErrorKind::kSchema, "The key of {} is no longer unique. Use binlog_change_log_mode='ALL'.",

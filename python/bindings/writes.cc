@@ -1,0 +1,27 @@
+#include "bindings.h"
+
+namespace tailrace::python {
+
+void BindWrites(nb::module_& module) {
+  using std::chrono::milliseconds;
+
+  const nb::class_<Destination> destination(module, "Destination");
+
+  nb::class_<WriteJob>(module, "WriteJob")
+      .def(
+          "wait_until_started",
+          [](WriteJob& job, int64_t wait_ms) {
+            return job.WaitUntilStarted(milliseconds(wait_ms));
+          },
+          ReleaseGil())
+      .def(
+          "wait", [](WriteJob& job, int64_t wait_ms) { return job.Wait(milliseconds(wait_ms)); },
+          ReleaseGil())
+      .def("cancel", &WriteJob::Cancel, ReleaseGil())
+      .def("metrics", &WriteJob::metrics);
+
+  module.def("to_hologres", ToHologres);
+  module.def("write_hologres_options", WriteHologresOptions);
+}
+
+}  // namespace tailrace::python

@@ -1,0 +1,114 @@
+#include "connector/dimension.h"
+
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "core/arrow_bridge.h"
+
+namespace tailrace {
+namespace {
+
+/// Asks the table for every key, in as many calls at once as it allows.
+class UncachedDimension final : public Dimension {
+ public:
+  UncachedDimension(const DimensionView& view, const JobContext& context)
+      : options_(view.table->options()),
+        builder_(view),
+        queries_((*context.metrics)["lookup.queries"]),
+        keys_fetched_((*context.metrics)["lookup.keys_fetched"]),
+        stop_(context.stop),
+        reader_(view.table->Open(view.request, context.StoppedBy(stop_.token()))) {}
+
+  Matches Find(const RecordBatchPtr& keys) override {
+    const KeySet distinct(keys->columns());
+    const ViewBuilder::Rows rows =
+        builder_.Finish(Fetch(ChangeBatch(TakeRows(keys, distinct.first_rows()))));
+    return Matches::Group(rows.columns, distinct.Find(rows.keys), distinct.size())
+        .Select(distinct.numbers());
+  }
+
+ private:
+  int64_t KeysPerCall(int64_t keys) const {
+    constexpr int64_t kWorthItsOwnCall = 256;
+    constexpr int64_t kMost = 8192;
+    const int64_t share = (keys + options_.concurrency - 1) / options_.concurrency;
+    return std::min(std::max(share, kWorthItsOwnCall), options_.max_keys.value_or(kMost));
+  }
+
+  std::vector<ChangeBatch> Fetch(const ChangeBatch& keys) {
+    if (keys.num_rows() == 0) return {};
+    // Each call's keys are replaced by its rows.
+    std::vector<ChangeBatch> calls = keys.Chop(KeysPerCall(keys.num_rows()));
+    queries_ += std::ssize(calls);
+    keys_fetched_ += keys.num_rows();
+    std::atomic<size_t> next = 0;
+    std::exception_ptr failure;
+    const auto work = [&] {
+      try {
+        for (size_t call = next++; call < calls.size(); call = next++) {
+          calls[call] = builder_.Filter(reader_->Fetch(calls[call]));
+        }
+      } catch (...) {
+        if (stop_.Request()) failure = std::current_exception();
+      }
+    };
+    {
+      std::vector<std::jthread> others(std::min<size_t>(options_.concurrency, calls.size()) - 1);
+      for (std::jthread& thread : others) thread = std::jthread(work);
+      work();
+    }
+    if (failure) std::rethrow_exception(failure);
+    ThrowIfStopped(stop_.token());
+    return calls;
+  }
+
+  LookupOptions options_;
+  ViewBuilder builder_;
+  Counter& queries_;
+  Counter& keys_fetched_;
+  /// Stops with the job, and when one of the calls fails.
+  ChildStop stop_;
+  std::unique_ptr<LookupReader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dimension> OpenDimension(const DimensionView& view, const JobContext& context) {
+  const CacheOptions::Policy policy = view.table->options().cache.policy;
+  if (policy == CacheOptions::Policy::kAll) return MakeWholeTableCache(view, context);
+  auto uncached = std::make_unique<UncachedDimension>(view, context);
+  if (policy == CacheOptions::Policy::kNone) return uncached;
+  return MakeLruCache(std::move(uncached), view, context);
+}
+
+ViewBuilder::ViewBuilder(const DimensionView& view)
+    : key_(view.request.key),
+      table_schema_(ToArrow(view.request.columns)),
+      schema_(ToArrow(view.schema)) {
+  for (const Expression& filter : view.request.filters) {
+    filters_.push_back(CompileCondition(filter, view.request.columns));
+  }
+  for (const Expression& column : view.columns) {
+    columns_.push_back(Compile(column, view.request.columns));
+  }
+}
+
+ChangeBatch ViewBuilder::Filter(ChangeBatch rows) const {
+  for (const Evaluator& passes : filters_) rows = rows.Filter(passes(*rows.rows()));
+  return rows;
+}
+
+ViewBuilder::Rows ViewBuilder::Finish(std::vector<ChangeBatch> batches) const {
+  if (batches.empty()) batches.emplace_back(Unwrap(arrow::RecordBatch::MakeEmpty(table_schema_)));
+  const RecordBatchPtr rows = ChangeBatch::Concatenate(batches).rows();
+  arrow::ArrayVector columns;
+  for (const Evaluator& evaluate : columns_) columns.push_back(evaluate(*rows));
+  return {ColumnsNamed(*rows, key_),
+          arrow::RecordBatch::Make(schema_, rows->num_rows(), std::move(columns))};
+}
+
+}  // namespace tailrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "core/text.h"
+#include "tailrace/data_type.h"
+
+// What several parts do with Arrow's arrays.
+namespace tailrace {
+
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+using RecordBatchPtr = std::shared_ptr<arrow::RecordBatch>;
+
+/// A position that stands for a row of NULLs.
+constexpr int32_t kNoRow = -1;
+
+RecordBatchPtr TakeRows(const RecordBatchPtr& rows, std::span<const int32_t> positions);
+arrow::ArrayVector ColumnsNamed(const arrow::RecordBatch& rows, const Names& names);
+
+/// The bytes that the rows refer to, which for a slice is less than what it keeps alive.
+int64_t ReferencedBytes(const arrow::RecordBatch& rows);
+
+/// Throws an error of kind kData if a value would change. A float means its shortest digits.
+ArrayPtr CastExactly(const ArrayPtr& values, const DataType& type);
+
+/// Gives NULL for each value on which `convert` throws an error of kind kData.
+ArrayPtr ConvertOrNull(const ArrayPtr& values,
+                       const std::function<ArrayPtr(const ArrayPtr&)>& convert);
+
+}  // namespace tailrace

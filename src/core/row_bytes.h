@@ -1,0 +1,59 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/bytes.h"
+
+// Rows as bytes, for hashing and for state. Two rows of the same types have the same bytes exactly
+// when they are the same row; NULL is the same as NULL.
+namespace tailrace {
+
+class RowEncoder {
+ public:
+  explicit RowEncoder(arrow::ArrayVector columns);
+  RowEncoder(const RowEncoder&) = delete;
+  RowEncoder& operator=(const RowEncoder&) = delete;
+  ~RowEncoder();
+
+  void Append(int64_t row, std::string& bytes) const;
+  /// Valid until the next call.
+  std::string_view operator()(int64_t row);
+
+  bool HasNull(int64_t row) const;
+
+ private:
+  class Column;
+
+  arrow::ArrayVector arrays_;
+  std::vector<Column> columns_;
+  std::string scratch_;
+};
+
+/// Turns encoded rows back into columns.
+class RowBuilder {
+ public:
+  explicit RowBuilder(std::shared_ptr<arrow::Schema> schema);
+  RowBuilder(const RowBuilder&) = delete;
+  RowBuilder& operator=(const RowBuilder&) = delete;
+  ~RowBuilder();
+
+  /// Consumes one row.
+  void Append(ByteReader& bytes);
+  void Append(std::string_view row);
+  std::shared_ptr<arrow::RecordBatch> Finish();
+
+ private:
+  class Column;
+
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<Column> columns_;
+  int64_t num_rows_ = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,82 @@
+#include "hologres/sink.h"
+
+#include "core/schema.h"
+#include "hologres/catalog.h"
+#include "hologres/write_dialect.h"
+#include "postgres/write/table_writer.h"
+
+namespace tailrace::hologres {
+namespace {
+
+using postgres::TableWriter;
+
+class TableSink final : public Sink {
+ public:
+  TableSink(WriterOptions options, Names key)
+      : options_(std::move(options)), key_(std::move(key)) {}
+
+  void Validate(const WriteRequest& request) const override {
+    const postgres::WriteOptions& common = options_.common;
+    for (const std::string& name : key_) IndexOf(request.schema, name);
+    if (common.check) IndexOf(request.schema, common.check->column);
+    Require(common.mode != postgres::WriteMode::kBulkLoad ||
+                request.change_mode == ChangeMode::kInsertOnly ||
+                common.deletes == postgres::DeleteStrategy::kIgnore,
+            "write_mode='COPY_BULK_LOAD' only appends, and this stream updates and deletes rows. "
+            "Use 'INSERT'.");
+  }
+
+  Names Describe() const override {
+    Names lines{options_.common.table, "key: " + (key_.empty() ? "the table's own" : Join(key_))};
+    for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
+    return lines;
+  }
+
+  SinkNeeds declared_needs() const override { return options_.common.NeedsWith(key_); }
+
+  std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
+                                           const JobContext& context) const override {
+    return Open(request, context);
+  }
+
+  void Commit(const Committable& prepared, const WriteRequest& request,
+              const JobContext& context) const override {
+    Open(request, context)->Commit(prepared);
+  }
+
+ private:
+  std::unique_ptr<TableWriter> Open(const WriteRequest& request, const JobContext& context) const {
+    postgres::WriteOptions common = options_.common;
+    Read read;
+    read.options.client = common.client;
+    read.options.table = common.table;
+    read.options.scan.timeout = kForever;
+    read.context = context;
+    read.hologres = options_.hologres;
+    read.Identify();
+    common.client = read.options.client;
+    postgres::Target target =
+        read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
+          return postgres::Target(connection, DescribeEither(connection, read), common, key_,
+                                  request, context.config.time_zone);
+        });
+    if (!read.engine)
+      return std::make_unique<TableWriter>(std::move(target), postgres::MakeTransactionalDialect,
+                                           request.defers, context);
+    const auto make_dialect = [&](const postgres::Target& bound, const postgres::Client& client) {
+      return MakeWriteDialect(bound, client, *read.engine, read.hologres);
+    };
+    return std::make_unique<TableWriter>(std::move(target), make_dialect, request.defers, context);
+  }
+
+  WriterOptions options_;
+  Names key_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Sink> MakeSink(const Options& options, Names primary_key) {
+  return std::make_shared<TableSink>(WriterOptions::Parse(options), std::move(primary_key));
+}
+
+}  // namespace tailrace::hologres

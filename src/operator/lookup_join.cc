@@ -1,0 +1,158 @@
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "connector/dimension.h"
+#include "core/arrow_bridge.h"
+#include "core/schema.h"
+#include "operator/join_memory.h"
+#include "operator/operator.h"
+
+namespace tailrace {
+namespace {
+
+/// For each row of output, its position in the input and among the matches.
+struct Pairs {
+  void Add(int32_t left_row, int32_t right_row) {
+    left.push_back(left_row);
+    right.push_back(right_row);
+  }
+
+  std::vector<int32_t> left;
+  std::vector<int32_t> right;
+};
+
+class LookupJoin final : public Operator {
+ public:
+  LookupJoin(const LookupStep& step, const PlanNode& node, const JobContext& context)
+      : keeps_misses_(step.type == JoinType::kLeft),
+        upserts_(node.output.change_mode == ChangeMode::kUpsert),
+        schema_(ToArrow(node.output.schema)),
+        dimension_(OpenDimension(step.view, context)) {
+    const StreamProperties& input = node.input->output;
+    for (size_t i = 0; i < step.probes.size(); ++i) {
+      probes_.push_back(Compile(step.probes[i], input.schema));
+      key_.push_back(FieldOf(step.view.request.columns, step.view.request.key[i]));
+    }
+    if (step.condition) condition_ = CompileCondition(*step.condition, node.output.schema);
+    if (step.remembers) memory_.emplace(RowIdentity(input), *context.metrics);
+  }
+
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
+    for (int64_t first = 0; first < batch.num_rows();) {
+      int64_t end = std::min(first + rows_per_step_, batch.num_rows());
+      if (end < batch.num_rows() && batch.kind(end - 1) == RowKind::kUpdateBefore) ++end;
+      ChangeBatch joined = JoinRows(batch.Slice(first, end - first));
+      AdaptStep(end - first, ReferencedBytes(*joined.rows()));
+      emit(std::move(joined));
+      first = end;
+    }
+  }
+
+ private:
+  /// A row may have many matches, or large ones, which only trying can tell.
+  void AdaptStep(int64_t rows, int64_t bytes) {
+    constexpr int64_t kBytesPerStep = 8 << 20;
+    constexpr int64_t kMostRows = 1 << 16;
+    const int64_t most = std::clamp(4 * rows, rows_per_step_, kMostRows);
+    rows_per_step_ = std::clamp<int64_t>(kBytesPerStep * rows / (bytes + 1), 1, most);
+  }
+
+  ChangeBatch JoinRows(const ChangeBatch& batch) {
+    // Without memory, whoever reads a retraction needs none of its right columns.
+    std::vector<bool> skipped(batch.num_rows());
+    if (memory_) {
+      skipped = memory_->Begin(batch);
+    } else {
+      for (size_t row = 0; row < batch.kinds().size(); ++row)
+        skipped[row] = IsRetraction(batch.kinds()[row]);
+    }
+    const Matches matches = Look(batch, skipped);
+    const Pairs pairs = AddUnmatched(batch, PairUp(batch, matches));
+    Joined joined{pairs.left, TakeRows(matches.rows, pairs.right)};
+    if (memory_) joined = memory_->Finish(batch, joined);
+
+    std::vector<RowKind> kinds;
+    for (size_t i = 0; i < joined.left.size() && !batch.inserts_only(); ++i) {
+      const bool lost_its_match = upserts_ && !keeps_misses_ && pairs.right[i] == kNoRow;
+      kinds.push_back(lost_its_match ? RowKind::kDelete : batch.kind(joined.left[i]));
+    }
+    return ChangeBatch(Combine(batch, joined), std::move(kinds));
+  }
+
+  /// A probe that the key's type cannot hold matches nothing.
+  Matches Look(const ChangeBatch& batch, const std::vector<bool>& skipped) {
+    arrow::ArrayVector keys;
+    for (size_t i = 0; i < probes_.size(); ++i) {
+      keys.push_back(ConvertOrNull(probes_[i](*batch.rows()), [&](const ArrayPtr& values) {
+        return CastExactly(values, key_[i].type);
+      }));
+    }
+    std::vector<int32_t> wanted(batch.num_rows());
+    for (int32_t row = 0; row < batch.num_rows(); ++row) wanted[row] = skipped[row] ? kNoRow : row;
+    return dimension_->Find(
+        TakeRows(arrow::RecordBatch::Make(ToArrow(key_), batch.num_rows(), keys), wanted));
+  }
+
+  Pairs PairUp(const ChangeBatch& batch, const Matches& matches) const {
+    Pairs pairs;
+    for (int32_t row = 0; row < std::ssize(matches.ranges); ++row) {
+      const auto [first, count] = matches.ranges[row];
+      for (int32_t match = first; match < first + count; ++match) pairs.Add(row, match);
+    }
+    if (!condition_) return pairs;
+
+    const ArrayPtr verdicts =
+        condition_(*Combine(batch, {pairs.left, TakeRows(matches.rows, pairs.right)}));
+    const auto& holds = static_cast<const arrow::BooleanArray&>(*verdicts);
+    Pairs kept;
+    for (int64_t i = 0; i < holds.length(); ++i) {
+      if (holds.IsValid(i) && holds.Value(i)) kept.Add(pairs.left[i], pairs.right[i]);
+    }
+    return kept;
+  }
+
+  Pairs AddUnmatched(const ChangeBatch& batch, const Pairs& matched) const {
+    const auto goes_on_alone = [&](RowKind kind) {
+      if (keeps_misses_) return true;
+      // An upsert does not say whether the row that it replaces had a match.
+      return !memory_ && (IsRetraction(kind) || (upserts_ && kind == RowKind::kUpdateAfter));
+    };
+    Pairs pairs;
+    size_t next = 0;
+    for (int32_t row = 0, end = static_cast<int32_t>(batch.num_rows()); row < end; ++row) {
+      const size_t first = next;
+      for (; next < matched.left.size() && matched.left[next] == row; ++next) {
+        pairs.Add(row, matched.right[next]);
+      }
+      if (next == first && goes_on_alone(batch.kind(row))) pairs.Add(row, kNoRow);
+    }
+    return pairs;
+  }
+
+  RecordBatchPtr Combine(const ChangeBatch& batch, const Joined& joined) const {
+    arrow::ArrayVector columns = TakeRows(batch.rows(), joined.left)->columns();
+    std::ranges::copy(joined.right->columns(), std::back_inserter(columns));
+    return arrow::RecordBatch::Make(schema_, std::ssize(joined.left), std::move(columns));
+  }
+
+  bool keeps_misses_;
+  bool upserts_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::unique_ptr<Dimension> dimension_;
+  std::vector<Evaluator> probes_;
+  Schema key_;
+  Evaluator condition_;
+  std::optional<JoinMemory> memory_;
+  int64_t rows_per_step_ = 256;
+};
+
+}  // namespace
+
+OperatorPtr MakeOperator(const LookupStep& step, const PlanNode& node, const JobContext& context) {
+  return std::make_unique<LookupJoin>(step, node, context);
+}
+
+}  // namespace tailrace

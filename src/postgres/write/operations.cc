@@ -1,0 +1,151 @@
+#include "postgres/write/operations.h"
+
+#include <arrow/array.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/record_batch.h>
+
+#include <map>
+
+#include "connector/merge.h"
+#include "core/arrow_bridge.h"
+
+namespace tailrace::postgres {
+namespace {
+
+using Action = Operation::Action;
+using OnNull = TargetColumn::OnNull;
+
+MergeRules RulesOf(const Target& target) {
+  const WriteOptions& options = target.options;
+  const bool keeps_first = options.on_conflict == ConflictAction::kIgnore;
+  return {.merges = options.merges && !options.check && !options.has_conflict_sql() &&
+                    options.null_updates == NullUpdates::kStore,
+          .keeps_first = keeps_first,
+          .replaces_whole_row = !keeps_first && (target.absent.empty() ||
+                                                 options.on_conflict == ConflictAction::kReplace),
+          .keys_are_exact = target.keys_have_one_spelling};
+}
+
+/// Writers that lock rows in one order do not deadlock, and an index is quickest to fill in its
+/// own.
+void SortByKey(const Target& target, const arrow::RecordBatch& rows,
+               std::vector<int32_t>& positions) {
+  if (!target.keys_have_one_spelling || !target.rows_are_independent || positions.size() < 2)
+    return;
+  std::vector<int> key;
+  std::vector<arrow::compute::SortKey> order;
+  for (const std::string& name : target.key) {
+    order.emplace_back(arrow::FieldRef(static_cast<int>(key.size())));
+    key.push_back(rows.schema()->GetFieldIndex(name));
+  }
+  const arrow::compute::SortOptions options(std::move(order));
+  const arrow::Datum ranks =
+      CallKernel("sort_indices", {TakeRows(Unwrap(rows.SelectColumns(key)), positions)}, &options);
+  std::vector<int32_t> sorted;
+  for (const uint64_t rank : std::span(ranks.array()->GetValues<uint64_t>(1), positions.size()))
+    sorted.push_back(positions[rank]);
+  positions = std::move(sorted);
+}
+
+RecordBatchPtr WithOnlyKeys(const Target& target, const arrow::RecordBatch& rows) {
+  arrow::ArrayVector columns = rows.columns();
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!target.columns[i].is_key)
+      columns[i] = Unwrap(arrow::MakeArrayOfNull(columns[i]->type(), rows.num_rows()));
+  }
+  return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
+}
+
+/// The rows by which of their columns are NULL and to be left out.
+std::map<std::vector<bool>, std::vector<int32_t>> GroupByOmissions(const Target& target,
+                                                                   const Operation& operation) {
+  const arrow::ArrayVector& values = operation.rows->columns();
+  std::vector<size_t> optional;
+  for (size_t i = 0; i < values.size() && operation.action == Action::kAdd; ++i) {
+    const OnNull on_null = target.columns[i].on_null;
+    if ((on_null == OnNull::kKeep || on_null == OnNull::kDefault) && values[i]->null_count() > 0)
+      optional.push_back(i);
+  }
+  std::map<std::vector<bool>, std::vector<int32_t>> groups;
+  std::vector<bool> omitted(values.size());
+  std::vector<int32_t>* group = nullptr;
+  for (int32_t row = 0, end = static_cast<int32_t>(operation.rows->num_rows()); row < end; ++row) {
+    for (const size_t i : optional) omitted[i] = values[i]->IsNull(row);
+    if (group == nullptr || !optional.empty()) group = &groups[omitted];
+    group->push_back(row);
+  }
+  return groups;
+}
+
+void AddWithinCaps(Operation operation, const BatchCaps& caps, std::vector<Operation>& operations) {
+  const RecordBatchPtr rows = operation.rows;
+  int64_t step = std::min(rows->num_rows(), caps.rows.value_or(rows->num_rows()));
+  if (step == rows->num_rows() && caps.bytes && ReferencedBytes(*rows) > *caps.bytes)
+    step = (step + 1) / 2;
+  if (step == rows->num_rows()) {
+    operations.push_back(std::move(operation));
+    return;
+  }
+  for (int64_t first = 0; first < rows->num_rows(); first += step) {
+    operation.rows = rows->Slice(first, step);
+    AddWithinCaps(operation, caps, operations);
+  }
+}
+
+}  // namespace
+
+ChangeBatch NetChanges(const Target& target, const ChangeBatch& changes) {
+  if (!target.rows_are_independent)
+    return changes;  // Each step may be needed to satisfy a constraint.
+  std::vector<int32_t> kept;
+  for (const Round& round : MergeChanges(changes, target.key, RulesOf(target))) {
+    kept.insert(kept.end(), round.retractions.begin(), round.retractions.end());
+    kept.insert(kept.end(), round.additions.begin(), round.additions.end());
+  }
+  std::ranges::sort(kept);
+  return changes.Take(kept);
+}
+
+std::vector<Operation> MergeIntoOperations(const Target& target, const ChangeBatch& changes) {
+  const std::string& table = target.table.root().name;
+  if (target.key.empty()) return {{Action::kAdd, table, changes.rows()}};
+  std::vector<Operation> operations;
+  const auto add = [&](Action action, std::vector<int32_t>& positions) {
+    if (positions.empty()) return;
+    SortByKey(target, *changes.rows(), positions);
+    const RecordBatchPtr rows = TakeRows(changes.rows(), positions);
+    operations.push_back(
+        {action, table, action == Action::kClear ? WithOnlyKeys(target, *rows) : rows});
+  };
+  for (Round& round : MergeChanges(changes, target.key, RulesOf(target))) {
+    add(target.options.deletes == DeleteStrategy::kClearColumns ? Action::kClear : Action::kDelete,
+        round.retractions);
+    add(Action::kAdd, round.additions);
+  }
+  return operations;
+}
+
+std::vector<Operation> SplitIntoStatements(const Target& target, const Operation& operation) {
+  const bool replaces =
+      operation.action == Action::kAdd && target.options.on_conflict == ConflictAction::kReplace;
+  std::vector<Operation> operations;
+  for (const auto& [omitted, rows] : GroupByOmissions(target, operation)) {
+    Operation group{operation.action,
+                    operation.table,
+                    TakeRows(operation.rows, rows),
+                    {},
+                    replaces ? target.absent : Names()};
+    for (size_t i = 0; i < omitted.size(); ++i) {
+      const TargetColumn& column = target.columns[i];
+      if (!omitted[i]) group.inserted.push_back(column.stored.name);
+      const bool is_kept = omitted[i] && column.on_null == OnNull::kKeep;
+      if (!column.is_key && column.is_updatable && !is_kept)
+        group.updated.push_back(column.stored.name);
+    }
+    if (group.inserted.empty()) group.inserted = {target.columns.front().stored.name};
+    AddWithinCaps(std::move(group), target.options.caps, operations);
+  }
+  return operations;
+}
+
+}  // namespace tailrace::postgres

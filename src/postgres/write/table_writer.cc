@@ -1,0 +1,153 @@
+#include "postgres/write/table_writer.h"
+
+#include <arrow/record_batch.h>
+
+#include <utility>
+
+#include "connector/merge.h"
+#include "core/arrow_bridge.h"
+#include "core/stored_changes.h"
+#include "postgres/client/server_error.h"
+#include "postgres/write/operations.h"
+
+namespace tailrace::postgres {
+
+TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool defers,
+                         const JobContext& context)
+    : target_(std::move(target)),
+      stop_(context.stop),
+      client_(target_.options.client, {stop_.token()}),
+      dialect_(make_dialect(target_, client_)),
+      router_(target_, client_, dialect_->writes_to_partitions()),
+      rows_written_((*context.metrics)["sink.rows_written"]),
+      rows_deleted_((*context.metrics)["sink.rows_deleted"]),
+      defers_(defers),
+      lanes_(LaneLimits(), target_.key, stop_,
+             [this](const ChangeBatch& changes) { Apply(changes); }) {
+  if (defers && !target_.is_idempotent()) {
+    Fail(ErrorKind::kUnsupported,
+         "Rows that are written to {} again after a failure would count twice. Give it a key, and "
+         "leave insert_conflict_* out.",
+         target_.table.label());
+  }
+}
+
+WriteLanes::Limits TableWriter::LaneLimits() const {
+  constexpr int64_t kRows = 16'384;
+  constexpr int64_t kBytes = 2 << 20;
+  const BatchCaps& caps = target_.options.caps;
+  const bool spreads = target_.rows_are_independent && target_.keys_have_one_spelling &&
+                       dialect_->allows_concurrency();
+  const int lanes = spreads ? target_.options.connections : 1;
+  const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kBytes * lanes) / lanes, 1);
+  return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(kBytes), share),
+          caps.wait};
+}
+
+void TableWriter::Write(const ChangeBatch& changes) {
+  const ChangeBatch fitted = WithoutReplacedRows(target_.Fit(changes), target_.key);
+  if (!defers_) {
+    lanes_.Add(fitted);
+  } else if (fitted.num_rows() > 0) {
+    deferred_.push_back(fitted);
+  }
+}
+
+Committable TableWriter::Prepare() {
+  lanes_.Drain();
+  if (deferred_.empty()) return {};
+  return StoreChanges(NetChanges(target_, ChangeBatch::Concatenate(std::exchange(deferred_, {}))));
+}
+
+void TableWriter::Commit(const Committable& prepared) {
+  constexpr int64_t kRowsAtOnce = 1 << 16;
+  const ChangeBatch changes = LoadChanges(prepared);
+  if (!changes.rows()->schema()->Equals(ToArrow(target_.schema))) {
+    Fail(
+        ErrorKind::kSchema,
+        "The columns of {} have changed since these rows were prepared. Start from a new snapshot.",
+        target_.table.label());
+  }
+  for (const ChangeBatch& part : changes.Chop(kRowsAtOnce)) lanes_.Add(part);
+  lanes_.Drain();
+}
+
+// Halving the changes finds the row that is refused. It also gets past a constraint that each
+// change satisfies in its turn, but that the merged statements break on the way.
+void TableWriter::Apply(const ChangeBatch& changes) {
+  try {
+    Run(changes);
+    return;
+  } catch (const ServerError& error) {
+    const bool may_repeat = dialect_->is_atomic() || target_.is_idempotent();
+    const bool lacks_partition =
+        error.kind() == ErrorKind::kNotFound || error.code() == sqlstate::kCheckViolation;
+    if (may_repeat && lacks_partition && router_.Forget()) {
+      // Only once: a partition that is found again and still fails is not the cause.
+      try {
+        Run(changes);
+        return;
+      } catch (const ServerError& again) {
+        if (again.kind() != ErrorKind::kData) throw;
+      }
+    } else if (error.kind() != ErrorKind::kData) {
+      throw;
+    }
+    if (changes.num_rows() == 1)
+      target_.FailRow(*changes.rows(), FindCulprits(error, *changes.rows()), error.what());
+    if (!may_repeat) {
+      Fail(ErrorKind::kData,
+           "{} refuses one of {} rows, and may have stored some of the others. {}",
+           target_.table.label(), changes.num_rows(), error.what());
+    }
+  }
+  const int64_t half = changes.num_rows() / 2;
+  Apply(changes.Slice(0, half));
+  Apply(changes.Slice(half, changes.num_rows()));
+}
+
+void TableWriter::Run(const ChangeBatch& changes) {
+  std::vector<Operation> operations;
+  for (const Operation& merged : MergeIntoOperations(target_, changes)) {
+    for (const Operation& routed : router_.Route(merged)) {
+      std::ranges::move(SplitIntoStatements(target_, routed), std::back_inserter(operations));
+    }
+  }
+  dialect_->Run(operations);
+  for (const Operation& done : operations) {
+    (done.action == Operation::Action::kDelete ? rows_deleted_ : rows_written_) +=
+        done.rows->num_rows();
+  }
+}
+
+Names TableWriter::FindCulprits(const ServerError& error, const arrow::RecordBatch& row) const {
+  if (!error.culprit().column.empty()) return {error.culprit().column};
+  return client_.WithConnection([&](Connection& connection) {
+    Names columns =
+        connection
+            .QueryCatalog(fmt::format(
+                R"(SELECT ARRAY(SELECT DISTINCT attname FROM pg_attribute WHERE attrelid = ANY ({0}) AND (
+             EXISTS (SELECT FROM pg_constraint WHERE conname = {1}
+                     AND (conrelid = attrelid AND attnum = ANY (conkey) OR contypid = atttypid))
+             OR EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+                        WHERE relname = {1} AND indrelid = attrelid AND attnum = ANY (indkey)))))",
+                target_.table.MemberOids(), QuoteLiteral(error.culprit().constraint)))[0]
+            .List();
+    // The server does not say which value it could not read.
+    for (size_t i = 0; i < target_.columns.size() && columns.empty(); ++i) {
+      const TargetColumn& column = target_.columns[i];
+      Statement probe;
+      probe.sql =
+          fmt::format("SELECT {}::{}", column.AddValue(*row.column(static_cast<int>(i)), 0, probe),
+                      column.stored.type.name);
+      try {
+        connection.Execute(probe);
+      } catch (const ServerError& refusal) {
+        if (refusal.kind() == ErrorKind::kData) columns.push_back(column.stored.name);
+      }
+    }
+    return columns;
+  });
+}
+
+}  // namespace tailrace::postgres
