@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
+#include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
@@ -50,6 +51,19 @@ RecordBatchPtr TakeRows(const RecordBatchPtr& rows, std::span<const int32_t> pos
     columns.push_back(CallKernel("array_take", {column, indices}).make_array());
   }
   return arrow::RecordBatch::Make(rows->schema(), indices->length(), std::move(columns));
+}
+
+std::vector<int32_t> SortedPositions(const arrow::RecordBatch& rows, const Names& key) {
+  std::vector<int> columns;
+  arrow::compute::SortOptions options;
+  for (const std::string& name : key) {
+    options.sort_keys.emplace_back(arrow::FieldRef(static_cast<int>(columns.size())));
+    columns.push_back(rows.schema()->GetFieldIndex(name));
+  }
+  const arrow::Datum sorted =
+      CallKernel("sort_indices", {Unwrap(rows.SelectColumns(columns))}, &options);
+  const auto* const first = sorted.array()->GetValues<uint64_t>(1);
+  return {first, first + rows.num_rows()};
 }
 
 arrow::ArrayVector ColumnsNamed(const arrow::RecordBatch& rows, const Names& names) {

@@ -20,6 +20,8 @@ using RecordBatchPtr = std::shared_ptr<arrow::RecordBatch>;
 constexpr int32_t kNoRow = -1;
 
 RecordBatchPtr TakeRows(const RecordBatchPtr& rows, std::span<const int32_t> positions);
+/// The positions of the rows in ascending order of these columns, none of which is nested.
+std::vector<int32_t> SortedPositions(const arrow::RecordBatch& rows, const Names& key);
 arrow::ArrayVector ColumnsNamed(const arrow::RecordBatch& rows, const Names& names);
 
 /// The bytes that the rows refer to, which for a slice is less than what it keeps alive.

@@ -34,8 +34,8 @@ Lease Router::AcquireForKeys(bool fixed) {
   if (fixed)
     return Route(options.login.Resolve(), fixed, gateway_.patience(), FromPool(options.pool));
   Lease connection = AcquireRegular(gateway_.patience(), /*serverless=*/false);
-  for (const char* statements :
-       {"", "_for_multi_values", "_for_update", "_for_delete", "_for_scan"}) {
+  // Not for scans, whose fixed plan fails on a result of more than a megabyte.
+  for (const char* statements : {"", "_for_multi_values", "_for_update", "_for_delete"}) {
     connection->SetUp(
         fmt::format("set hg_experimental_enable_fixed_dispatcher{} = on", statements));
   }

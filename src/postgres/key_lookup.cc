@@ -59,7 +59,8 @@ KeyLookup::KeyLookup(TableRead read, Table table, const Names& key)
                                     {read_.context.config.time_zone}));
   }
   if (!table_.restriction.empty()) selection_.conditions.push_back(table_.restriction);
-  if (read_.options.lookup.inserts_misses && table_.KeyWithin(key) == nullptr) {
+  if (const UniqueKey* const unique = table_.KeyWithin(key)) unique_key_ = unique->columns;
+  if (read_.options.lookup.inserts_misses && unique_key_.empty()) {
     Fail(ErrorKind::kSetup,
          "lookup_insert_if_not_exists needs a join by a unique key of {}, and ({}) is none.",
          table_.label(), Join(key));
@@ -78,7 +79,9 @@ ChangeBatch KeyLookup::FetchSome(const ChangeBatch& keys) {
   const ChangeBatch missing = KeysWithoutRows(keys, found);
   if (missing.num_rows() == 0) return found;
 
-  const SentRows fitted = Fit(missing);
+  // In one order, so that two jobs that add the same keys do not deadlock.
+  const SentRows fitted =
+      Fit(missing.Take(SortedPositions(*missing.rows(), missing.rows()->schema()->field_names())));
   if (fitted.size() > 0) Insert(fitted);
   const ChangeBatch added = Select(fitted);
   if (const ChangeBatch lost = KeysWithoutRows(missing, added); lost.num_rows() > 0) {
@@ -86,8 +89,8 @@ ChangeBatch KeyLookup::FetchSome(const ChangeBatch& keys) {
     for (const ArrayPtr& part : lost.rows()->columns())
       values.push_back(ToString(ValueAt(*part, 0)));
     Fail(ErrorKind::kData,
-         "lookup_insert_if_not_exists could not add ({}) = ({}) to {}. The key does not fit its "
-         "columns as it is, or its row breaks another unique constraint.",
+         "lookup_insert_if_not_exists could not add ({}) = ({}) to {}, whose columns cannot hold "
+         "that key as it is.",
          Join(lost.rows()->schema()->field_names()), Join(values), table_.label());
   }
   return ChangeBatch::Concatenate(std::array{found, added});
@@ -154,8 +157,9 @@ ChangeBatch KeyLookup::Select(const SentRows& keys) {
 
 void KeyLookup::Insert(const SentRows& keys) {
   Statement statement;
-  statement.sql = fmt::format("INSERT INTO {} ({}) {} ON CONFLICT DO NOTHING", table_.root().name,
-                              keys.NameList(), ListKeys(keys, statement));
+  statement.sql =
+      fmt::format("INSERT INTO {} ({}) {} ON CONFLICT ({}) DO NOTHING", table_.root().name,
+                  keys.NameList(), ListKeys(keys, statement), QuoteIdentifiers(unique_key_));
   client_.NewBackoff().Run([&] { RunInTransaction(*Connect(), statement); });
 }
 

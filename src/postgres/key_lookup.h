@@ -51,7 +51,6 @@ class KeyLookup : public LookupReader {
   const TableRead read_;
   const Table table_;
   const Client client_;
-  std::vector<SentColumn> key_;
   Selection selection_;
 
  private:
@@ -62,6 +61,10 @@ class KeyLookup : public LookupReader {
   ChangeBatch Select(const SentRows& keys);
   void Insert(const SentRows& keys);
   ChangeBatch Decode(const Rows& rows) const;
+
+  std::vector<SentColumn> key_;
+  /// The table's, within that; empty if it has none there.
+  Names unique_key_;
 };
 
 std::unique_ptr<LookupReader> OpenLookup(const TableRead& read, const Names& key);

@@ -1,15 +1,18 @@
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import psycopg
 import pytest
 
 import tailrace as pf
 from tailrace.sandbox import Sandbox
-from tailrace.sandbox.postgres import PostgresServer
+from tailrace.sandbox.postgres import PostgresServer, free_port, server_account
 
 pytest.register_assert_rewrite("checks", "database", "warehouse")
 
+from checks import wait_until  # noqa: E402
 from database import Database, fresh_database  # noqa: E402
 from proxy import Proxy  # noqa: E402
 from warehouse import Warehouse  # noqa: E402
@@ -60,6 +63,11 @@ def holo(sandbox):
         yield warehouse
 
 
+@pytest.fixture(params=["db", "holo"], ids=["postgres", "hologres"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def own_server():
     """Starts a server that a test may restart or misconfigure; returns a database like `db`."""
@@ -77,6 +85,41 @@ def own_server():
 def proxy(server):
     with closing(Proxy(server)) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def pgbouncer(db):
+    """The endpoint of a pooler in transaction mode that rotates its server connections."""
+    server, port = db.server, free_port()
+    users = server.write_file("users.txt", f'"{server.user}" "{server.password}"\n')
+    config = server.write_file(
+        "pgbouncer.ini",
+        f"""[databases]
+* = host={server.host} port={server.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = {users}
+pool_mode = transaction
+server_round_robin = 1
+""",
+    )
+
+    def listening():
+        try:
+            psycopg.connect(db.uri, port=port).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    with subprocess.Popen(["/usr/sbin/pgbouncer", "-q", config], **server_account()) as process:
+        try:
+            wait_until(listening)
+            yield f"127.0.0.1:{port}"
+        finally:
+            process.kill()
 
 
 @pytest.fixture

@@ -1,15 +1,16 @@
 """A database for one test, seen through psycopg and through tailrace."""
 
+import operator
 import os
 import subprocess
 import sys
 import textwrap
 import threading
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
-from checks import DEADLINE, raises, wait_until
+from checks import DEADLINE, bag, raises, wait_until
 
 import tailrace as pf
 from tailrace import DataType
@@ -123,6 +124,15 @@ class Database:
             ALTER TABLE items REPLICA IDENTITY FULL;
             INSERT INTO items VALUES (1, 10)""")
 
+    def create_table(self, table, columns, *rows):
+        """A table that can be followed, looked up and written on either kind of server."""
+        self._create_empty(table, columns)
+        for row in rows:
+            self.execute(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(row))})", row)
+
+    def _create_empty(self, table, columns):
+        self.execute(f"CREATE TABLE {table} ({columns}); ALTER TABLE {table} REPLICA IDENTITY FULL")
+
     def create_bulk(self):
         """A table of 25 MB, which a scan splits into several ranges."""
         self.execute(f"""
@@ -150,6 +160,29 @@ class Database:
 
     def scan(self, table="items", **options):
         return self.read(table, binlog=False, **options)
+
+    def write(self, frame, table="result", **options):
+        defaults = {**self.login, "retry_sleep_step_ms": 10}
+        job = frame.write_hologres(table_name=table, **defaults | options)
+        self._opened.callback(_cancel_quietly, job)
+        return job
+
+    def contents(self, table="result"):
+        return self.rows(f"SELECT * FROM {table} ORDER BY 1")
+
+    def wait_for_rows(self, job, expected, table="result"):
+        """Waits until the table holds these rows, or those of this query."""
+
+        def held():
+            with suppress(TimeoutError):
+                job.wait(0)
+            wanted = self.rows(expected) if isinstance(expected, str) else expected
+            return bag(self.contents(table)), bag(wanted)
+
+        with suppress(AssertionError):
+            wait_until(lambda: operator.eq(*held()))
+        found, wanted = held()
+        assert found == wanted
 
     def open(self, frame):
         stream = Stream(frame)
@@ -234,6 +267,11 @@ class Database:
     def terminate(self, *pids):
         self.execute("SELECT pg_terminate_backend(pid) FROM unnest(%s::int[]) pid", [list(pids)])
         wait_until(lambda: self.sessions().isdisjoint(pids))
+
+
+def _cancel_quietly(job):
+    with suppress(pf.Error):
+        job.cancel()
 
 
 @contextmanager

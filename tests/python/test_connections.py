@@ -1,7 +1,6 @@
 """Logging in, pools, retries, time-outs and the metadata cache."""
 
 import logging
-import subprocess
 import time
 from itertools import pairwise
 
@@ -11,7 +10,6 @@ from checks import DEADLINE, NO_SECOND_TRY, ids_of, raises, rows_of, wait_until
 from database import BULK_IDS
 
 import tailrace as pf
-from tailrace.sandbox.postgres import free_port, server_account
 
 ITEMS = {"id": pf.DataType.int32(), "qty": pf.DataType.int32()}
 scan_and_stream = pytest.mark.parametrize("binlog", [False, True], ids=["scan", "stream"])
@@ -197,41 +195,6 @@ def test_an_old_frame_notices_that_its_column_changed_to_a_type_of_the_same_widt
     db.execute("ALTER TABLE items ALTER qty TYPE date USING '2024-01-01'")
     with raises(pf.SchemaError, "items", "qty"):
         frame.collect()
-
-
-@pytest.fixture
-def pgbouncer(db):
-    """The endpoint of a pooler in transaction mode that rotates its server connections."""
-    server, port = db.server, free_port()
-    users = server.write_file("users.txt", f'"{server.user}" "{server.password}"\n')
-    config = server.write_file(
-        "pgbouncer.ini",
-        f"""[databases]
-* = host={server.host} port={server.port}
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = {port}
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = {users}
-pool_mode = transaction
-server_round_robin = 1
-""",
-    )
-
-    def listening():
-        try:
-            psycopg.connect(db.uri, port=port).close()
-        except psycopg.OperationalError:
-            return False
-        return True
-
-    with subprocess.Popen(["/usr/sbin/pgbouncer", "-q", config], **server_account()) as process:
-        try:
-            wait_until(listening)
-            yield f"127.0.0.1:{port}"
-        finally:
-            process.kill()
 
 
 def test_scans_pass_through_pgbouncer_and_leave_no_state_in_its_sessions(db, pgbouncer):

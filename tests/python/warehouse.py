@@ -41,6 +41,9 @@ class Warehouse(Database):
         listed = ", ".join(f"{name} = '{value}'" for name, value in properties.items())
         self.execute(f"CREATE TABLE {table} ({columns}) {clause} WITH ({listed})")
 
+    def _create_empty(self, table, columns):
+        self.create(table, columns, orientation="row")
+
     def create_items(self):
         self.create("items", shard_count=1)
         self.execute("INSERT INTO items VALUES (1, 10)")

@@ -42,21 +42,22 @@ std::string SpellMoment(int64_t micros, std::string_view zone) {
   return SpellDay(days, fmt::format(" {}{}", Format(Time{micros - (days * kMicrosPerDay)}), zone));
 }
 
-std::string SpellArray(const std::vector<Value>& items, const DataType& element) {
+std::string SpellArray(const std::vector<Value>& items, const DataType& element, char delimiter) {
   Names parts;
   for (const Value& item : items) {
-    const std::string text = item.is_null() ? "NULL" : Spell(item, element);
-    const bool needs_quotes = !item.is_null() && element.id() != DataType::Id::kList &&
-                              (text.empty() || AsciiUpper(text) == "NULL" ||
-                               text.find_first_of("{},\"\\ \t\n\r\v\f") != std::string::npos);
+    const std::string text = item.is_null() ? "NULL" : Spell(item, element, delimiter);
+    const bool needs_quotes =
+        !item.is_null() && element.id() != DataType::Id::kList &&
+        (text.empty() || Contains(text, delimiter) || AsciiUpper(text) == "NULL" ||
+         text.find_first_of("{}\"\\ \t\n\r\v\f") != std::string::npos);
     needs_quotes ? AppendQuoted(text, parts.emplace_back()) : parts.push_back(text);
   }
-  return '{' + Join(parts, ",") + '}';
+  return '{' + Join(parts, {&delimiter, 1}) + '}';
 }
 
 }  // namespace
 
-std::string Spell(const Value& value, const DataType& type) {
+std::string Spell(const Value& value, const DataType& type, char delimiter) {
   return std::visit<std::string>(
       Overloaded{
           [](std::monostate) { return ""; },
@@ -74,7 +75,7 @@ std::string Spell(const Value& value, const DataType& type) {
           [](Timestamp timestamp) { return SpellMoment(timestamp.micros, ""); },
           [](Instant instant) { return SpellMoment(instant.micros, "+00"); },
           [&](const std::vector<Value>& items) {
-            return SpellArray(items, type.children().front().type);
+            return SpellArray(items, type.children().front().type, delimiter);
           },
       },
       value);

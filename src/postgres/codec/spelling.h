@@ -9,7 +9,7 @@
 namespace tailrace::postgres {
 
 /// A value of `type` that is not NULL, as PostgreSQL would write it in the time zone UTC.
-std::string Spell(const Value& value, const DataType& type);
+std::string Spell(const Value& value, const DataType& type, char delimiter = ',');
 
 /// In double quotes, with backslashes before those and before backslashes: the form of an array's
 /// element, and of a field in the CSV that we send.

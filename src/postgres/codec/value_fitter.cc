@@ -289,12 +289,13 @@ Fit FromText(const PgType& column, const FitRules& rules) {
   }
 }
 
-Fit Spelled(const DataType& source) {
-  return {DataType::String(), [source](const ArrayPtr& values) -> ArrayPtr {
+Fit Spelled(const DataType& source, char delimiter) {
+  return {DataType::String(), [source, delimiter](const ArrayPtr& values) -> ArrayPtr {
             arrow::StringBuilder texts;
             for (int64_t row = 0; row < values->length(); ++row) {
               const Value value = ValueAt(*values, row);
-              Check(value.is_null() ? texts.AppendNull() : texts.Append(Spell(value, source)));
+              Check(value.is_null() ? texts.AppendNull()
+                                    : texts.Append(Spell(value, source, delimiter)));
             }
             return Unwrap(texts.Finish());
           }};
@@ -314,7 +315,7 @@ std::optional<Fit> FromNumber(const DataType& source, const PgType& column, cons
     case Scalar::kFloat8:
       return ToFloat(source, column.scalar, rules);
     case Scalar::kText:
-      return Then(Spelled(source), FromText(column, rules));
+      return Then(Spelled(source, column.delimiter), FromText(column, rules));
     default:
       return std::nullopt;
   }
@@ -382,6 +383,9 @@ std::optional<ValueFitter> ValueFitter::Make(const DataType& source, const PgTyp
                                              const FitRules& rules) {
   auto fit = FitFor(source, column, rules);
   if (!fit) return std::nullopt;
+  // The encoders put commas between the items of a list, and a box has those in it.
+  if (source.id() == Id::kList && column.delimiter != ',')
+    fit = Then(*fit, Spelled(fit->type, column.delimiter));
   return ValueFitter(std::move(fit->type), std::move(fit->apply), column);
 }
 

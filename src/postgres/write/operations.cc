@@ -1,7 +1,6 @@
 #include "postgres/write/operations.h"
 
 #include <arrow/array.h>
-#include <arrow/compute/api_vector.h>
 #include <arrow/record_batch.h>
 
 #include <map>
@@ -28,23 +27,10 @@ MergeRules RulesOf(const Target& target) {
 
 /// Writers that lock rows in one order do not deadlock, and an index is quickest to fill in its
 /// own.
-void SortByKey(const Target& target, const arrow::RecordBatch& rows,
-               std::vector<int32_t>& positions) {
-  if (!target.keys_have_one_spelling || !target.rows_are_independent || positions.size() < 2)
-    return;
-  std::vector<int> key;
-  std::vector<arrow::compute::SortKey> order;
-  for (const std::string& name : target.key) {
-    order.emplace_back(arrow::FieldRef(static_cast<int>(key.size())));
-    key.push_back(rows.schema()->GetFieldIndex(name));
-  }
-  const arrow::compute::SortOptions options(std::move(order));
-  const arrow::Datum ranks =
-      CallKernel("sort_indices", {TakeRows(Unwrap(rows.SelectColumns(key)), positions)}, &options);
-  std::vector<int32_t> sorted;
-  for (const uint64_t rank : std::span(ranks.array()->GetValues<uint64_t>(1), positions.size()))
-    sorted.push_back(positions[rank]);
-  positions = std::move(sorted);
+RecordBatchPtr InKeyOrder(const Target& target, const RecordBatchPtr& rows) {
+  if (!target.keys_have_one_spelling || !target.rows_are_independent || rows->num_rows() < 2)
+    return rows;
+  return TakeRows(rows, SortedPositions(*rows, target.key));
 }
 
 RecordBatchPtr WithOnlyKeys(const Target& target, const arrow::RecordBatch& rows) {
@@ -110,14 +96,13 @@ std::vector<Operation> MergeIntoOperations(const Target& target, const ChangeBat
   const std::string& table = target.table.root().name;
   if (target.key.empty()) return {{Action::kAdd, table, changes.rows()}};
   std::vector<Operation> operations;
-  const auto add = [&](Action action, std::vector<int32_t>& positions) {
+  const auto add = [&](Action action, const std::vector<int32_t>& positions) {
     if (positions.empty()) return;
-    SortByKey(target, *changes.rows(), positions);
-    const RecordBatchPtr rows = TakeRows(changes.rows(), positions);
+    const RecordBatchPtr rows = InKeyOrder(target, TakeRows(changes.rows(), positions));
     operations.push_back(
         {action, table, action == Action::kClear ? WithOnlyKeys(target, *rows) : rows});
   };
-  for (Round& round : MergeChanges(changes, target.key, RulesOf(target))) {
+  for (const Round& round : MergeChanges(changes, target.key, RulesOf(target))) {
     add(target.options.deletes == DeleteStrategy::kClearColumns ? Action::kClear : Action::kDelete,
         round.retractions);
     add(Action::kAdd, round.additions);

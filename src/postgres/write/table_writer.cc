@@ -137,9 +137,14 @@ Names TableWriter::FindCulprits(const ServerError& error, const arrow::RecordBat
     for (size_t i = 0; i < target_.columns.size() && columns.empty(); ++i) {
       const TargetColumn& column = target_.columns[i];
       Statement probe;
+      const std::string value = column.AddValue(*row.column(static_cast<int>(i)), 0, probe);
+      const PgType& type = column.stored.type;
+      // A cast would cut such a value to its length.
       probe.sql =
-          fmt::format("SELECT {}::{}", column.AddValue(*row.column(static_cast<int>(i)), 0, probe),
-                      column.stored.type.name);
+          type.scalar == Scalar::kOther && type.modifier >= 0
+              ? fmt::format("SELECT FROM json_to_record(json_build_object('v', {})) t (v {})",
+                            value, type.name)
+              : fmt::format("SELECT {}::{}", value, type.name);
       try {
         connection.Execute(probe);
       } catch (const ServerError& refusal) {

@@ -20,7 +20,6 @@ struct Traits {
   Names numbered;
   Names always_numbered;
   Names loosely_collated;
-  bool links_rows = false;
 };
 
 Traits ReadTraits(Connection& connection, const Table& table) {
@@ -32,15 +31,23 @@ Traits ReadTraits(Connection& connection, const Table& table) {
       SELECT ARRAY(SELECT attname FROM c WHERE adrelid IS NOT NULL OR typdefault IS NOT NULL OR attidentity <> ''),
         ARRAY(SELECT attname FROM c WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%'),
         ARRAY(SELECT attname FROM c WHERE attidentity = 'a'),
-        ARRAY(SELECT attname FROM c JOIN pg_collation l ON l.oid = attcollation WHERE {2}),
-        EXISTS (SELECT FROM pg_index WHERE indrelid = ANY ({1}) AND (indisunique OR indisexclusion)
-                GROUP BY indrelid HAVING count(*) > 1 OR bool_or(indisexclusion))
-          OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = ANY ({1}) AND confrelid = ANY ({1}))
-          OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY ({1}) AND NOT tgisinternal AND tgenabled <> 'D'))",
-      table.root().oid, table.MemberOids(),
+        ARRAY(SELECT attname FROM c JOIN pg_collation l ON l.oid = attcollation WHERE {1}))",
+      table.root().oid,
       connection.server_version() >= 120'000 ? "NOT collisdeterministic" : "false"));
   Rows::Row row = rows[0];
-  return {row.List(), row.List(), row.List(), row.List(), row.Flag()};
+  return {row.List(), row.List(), row.List(), row.List()};
+}
+
+bool LinksRows(Connection& connection, const Table& table) {
+  if (table.root().kind == relkind::kView) return true;
+  const Rows found = connection.QueryCatalog(fmt::format(
+      R"(SELECT FROM pg_index WHERE indrelid = ANY ({0}) AND (indisunique OR indisexclusion)
+           GROUP BY indrelid HAVING count(*) > 1 OR bool_or(indisexclusion)
+         UNION SELECT FROM pg_constraint WHERE conrelid = ANY ({0}) AND confrelid = ANY ({0})
+         UNION SELECT FROM pg_trigger
+           WHERE tgrelid = ANY ({0}) AND NOT tgisinternal AND tgenabled <> 'D')",
+      table.MemberOids()));
+  return !found.empty();
 }
 
 OnNull ChooseOnNull(const Column& column, const WriteOptions& options, bool has_default) {
@@ -93,11 +100,12 @@ bool HasEffect(RowKind kind, DeleteStrategy strategy) {
 }  // namespace
 
 Target::Target(Connection& connection, Table described, WriteOptions given,
-               const Names& declared_key, const WriteRequest& request, const TimeZone& zone)
+               const Names& declared_key, const WriteRequest& request, const TimeZone& zone,
+               bool may_link_rows)
     : table(std::move(described)), options(std::move(given)) {
   const Traits traits = ReadTraits(connection, table);
   ChooseKey(declared_key, request, traits.with_default);
-  rows_are_independent = !traits.links_rows && table.root().kind != relkind::kView;
+  rows_are_independent = !may_link_rows || !LinksRows(connection, table);
 
   for (const Field& field : request.schema) {
     if (table.ColumnNamed(field.name).generated) continue;

@@ -26,9 +26,10 @@ struct TargetColumn : SentColumn {
 
 /// A frame, matched with the table that it is written to.
 struct Target {
-  /// Throws unless the table can take the frame's changes as the options say.
+  /// Throws unless the table can take the frame's changes as the options say. `may_link_rows` is
+  /// false of a server that has no triggers and no constraints across rows but the primary key.
   Target(Connection& connection, Table described, WriteOptions given, const Names& declared_key,
-         const WriteRequest& request, const TimeZone& zone);
+         const WriteRequest& request, const TimeZone& zone, bool may_link_rows);
 
   /// Keeps `columns`, fits their values and drops the retractions that have no effect. Throws,
   /// naming the column and the key, on a value that cannot be stored.
