@@ -7,6 +7,8 @@ from benchmarks.harness.contender import (
     Result,
     java_peer,
     limit,
+    ours,
+    ours_in_cpp,
     python_peer,
     run,
 )
@@ -55,6 +57,8 @@ def _workload(inputs: dict[str, int], times_faster: float) -> Workload:
         inputs=inputs,
         prepare=prepare,
         contenders=[
+            ours("lookup_tailrace"),
+            ours_in_cpp("keyed_tailrace", "lookup"),
             python_peer("asyncpg", "lookup_asyncpg"),
             java_peer("holo-client", "HoloClientLookup", jvm_options=ROOMY_HEAP),
             java_peer("flink", "FlinkLookup", jvm_options=ROOMY_HEAP),

@@ -9,6 +9,8 @@ from benchmarks.harness.contender import (
     Result,
     java_peer,
     limit,
+    ours,
+    ours_in_cpp,
     python_peer,
     run,
 )
@@ -71,6 +73,8 @@ WORKLOAD = Workload(
     inputs={name: rows for name, (_, rows) in _INPUTS.items()},
     prepare=prepare,
     contenders=[
+        ours("upsert_tailrace"),
+        ours_in_cpp("keyed_tailrace", "upsert"),
         python_peer("adbc", "upsert_adbc"),
         java_peer("holo-client", "HoloClientUpsert", jvm_options=ROOMY_HEAP),
         java_peer("flink", "FlinkUpsert", jvm_options=ROOMY_HEAP),
