@@ -31,11 +31,14 @@ endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 cmake_path(GET Python_EXECUTABLE PARENT_PATH PYTHON_SCRIPTS_DIR)
 find_package(absl REQUIRED)
+find_package(CURL 7.87 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
+find_library(ISAL isal REQUIRED)
 include(cmake/CarryArrow.cmake)
 
 # The engine's objects, which the tests link directly to reach what the library hides.
@@ -44,7 +47,14 @@ add_library(engine OBJECT ${engine_sources})
 target_include_directories(engine PUBLIC include src)
 target_link_libraries(engine PUBLIC
   carried_arrow absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
-  OpenSSL::Crypto OpenSSL::SSL PostgreSQL::PostgreSQL Threads::Threads)
+  CURL::libcurl "${ISAL}" OpenSSL::Crypto OpenSSL::SSL PostgreSQL::PostgreSQL pugixml::pugixml
+  Threads::Threads)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # For the CRC-32C instruction. Arrow's libraries need SSE 4.2 too.
+  set(CHECKSUM_OPTIONS -msse4.2)
+  file(GLOB_RECURSE checksum_sources src/maxcompute/*.cc)
+  set_source_files_properties(${checksum_sources} PROPERTIES COMPILE_OPTIONS ${CHECKSUM_OPTIONS})
+endif()
 
 add_library(tailrace SHARED)
 add_library(tailrace::tailrace ALIAS tailrace)

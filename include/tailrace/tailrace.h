@@ -5,6 +5,7 @@
 #include "tailrace/error.h"
 #include "tailrace/expression.h"
 #include "tailrace/log.h"
+#include "tailrace/odps.h"
 #include "tailrace/options.h"
 #include "tailrace/readers.h"
 #include "tailrace/result_stream.h"

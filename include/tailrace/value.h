@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -44,9 +45,23 @@ struct Instant {
   bool operator==(const Instant&) const = default;
 };
 
+struct Value;
+
+struct TAILRACE_EXPORT Map {
+  /// Each key and its value, in their stored order.
+  std::vector<std::pair<Value, Value>> entries;
+  bool operator==(const Map& other) const;
+};
+
+struct TAILRACE_EXPORT Struct {
+  /// Each field's name and value.
+  std::vector<std::pair<std::string, Value>> fields;
+  bool operator==(const Struct& other) const;
+};
+
 /// One constant or cell. `std::monostate` is NULL, and a `std::string` holds UTF-8.
 struct Value : std::variant<std::monostate, bool, int64_t, double, std::string, Bytes, Decimal,
-                            Date, Time, Timestamp, Instant, std::vector<Value>> {
+                            Date, Time, Timestamp, Instant, std::vector<Value>, Map, Struct> {
   using variant::variant;
 
   bool is_null() const { return std::holds_alternative<std::monostate>(*this); }

@@ -27,12 +27,12 @@ auto Interruptibly(Work work) {
   return result.get();
 }
 
+template <auto Reader>
 DataFrame Read(const Options& options, std::optional<Schema> schema,
                std::vector<std::string> primary_key) {
   const TableDefinition table{std::move(schema), std::move(primary_key)};
-  if (table.schema) return ReadHologres(options, table);
-  return Interruptibly(
-      [&](const std::stop_token& stop) { return ReadHologres(options, table, stop); });
+  if (table.schema) return Reader(options, table, {});
+  return Interruptibly([&](const std::stop_token& stop) { return Reader(options, table, stop); });
 }
 
 std::pair<std::string, int64_t> Preview(const DataFrame& frame, const Options& config) {
@@ -92,8 +92,10 @@ void BindFrames(nb::module_& module) {
       .def_ro("fallback", &OptionInfo::fallback)
       .def_ro("summary", &OptionInfo::summary);
 
-  module.def("read_hologres", Read);
+  module.def("read_hologres", Read<ReadHologres>);
   module.def("read_hologres_options", ReadHologresOptions);
+  module.def("read_odps", Read<ReadOdps>);
+  module.def("read_odps_options", ReadOdpsOptions);
   module.def("from_arrow", ImportStream);
   module.def("validate_config", ValidateConfig);
 }

@@ -24,9 +24,25 @@ class Converter {
   nb::list operator()(const std::vector<Value>& values) {
     auto list = nb::steal<nb::list>(Own(PyList_New(std::ssize(values))).release());
     for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
-      PyList_SET_ITEM(list.ptr(), i, std::visit<nb::object>(*this, values[i]).release().ptr());
+      PyList_SET_ITEM(list.ptr(), i, ObjectOf(values[i]).release().ptr());
     }
     return list;
+  }
+
+  nb::object operator()(const Map& map) {
+    nb::dict entries;
+    for (const auto& [key, value] : map.entries) entries[Hashable(key)] = ObjectOf(value);
+    if (entries.size() == map.entries.size()) return entries;
+    throw Error(ErrorKind::kData, "The column '" + column_ +
+                                      "' holds a map with the same key twice, which a dict cannot. "
+                                      "Use to_arrow().");
+  }
+
+  nb::object operator()(const Struct& row) {
+    if (!row_class_) row_class_ = nb::module_::import_("tailrace.row").attr("Row");
+    nb::dict fields;
+    for (const auto& [name, value] : row.fields) fields[(*this)(name)] = ObjectOf(value);
+    return row_class_(**fields);
   }
 
   nb::object operator()(std::monostate /*null*/) { return nb::none(); }
@@ -67,6 +83,13 @@ class Converter {
     int hour, minute, second, micros;
   };
 
+  nb::object ObjectOf(const Value& value) { return std::visit<nb::object>(*this, value); }
+
+  nb::object Hashable(const Value& key) {
+    nb::object object = ObjectOf(key);
+    return PyList_Check(object.ptr()) ? Own(PyList_AsTuple(object.ptr())) : object;
+  }
+
   template <typename Moment>
   Day DayOf(days since_1970, Moment moment) const {
     constexpr days kFirst(-719'162);  // 0001-01-01
@@ -102,6 +125,7 @@ class Converter {
 
   const std::string& column_;
   nb::object decimal_class_;
+  nb::object row_class_;
 };
 
 }  // namespace

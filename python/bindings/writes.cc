@@ -22,6 +22,8 @@ void BindWrites(nb::module_& module) {
 
   module.def("to_hologres", ToHologres);
   module.def("write_hologres_options", WriteHologresOptions);
+  module.def("to_odps", ToOdps);
+  module.def("write_odps_options", WriteOdpsOptions);
 }
 
 }  // namespace tailrace::python

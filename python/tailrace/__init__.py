@@ -1,4 +1,4 @@
-"""Read PostgreSQL and Hologres tables into DataFrames, follow their changes, and write back."""
+"""Read PostgreSQL, Hologres and MaxCompute tables, follow their changes, and write back."""
 
 from tailrace._config import config
 from tailrace._job import CloseableIterator
@@ -19,7 +19,7 @@ from tailrace.errors import (
     UnsupportedError,
 )
 from tailrace.expressions import Expression, col, lit
-from tailrace.io import read_hologres, read_postgres
+from tailrace.io import read_hologres, read_odps, read_postgres
 from tailrace.row import Row, RowKind
 from tailrace.writing import StatementSet, WriteJob, create_statement_set
 
@@ -54,5 +54,6 @@ __all__ = [
     "lit",
     "proctime",
     "read_hologres",
+    "read_odps",
     "read_postgres",
 ]

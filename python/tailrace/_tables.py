@@ -51,4 +51,4 @@ def to_pandas(batches: Sequence[_native.Batch], schema: pa.Schema | None = None)
 def _needs_objects(column: pa.ChunkedArray) -> bool:
     if pa.types.is_floating(column.type) and column.null_count:
         return bool(column.is_null(nan_is_null=True) != column.is_null())
-    return bool(pa.types.is_list(column.type) or pa.types.is_date(column.type))
+    return bool(pa.types.is_nested(column.type) or pa.types.is_date(column.type))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from tailrace import _native
+from tailrace import _native, _odps_options
+from tailrace._odps_options import Level, Partition
 from tailrace._options import Keywords, key_names, uri_option
 from tailrace.writing import StatementSet, WriteJob, start_or_stage
 
 _KEYWORDS = Keywords(_native.write_hologres_options())
+_ODPS_KEYWORDS = Keywords(_native.write_odps_options())
 
 
 class Writers:
@@ -113,6 +115,85 @@ class Writers:
             statement_set=statement_set,
             **keywords,
         )
+
+    def write_odps(
+        self,
+        endpoint: str,
+        *,
+        tunnel_endpoint: str | None = None,
+        project: str,
+        schema_name: str | None = None,
+        table_name: str,
+        access_id: str,
+        access_key: str,
+        partition: Partition | list[str] | list[str | Level] | None = None,
+        compress_algorithm: Literal["RAW", "ZLIB", "SNAPPY"] = "SNAPPY",
+        quota_name: str | None = None,
+        use_stream_tunnel: bool = False,
+        flush_interval_ms: int = 30000,
+        batch_size: int = 64 * 1024 * 1024,
+        num_flush_threads: int = 1,
+        slot_num: int = 0,
+        dynamic_partition_limit: int = 100,
+        retry_times: int = 3,
+        sleep_millis: int = 1000,
+        enable_upsert: bool = False,
+        upsert_async_commit: bool = False,
+        upsert_commit_timeout_ms: int = 120000,
+        operation: Literal["insert", "upsert"] = "insert",
+        parallelism: int | None = None,
+        file_cached_enable: bool = False,
+        file_cached_writer_num: int = 16,
+        bucket_check_interval: int = 60000,
+        file_cached_rolling_max_size: str = "16mb",
+        file_cached_memory: str = "64mb",
+        file_cached_memory_segment_size: str = "128kb",
+        file_cached_flush_always: bool = True,
+        file_cached_write_max_retries: int = 3,
+        upsert_writer_max_retries: int = 3,
+        upsert_writer_buffer_size: str = "64mb",
+        upsert_writer_bucket_buffer_size: str = "1mb",
+        upsert_write_bucket_num: int | None = None,
+        upsert_write_slot_num: int = 1,
+        upsert_commit_max_retries: int = 3,
+        upsert_commit_thread_num: int = 16,
+        upsert_commit_timeout: int = 600,
+        upsert_flush_concurrent: int = 2,
+        insert_commit_thread_num: int = 16,
+        insert_arrow_writer_enable: bool = False,
+        insert_arrow_writer_batch_size: int = 512,
+        insert_arrow_writer_flush_interval: int = 100000,
+        insert_writer_buffer_size: str = "64mb",
+        upsert_partial_column_enable: bool = False,
+        statement_set: StatementSet | None = None,
+        overwrite: bool = False,
+        security_token: str | None = None,
+        region: str | None = None,
+    ) -> WriteJob | None:
+        """Appends this frame to a MaxCompute table, or upserts it, matching columns by name.
+
+        A bounded frame is written when this returns. For an endless one it returns once the job
+        runs. docs/options.md describes every keyword.
+
+        Args:
+            endpoint: The service, as "https://HOST/api".
+            access_key: Like the other login arguments, it may be "${secret_values.NAME}".
+            partition: "ds=20260428,hh", a (column, value) tuple, or a list of those and of names.
+                A partition column with no value takes it from each row.
+            enable_upsert: Applies inserts, updates and deletes to a Delta table by its key.
+            statement_set: Leaves the write to that set's `execute()`, and returns None.
+            overwrite: Replaces the table, or each partition that is written.
+
+        Raises:
+            ValueError: If an option is invalid or in conflict.
+            DataError: If a value does not fit its column.
+        """
+        return _write_odps(**locals())
+
+
+def _write_odps(*, self: Writers, statement_set: object, **keywords: object) -> WriteJob | None:
+    destination = _native.to_odps(_odps_options.spell(_ODPS_KEYWORDS, keywords))
+    return start_or_stage((self._native, destination), statement_set)
 
 
 def _write(

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
-from tailrace import _native
+from tailrace import _native, _odps_options
+from tailrace._odps_options import Partition
 from tailrace._options import Keywords, key_names, names, uri_option
 from tailrace.dataframe import DataFrame
 from tailrace.datatype import DataType, native_fields
 
 _KEYWORDS = Keywords(_native.read_hologres_options())
+_ODPS_KEYWORDS = Keywords(_native.read_odps_options())
 
 
 def read_hologres(
@@ -119,6 +121,61 @@ def read_postgres(
         extra_options=extra_options,
         **keywords,
     )
+
+
+def read_odps(
+    endpoint: str,
+    *,
+    schema: dict[str, DataType] | Literal["infer"] | None = None,
+    columns: list[str] | None = None,
+    tunnel_endpoint: str | None = None,
+    project: str,
+    schema_name: str | None = None,
+    table_name: str,
+    access_id: str,
+    access_key: str,
+    partition: Partition | None = None,
+    compress_algorithm: Literal["RAW", "ZLIB", "SNAPPY"] = "SNAPPY",
+    quota_name: str | None = None,
+    max_partition_count: int = 100,
+    use_arrow: bool = False,
+    split_size: str = "256mb",
+    compress_codec: Literal["", "ZSTD", "LZ4_FRAME"] = "",
+    dynamic_load_balance: bool = False,
+    start_partition: Partition | None = None,
+    subscribe_interval_in_sec: int = 30,
+    modified_table_operation: Literal["NONE", "SKIP"] = "NONE",
+    cache: Literal["ALL"] = "ALL",
+    cache_size: int = 100000,
+    cache_ttl_ms: int = 9223372036854775807,
+    cache_reload_time_blacklist: str | None = None,
+    max_load_retries: int = 10,
+    security_token: str | None = None,
+    region: str | None = None,
+) -> DataFrame:
+    """Reads a MaxCompute table once or, with `start_partition`, each partition as it appears.
+
+    Nothing is read, and no connection is opened, until an action runs; only `schema="infer"`
+    connects at once. docs/options.md describes every keyword.
+
+    Args:
+        endpoint: The service, as "https://HOST/api".
+        schema: Each column's type by its name, or "infer" to take them from the service.
+        columns: The columns of `schema` to read; all by default.
+        access_key: Like the other login arguments, it may be "${secret_values.NAME}".
+        partition: "ds=202604*,hh=08", a (column, value) tuple, a list of those, or "max_pt()".
+        start_partition: The first partition of an endless read, in the same forms.
+
+    Raises:
+        ValueError: If `schema` is missing, or an option is invalid or in conflict.
+    """
+    return _read_odps(**locals())
+
+
+def _read_odps(*, schema: object, columns: object, **keywords: object) -> DataFrame:
+    options = _odps_options.spell(_ODPS_KEYWORDS, keywords)
+    frame = DataFrame(_native.read_odps(options, _fields(schema), []))
+    return frame if columns is None else frame.select(names("columns", columns))
 
 
 def _read(

@@ -74,12 +74,15 @@ class WholeTableCache final : public Dimension {
   }
 
   std::shared_ptr<const Snapshot> Load(const std::stop_token& stop) const {
-    const RetryPolicy policy{options_.load_retries, std::chrono::seconds(1)};
+    const RetryPolicy policy{options_.load_retries, std::chrono::seconds(1), "max_load_retries"};
     for (Backoff backoff(policy, stop);;) {
       try {
         return LoadOnce(context_.StoppedBy(stop));
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kConnectionFailed || policy.count == 0) throw;
+        // A table that was rewritten under one load may hold still for the next.
+        const bool may_pass =
+            error.kind() == ErrorKind::kConnectionFailed || error.kind() == ErrorKind::kContinuity;
+        if (!may_pass || policy.count == 0) throw;
         backoff.WaitAfter(error);
       }
     }

@@ -64,12 +64,13 @@ std::shared_ptr<arrow::Scalar> ToScalar(const Value& value) {
           [&](const Bytes& bytes) { return make(arrow::Buffer::FromString(bytes.data)); },
           [&](const Decimal& number) { return make(Parse(number).unscaled); },
           [&](Date date) { return make(date.days); },
-          [&](const std::vector<Value>&) { return nullptr; },  // TypeOf has refused it.
           [&]<typename T>(const T& other) {
             if constexpr (std::is_arithmetic_v<T>) {
               return make(other);
-            } else {
+            } else if constexpr (requires { other.micros; }) {
               return make(other.micros);
+            } else {
+              return nullptr;  // TypeOf has refused it.
             }
           },
       },
@@ -106,6 +107,23 @@ std::vector<Value> ItemsAt(const arrow::ListArray& lists, int64_t index) {
     items.push_back(ValueAt(*lists.values(), i));
   }
   return items;
+}
+
+Map EntriesAt(const arrow::MapArray& maps, int64_t index) {
+  const auto& pairs = static_cast<const arrow::StructArray&>(*maps.values());
+  Map map;
+  for (int32_t i = maps.value_offset(index); i < maps.value_offset(index + 1); ++i) {
+    map.entries.emplace_back(ValueAt(*pairs.field(0), i), ValueAt(*pairs.field(1), i));
+  }
+  return map;
+}
+
+Struct FieldsAt(const arrow::StructArray& structs, int64_t index) {
+  Struct row;
+  for (int i = 0; i < structs.num_fields(); ++i) {
+    row.fields.emplace_back(structs.type()->field(i)->name(), ValueAt(*structs.field(i), index));
+  }
+  return row;
 }
 
 }  // namespace
@@ -175,29 +193,30 @@ std::shared_ptr<arrow::Schema> ToArrow(const Schema& schema) {
 }
 
 DataType TypeOf(const Value& value) {
-  return std::visit(Overloaded{
-                        [](std::monostate) { return DataType::Null(); },
-                        [](bool) { return DataType::Bool(); },
-                        [](int64_t n) {
-                          return std::in_range<int32_t>(n) ? DataType::Int32() : DataType::Int64();
-                        },
-                        [](double) { return DataType::Float64(); },
-                        [](const std::string&) { return DataType::String(); },
-                        [](const Bytes&) { return DataType::Binary(); },
-                        [](const Decimal& number) {
-                          const ParsedDecimal parsed = Parse(number);
-                          return DataType::Decimal(parsed.precision, parsed.scale);
-                        },
-                        [](Date) { return DataType::Date(); },
-                        [](Time) { return DataType::Time(6); },
-                        [](Timestamp) { return DataType::Timestamp(); },
-                        [](Instant) { return DataType::TimestampLtz(); },
-                        [](const std::vector<Value>&) -> DataType {
-                          Fail(ErrorKind::kInvalidType,
-                               "A list cannot be a constant; in_() takes several values.");
-                        },
-                    },
-                    value);
+  return std::visit(
+      Overloaded{
+          [](std::monostate) { return DataType::Null(); },
+          [](bool) { return DataType::Bool(); },
+          [](int64_t n) {
+            return std::in_range<int32_t>(n) ? DataType::Int32() : DataType::Int64();
+          },
+          [](double) { return DataType::Float64(); },
+          [](const std::string&) { return DataType::String(); },
+          [](const Bytes&) { return DataType::Binary(); },
+          [](const Decimal& number) {
+            const ParsedDecimal parsed = Parse(number);
+            return DataType::Decimal(parsed.precision, parsed.scale);
+          },
+          [](Date) { return DataType::Date(); },
+          [](Time) { return DataType::Time(6); },
+          [](Timestamp) { return DataType::Timestamp(); },
+          [](Instant) { return DataType::TimestampLtz(); },
+          [](const auto& /*nested*/) -> DataType {
+            Fail(ErrorKind::kInvalidType,
+                 "A list, map or struct cannot be a constant; in_() takes several values.");
+          },
+      },
+      value);
 }
 
 std::shared_ptr<arrow::Scalar> ToScalar(const Value& value, const DataType& type) {
@@ -252,6 +271,10 @@ Value ValueAt(const arrow::Array& array, int64_t index) {
     }
     case arrow::Type::LIST:
       return ItemsAt(static_cast<const arrow::ListArray&>(array), index);
+    case arrow::Type::MAP:
+      return EntriesAt(static_cast<const arrow::MapArray&>(array), index);
+    case arrow::Type::STRUCT:
+      return FieldsAt(static_cast<const arrow::StructArray&>(array), index);
     default:
       Fail(ErrorKind::kUnsupported, "Values of type {} can be read only through Arrow.",
            array.type()->ToString());

@@ -22,6 +22,10 @@ JobConfig JobConfig::Parse(const Options& options) {
   config.parallelism = static_cast<int>(std::min(
       kMaxParallelism,
       read.Integer({"parallelism.default", "", "Most threads for one source."}, 1, UsableCores())));
+  config.max_requests = std::min(
+      kMaxParallelism, read.Integer({"tailrace.max-concurrent-requests", "",
+                                     "Most requests at once for one MaxCompute read or write."},
+                                    1, config.max_requests));
   config.name = read.Text({"pipeline.name", "", "Names the job."}, "");
   config.batch_mode =
       AsciiLower(read.Choice({"execution.runtime-mode", "", "Batch refuses endless plans."},

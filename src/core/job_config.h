@@ -12,6 +12,8 @@ struct JobConfig {
   static JobConfig Parse(const Options& options);
 
   int parallelism = 1;
+  /// Of one read or write, to a service that limits the speed of each.
+  int64_t max_requests = 32;
   TimeZone time_zone;
   bool batch_mode = false;
   std::string name;

@@ -20,8 +20,8 @@ bool Backoff::MayPass(const Error& error) {
 
 Duration Backoff::DelayAfter(const Error& failure) {
   if (retries_ >= policy_.count) {
-    throw RetriesUsedUp(failure.kind(), fmt::format("{} Gave up after {} retries (retry_count).",
-                                                    failure.what(), retries_));
+    throw RetriesUsedUp(failure.kind(), fmt::format("{} Gave up after {} retries ({}).",
+                                                    failure.what(), retries_, policy_.option));
   }
   ++retries_;
   const Duration delay = std::exchange(progressed_, false) ? Duration() : policy_.step * retries_;

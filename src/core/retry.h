@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <stop_token>
+#include <string_view>
 #include <utility>
 
 #include "core/wait.h"
@@ -13,6 +14,8 @@ struct RetryPolicy {
   int64_t count = 0;
   /// The n-th retry waits n steps.
   Duration step{};
+  /// The option that sets `count`.
+  std::string_view option = "retry_count";
 };
 
 /// Counts the failures of one activity since it last made progress.

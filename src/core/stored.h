@@ -31,4 +31,10 @@ auto Unpack(int version, const std::string& bytes, Read read) {
   }
 }
 
+template <typename Content>
+Content UnpackAs(int version, const char* kind, const std::string& bytes) {
+  return Unpack(version, bytes,
+                [&](const nlohmann::json& stored) { return stored.at(kind).get<Content>(); });
+}
+
 }  // namespace tailrace

@@ -9,6 +9,9 @@
 
 namespace tailrace {
 
+bool Map::operator==(const Map& other) const = default;
+bool Struct::operator==(const Struct& other) const = default;
+
 std::string ToString(const Value& value) {
   return std::visit<std::string>(
       Overloaded{
@@ -27,6 +30,19 @@ std::string ToString(const Value& value) {
             Names parts;
             for (const Value& item : items) parts.push_back(ToString(item));
             return "[" + Join(parts) + "]";
+          },
+          [](const Map& map) {
+            Names parts;
+            for (const auto& [key, item] : map.entries) {
+              parts.push_back(ToString(key) + ": " + ToString(item));
+            }
+            return "{" + Join(parts) + "}";
+          },
+          [](const Struct& row) {
+            Names parts;
+            for (const auto& [name, item] : row.fields)
+              parts.push_back(name + ": " + ToString(item));
+            return "(" + Join(parts) + ")";
           },
       },
       value);

@@ -23,24 +23,20 @@ constexpr int kFormatVersion = 1;
 constexpr const char* kSplit = "hologres-split";
 constexpr const char* kEnumerator = "hologres-enumerator";
 
-template <typename Content>
-Content UnpackAs(const char* kind, const std::string& bytes) {
-  return Unpack(kFormatVersion, bytes,
-                [&](const nlohmann::json& stored) { return stored.at(kind).get<Content>(); });
-}
-
 }  // namespace
 
 Split Serialize(const ShardSplit& split) { return Pack(kFormatVersion, kSplit, split); }
 
-ShardSplit ParseSplit(const Split& bytes) { return UnpackAs<ShardSplit>(kSplit, bytes); }
+ShardSplit ParseSplit(const Split& bytes) {
+  return UnpackAs<ShardSplit>(kFormatVersion, kSplit, bytes);
+}
 
 std::string Serialize(const EnumeratorState& state) {
   return Pack(kFormatVersion, kEnumerator, state);
 }
 
 EnumeratorState ParseEnumeratorState(const std::string& bytes) {
-  return UnpackAs<EnumeratorState>(kEnumerator, bytes);
+  return UnpackAs<EnumeratorState>(kFormatVersion, kEnumerator, bytes);
 }
 
 }  // namespace tailrace::hologres

@@ -14,6 +14,7 @@ pytest.register_assert_rewrite("checks", "database", "warehouse")
 
 from checks import wait_until  # noqa: E402
 from database import Database, fresh_database  # noqa: E402
+from lake import Lake, numbered  # noqa: E402
 from proxy import Proxy  # noqa: E402
 from warehouse import Warehouse  # noqa: E402
 
@@ -128,3 +129,11 @@ def background():
     executor = ThreadPoolExecutor(max_workers=8)
     yield executor.submit
     executor.shutdown(wait=False, cancel_futures=True)
+
+
+@pytest.fixture
+def odps(sandbox):
+    """MaxCompute. Its table `t (id, name)` has the ids 0 to 99."""
+    pf.config.set("tailrace.max-concurrent-requests", "32")
+    sandbox.odps.create_table("t", numbered(100))
+    return Lake(sandbox.odps)

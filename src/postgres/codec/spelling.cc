@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "core/calendar.h"
+#include "core/fail.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 
@@ -74,6 +75,9 @@ std::string Spell(const Value& value, const DataType& type, char delimiter) {
           [](Time time) { return Format(time); },
           [](Timestamp timestamp) { return SpellMoment(timestamp.micros, ""); },
           [](Instant instant) { return SpellMoment(instant.micros, "+00"); },
+          [&](const auto& /*map or struct*/) -> std::string {
+            Fail(ErrorKind::kUnsupported, "PostgreSQL has no type for {}.", type.ToString());
+          },
           [&](const std::vector<Value>& items) {
             return SpellArray(items, type.children().front().type, delimiter);
           },

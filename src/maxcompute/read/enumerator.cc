@@ -1,0 +1,268 @@
+#include <algorithm>
+#include <atomic>
+#include <optional>
+
+#include "core/fail.h"
+#include "core/log.h"
+#include "maxcompute/client/workers.h"
+#include "maxcompute/read/columns.h"
+#include "maxcompute/read/predicate.h"
+#include "maxcompute/read/read.h"
+#include "maxcompute/read/sessions.h"
+#include "maxcompute/read/split.h"
+
+namespace tailrace::maxcompute {
+namespace {
+
+// A partition is shared among requests once it has more than either.
+constexpr int64_t kRowsWorthARequest = 16'384;
+constexpr int64_t kBytesWorthARequest = 1 << 20;
+/// With dynamic load balance, each request's share is cut into this many splits.
+constexpr int64_t kSplitsPerShare = 4;
+constexpr std::chrono::seconds kUntilSettled(1);
+
+Table DescribeForRead(Client& client, const Read& read) {
+  const Table whole = DescribeTable(client);
+  Table table = Narrow(whole, read.request.columns);
+  // To the Storage API, no columns means all of them.
+  if (read.options.uses_storage_api && table.columns.empty()) table.columns = {whole.columns.at(0)};
+  return table;
+}
+
+/// Those that a bounded read covers.
+std::vector<Partition> SelectPartitions(Client& client, const Read& read, const Table& table) {
+  const PartitionSpec spec = read.options.partition.Bind(table);
+  if (table.partition_columns.empty()) return {table.whole};
+  const auto is_empty = [&](const Partition& listed) {
+    const auto found = FindPartition(client, table, listed.values);
+    return !found || (found->bytes == 0 && found->rows <= 0);
+  };
+  auto partitions = spec.Select(ListPartitions(client, table, spec.Prefix()), is_empty);
+  if (partitions.empty() && !spec.empty()) {
+    const auto message =
+        fmt::format("{} has no partition that matches '{}'.", table.label, spec.text);
+    if (spec.is_literal() || spec.pick != PartitionSpec::Pick::kAll) {
+      throw Error(ErrorKind::kNotFound, message);
+    }
+    LogWarning(message);
+  }
+  Assembler(table, read).Prune(partitions);
+  if (std::ssize(partitions) > read.options.max_partitions) {
+    Fail(
+        ErrorKind::kInvalidArgument,
+        "The number of matched partitions exceeds the limit: {} has {}, and max_partition_count is "
+        "{}. Narrow partition, filter on a partition column, or raise max_partition_count.",
+        table.label, partitions.size(), read.options.max_partitions);
+  }
+  return partitions;
+}
+
+/// Those that an incremental read covers.
+std::vector<Partition> PartitionsSinceStart(Client& client, const Read& read, const Table& table) {
+  const PartitionSpec start = read.options.start.Bind(table);
+  if (!start.is_literal()) {
+    Fail(ErrorKind::kInvalidArgument,
+         "start_partition cannot leave out a level before one that it names. {} has '{}' first.",
+         table.label, start.levels[start.Prefix().size()].name);
+  }
+  std::vector<Partition> partitions = ListPartitions(client, table, {});
+  std::erase_if(partitions, [&](const Partition& one) { return !start.StartsBy(one.values); });
+  Assembler(table, read).Prune(partitions);
+  return partitions;
+}
+
+class Enumerator final : public SplitEnumerator {
+ public:
+  explicit Enumerator(Read read) : read_(std::move(read)) {
+    state_.table = DescribeForRead(client_, read_);
+    if (read_.options.is_incremental()) {
+      LookForChanges();
+    } else if (auto partitions = SelectPartitions(client_, read_, state_.table);
+               !read_.options.uses_storage_api) {
+      state_.waiting.assign(partitions.begin(), partitions.end());
+    } else if (!partitions.empty()) {
+      const ReadSession session = OpenStorageRead(client_, read_, state_.table, partitions);
+      Divide({state_.table, session.id, {}, 0, session.size},
+             read_.options.balances_load ? session.size : max_requests_);
+    }
+    OpenSessions();
+  }
+
+  Enumerator(Read read, const std::string& state)
+      : read_(std::move(read)), state_(ParseEnumeratorState(state)) {
+    poll_.Postpone({});
+  }
+
+  int parallelism() const override {
+    const bool has_all_splits = state_.waiting.empty() && !read_.options.is_incremental();
+    const int64_t splits =
+        has_all_splits ? std::ssize(state_.ready) + state_.unfinished : INT64_MAX;
+    return static_cast<int>(
+        std::clamp<int64_t>(std::min(splits, max_requests_), 1, read_.context.config.parallelism));
+  }
+
+  std::optional<Split> NextSplit() override {
+    if (state_.unfinished >= max_requests_) return std::nullopt;
+    OpenSessions();
+    if (state_.ready.empty()) return std::nullopt;
+    Split split = std::move(state_.ready.front());
+    state_.ready.pop_front();
+    ++state_.unfinished;
+    return split;
+  }
+
+  bool SharesReader(const Split& /*split*/) const override { return true; }
+
+  bool exhausted() const override {
+    return !read_.options.is_incremental() && state_.ready.empty() && state_.waiting.empty() &&
+           state_.unfinished == 0;
+  }
+
+  bool is_scanning() const override {
+    return !state_.ready.empty() || !state_.waiting.empty() || state_.unfinished > 0 ||
+           awaits_fresh_;
+  }
+
+  void OnSplitFinished(const Split& bytes) override {
+    --state_.unfinished;
+    const RangeSplit split = ParseSplit(bytes);
+    if (!split.is_skipped) return;
+    std::erase_if(state_.ready, [&](const Split& other) {
+      return ParseSplit(other).partition.values == split.partition.values;
+    });
+  }
+
+  void OnSplitReturned(const Split& split) override {
+    --state_.unfinished;
+    state_.ready.push_front(split);
+  }
+
+  bool awaits_checkpoint() const override { return false; }
+  void OnCheckpointComplete(CheckpointId /*checkpoint*/) override {}
+  std::string SaveState(CheckpointId /*checkpoint*/) override {
+    return read_.context.may_rewind ? Serialize(state_) : "";
+  }
+
+  void KeepAlive() override {
+    if (read_.options.is_incremental() && poll_.Due()) LookForChanges();
+  }
+
+ private:
+  /// Every partition is remembered, so that one is found whenever it comes and wherever it sorts.
+  void LookForChanges() {
+    awaits_fresh_ = false;
+    state_.waiting.clear();
+    for (Partition& partition : PartitionsSinceStart(client_, read_, state_.table)) {
+      const auto seen = state_.seen.find(partition.values);
+      if (seen != state_.seen.end() && seen->second.modified_at >= partition.modified_at) continue;
+      if (seen == state_.seen.end() || seen->second.was_empty) {
+        state_.waiting.push_back(std::move(partition));
+        continue;
+      }
+      const std::string label = state_.table.Label(partition.values);
+      read_.OnModified(label, label + " has changed since it was read.");
+      seen->second.modified_at = partition.modified_at;
+    }
+  }
+
+  /// Sessions are scarce and expire, so they are opened only as the splits run out.
+  void OpenSessions() {
+    while (state_.ready.empty() && !state_.waiting.empty() && rows_wanted_ > 0) {
+      std::vector<std::optional<RangeSplit>> opened(
+          std::min(std::ssize(state_.waiting), read_.request.limit ? 1 : max_requests_));
+      Workers workers(static_cast<int>(max_requests_));
+      for (size_t i = 0; i < opened.size(); ++i) {
+        workers.Submit([&, i] { opened[i] = Open(state_.waiting[i]); });
+      }
+      workers.WaitForAll();
+      for (std::optional<RangeSplit>& whole : opened) {
+        state_.waiting.pop_front();
+        if (whole) Accept(*std::move(whole));
+      }
+    }
+    if (rows_wanted_ <= 0) state_.waiting.clear();
+    if (awaits_fresh_ && poll_.next() > Clock::now() + kUntilSettled) poll_.Postpone(kUntilSettled);
+  }
+
+  /// Nothing if an incremental read has to come back for it.
+  std::optional<RangeSplit> Open(Partition partition) {
+    // Noted before the session begins, so that no later change can pass for what it reads.
+    const auto now = partition.values.empty()
+                         ? partition
+                         : FindPartition(client_, state_.table, partition.values);
+    if (read_.options.is_incremental() && (!now || now->is_fresh)) {
+      awaits_fresh_ = true;
+      return std::nullopt;
+    }
+    partition = now.value_or(partition);
+    const ReadSession session = OpenDownload(client_, state_.table, partition.values);
+    partition.rows = session.size;
+    return RangeSplit{state_.table, session.id, std::move(partition), 0, session.size};
+  }
+
+  void Accept(RangeSplit whole) {
+    if (read_.options.is_incremental()) {
+      state_.seen[whole.partition.values] = {whole.partition.modified_at, whole.end == 0};
+    }
+    int64_t pieces = whole.partition.bytes / kBytesWorthARequest;
+    if (whole.end > rows_wanted_) {
+      whole.end = rows_wanted_;
+      pieces = 0;
+    }
+    rows_wanted_ -= whole.end;
+    pieces =
+        std::clamp<int64_t>(std::max(pieces, whole.end / kRowsWorthARequest), 1, max_requests_);
+    Divide(std::move(whole), pieces * (read_.options.balances_load ? kSplitsPerShare : 1));
+  }
+
+  void Divide(RangeSplit split, int64_t pieces) {
+    const int64_t size = std::exchange(split.end, 0);
+    for (pieces = std::min(pieces, size); pieces > 0; --pieces) {
+      split.next = split.end;
+      split.end += (size - split.next) / pieces;
+      state_.ready.push_back(Serialize(split));
+    }
+  }
+
+  Read read_;
+  Client client_ = read_.NewClient();
+  int64_t max_requests_ = read_.context.config.max_requests;
+  int64_t rows_wanted_ =
+      read_.request.filters.empty() ? read_.request.limit.value_or(INT64_MAX) : INT64_MAX;
+  Periodic poll_{read_.options.poll_interval};
+  /// True if a partition was put off because it had only just changed.
+  std::atomic<bool> awaits_fresh_ = false;
+  EnumeratorState state_;
+};
+
+}  // namespace
+
+std::unique_ptr<SplitEnumerator> MakeEnumerator(Read read) {
+  return std::make_unique<Enumerator>(std::move(read));
+}
+
+std::unique_ptr<SplitEnumerator> RestoreEnumerator(Read read, const std::string& state) {
+  return std::make_unique<Enumerator>(std::move(read), state);
+}
+
+ReadPreview Preview(const Read& read) {
+  Client client = read.NewClient();
+  const Table table = DescribeForRead(client, read);
+  const auto select = read.options.is_incremental() ? PartitionsSinceStart : SelectPartitions;
+  ReadPreview preview;
+  Names specs;
+  for (const Partition& partition : select(client, read, table)) {
+    specs.push_back(table.Spell(partition.values));
+    const auto found = FindPartition(client, table, partition.values);
+    if (found) preview.estimated_rows += std::max<int64_t>(found->rows, 0);
+  }
+  preview.query = fmt::format(
+      "{} of ({}) from {}", read.options.uses_storage_api ? "Storage API read" : "Tunnel download",
+      Join(NamesOf(table.columns)), table.label);
+  if (!table.partition_columns.empty()) preview.query += ", partitions [" + Join(specs, "; ") + "]";
+  const std::string predicate = FilterPredicate(read.request, table);
+  if (read.options.uses_storage_api && !predicate.empty()) preview.query += " where " + predicate;
+  return preview;
+}
+
+}  // namespace tailrace::maxcompute

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "connector/source.h"
+#include "maxcompute/catalog.h"
+
+namespace tailrace::maxcompute {
+
+/// What is left of one share of a session.
+struct RangeSplit {
+  /// With the data columns that the read needs, and all partition columns.
+  Table table;
+  std::string session;
+  /// As it was just before the Tunnel's session began, but with the session's count of rows.
+  Partition partition;
+  /// Rows of the Tunnel's session, or splits of the Storage API's.
+  int64_t next = 0;
+  int64_t end = 0;
+  /// Of the Storage API's split `next`, which can only be read from its start.
+  int64_t delivered_rows = 0;
+  /// True if the rest was given up because the partition changed.
+  bool is_skipped = false;
+};
+
+/// A partition that an incremental read has dealt with.
+struct SeenPartition {
+  int64_t modified_at = 0;
+  /// If so, it is read once it changes.
+  bool was_empty = false;
+};
+
+struct EnumeratorState {
+  Table table;
+  /// Those that have no session yet.
+  std::deque<Partition> waiting;
+  std::deque<Split> ready;
+  int64_t unfinished = 0;
+  std::map<Names, SeenPartition> seen;
+};
+
+Split Serialize(const RangeSplit& split);
+RangeSplit ParseSplit(const Split& bytes);
+
+std::string Serialize(const EnumeratorState& state);
+EnumeratorState ParseEnumeratorState(const std::string& bytes);
+
+}  // namespace tailrace::maxcompute

@@ -1,0 +1,59 @@
+#include "maxcompute/sink.h"
+
+#include <array>
+
+#include "core/option_reader.h"
+#include "maxcompute/write/writer.h"
+
+namespace tailrace::maxcompute {
+namespace {
+
+using Mode = WriteOptions::Mode;
+
+class TableSink final : public Sink {
+ public:
+  explicit TableSink(WriteOptions options) : options_(std::move(options)) {}
+
+  void Validate(const WriteRequest& request) const override {
+    Require(request.change_mode == ChangeMode::kInsertOnly || options_.mode == Mode::kUpsert,
+            "The frame has updates and deletes, and this write only appends to {}. Write a Delta "
+            "table with enable_upsert=True, or read with "
+            "binlog_change_log_mode='ALL_AS_APPEND_ONLY'.",
+            options_.login.label());
+    Require(request.bounded || !options_.overwrites,
+            "overwrite needs a frame that ends, and this one is an endless stream.");
+    Require(!request.defers || options_.mode != Mode::kStream,
+            "use_stream_tunnel shows rows at once, so it cannot wait for checkpoints.");
+  }
+
+  Names Describe() const override {
+    constexpr std::array kModes{"block upload", "stream upload", "upsert"};
+    Names lines{fmt::format("{} MaxCompute table {}", options_.overwrites ? "Overwrite" : "Write",
+                            options_.login.label()),
+                fmt::format("mode: {}", kModes.at(static_cast<size_t>(options_.mode)))};
+    if (!options_.partition.empty()) lines.push_back("partition: " + options_.partition.text);
+    for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
+    return lines;
+  }
+
+  std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
+                                           const JobContext& context) const override {
+    return MakeWriter(options_, request, context);
+  }
+
+  void Commit(const Committable& prepared, const WriteRequest& /*request*/,
+              const JobContext& context) const override {
+    maxcompute::Commit(prepared, options_, context);
+  }
+
+ private:
+  WriteOptions options_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Sink> MakeSink(const Options& options) {
+  return std::make_shared<TableSink>(WriteOptions::Parse(options));
+}
+
+}  // namespace tailrace::maxcompute

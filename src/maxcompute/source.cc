@@ -1,0 +1,130 @@
+#include "maxcompute/source.h"
+
+#include "core/fail.h"
+#include "core/schema.h"
+#include "maxcompute/read/read.h"
+
+namespace tailrace::maxcompute {
+namespace {
+
+void InferFromCatalog(const ReadOptions& options, TableDefinition& definition,
+                      const std::stop_token& stop) {
+  Client client(options.login, options.retries, stop);
+  const Table table = DescribeTable(client);
+  Schema& schema = definition.schema.emplace();
+  for (const Column& column : AllColumns(table)) {
+    schema.push_back(
+        {column.name, column.nullable ? InferType(column) : InferType(column).NotNull()});
+  }
+  if (!definition.primary_key.empty()) return;
+  definition.primary_key = FindPrimaryKey(client);
+  if (definition.primary_key.empty()) return;
+  for (const Column& level : table.partition_columns) definition.primary_key.push_back(level.name);
+}
+
+StreamProperties PropertiesOf(const ReadOptions& options, Schema schema, Names key) {
+  if (schema.empty()) Fail(ErrorKind::kInvalidArgument, "The schema needs at least one column.");
+  CheckNames(schema);
+  for (const std::string& name : key) {
+    DataType& type = schema[IndexOf(schema, name)].type;
+    type = type.NotNull();
+  }
+  return {.schema = std::move(schema), .bounded = !options.is_incremental(), .key = std::move(key)};
+}
+
+class TableSource final : public Source {
+ public:
+  TableSource(ReadOptions options, StreamProperties properties)
+      : options_(std::move(options)), properties_(std::move(properties)) {}
+
+  const ReadOptions& options() const { return options_; }
+  const StreamProperties& properties() const override { return properties_; }
+  bool caps_batches() const override { return false; }
+  std::shared_ptr<const LookupTable> AsLookupTable() const override;
+
+  Names Describe(const ReadRequest& request) const override {
+    Names lines{fmt::format("{} MaxCompute table {}", options_.is_incremental() ? "Follow" : "Scan",
+                            options_.login.label()),
+                "columns: " + Join(NamesOf(request.columns))};
+    if (options_.is_incremental()) {
+      lines.push_back("partitions: from " + options_.start.text);
+    } else if (!options_.partition.empty()) {
+      lines.push_back("partitions: " + options_.partition.text);
+    }
+    for (const Expression& filter : request.filters) {
+      lines.push_back((options_.uses_storage_api ? "filter offered to the server: "
+                                                 : "filter offered to prune partitions: ") +
+                      filter.ToString());
+    }
+    for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
+    return lines;
+  }
+
+  ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
+    return maxcompute::Preview({options_, request, context});
+  }
+
+  std::unique_ptr<SplitEnumerator> CreateEnumerator(const ReadRequest& request,
+                                                    const JobContext& context) const override {
+    return MakeEnumerator({options_, request, context});
+  }
+
+  std::unique_ptr<SplitEnumerator> RestoreEnumerator(const ReadRequest& request,
+                                                     const JobContext& context,
+                                                     const std::string& state) const override {
+    return maxcompute::RestoreEnumerator({options_, request, context}, state);
+  }
+
+  std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,
+                                             const JobContext& context) const override {
+    return MakeReader({options_, request, context});
+  }
+
+ private:
+  ReadOptions options_;
+  StreamProperties properties_;
+};
+
+/// MaxCompute answers no keys, so the cache holds all rows.
+class Dimension final : public LookupTable {
+ public:
+  explicit Dimension(std::shared_ptr<const TableSource> scan) : scan_(std::move(scan)) {}
+
+  const LookupOptions& options() const override { return scan_->options().lookup; }
+  std::shared_ptr<const Source> Scan() const override { return scan_; }
+
+  Names Describe(const LookupRequest& request) const override {
+    Names lines = scan_->Describe({request.columns, request.filters});
+    lines.front() = "Look up MaxCompute table " + scan_->options().login.label();
+    return lines;
+  }
+
+  std::unique_ptr<LookupReader> Open(const LookupRequest& /*request*/,
+                                     const JobContext& /*context*/) const override {
+    Fail(ErrorKind::kUnsupported, "A MaxCompute table can be looked up only with cache='ALL'.");
+  }
+
+ private:
+  std::shared_ptr<const TableSource> scan_;
+};
+
+std::shared_ptr<const LookupTable> TableSource::AsLookupTable() const {
+  if (options_.is_incremental()) return nullptr;
+  ReadOptions options = options_;
+  options.skips_modified = false;  // Half a table would make misses of keys that it has.
+  return std::make_shared<Dimension>(
+      std::make_shared<TableSource>(std::move(options), properties_));
+}
+
+}  // namespace
+
+std::shared_ptr<const Source> MakeSource(const Options& options, TableDefinition definition,
+                                         const std::stop_token& stop) {
+  const ReadOptions parsed = ReadOptions::Parse(options);
+  if (!definition.schema) InferFromCatalog(parsed, definition, stop);
+  return std::make_shared<TableSource>(parsed,
+                                       PropertiesOf(parsed, std::move(definition.schema).value(),
+                                                    std::move(definition.primary_key)));
+}
+
+}  // namespace tailrace::maxcompute

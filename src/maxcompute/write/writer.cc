@@ -1,0 +1,307 @@
+#include "maxcompute/write/writer.h"
+
+#include <absl/container/node_hash_map.h>
+#include <arrow/array/array_binary.h>
+
+#include <optional>
+#include <set>
+
+#include "core/stored.h"
+#include "maxcompute/client/workers.h"
+#include "maxcompute/codec/bucket_hash.h"
+#include "maxcompute/codec/record_encoder.h"
+#include "maxcompute/write/fitter.h"
+#include "maxcompute/write/upload.h"
+#include "maxcompute/write/upsert_records.h"
+
+namespace tailrace::maxcompute {
+
+// The stored format: renaming a field here needs a new version.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PreparedSession, partition, id, blocks, rows)
+
+namespace {
+
+using Mode = WriteOptions::Mode;
+using std::chrono::seconds;
+
+constexpr int kFormatVersion = 1;
+constexpr const char* kCommittable = "maxcompute-commit";
+constexpr const char* kRowsWritten = "sink.rows_written";
+
+/// A body is kept until the service has taken it, since it may have to be sent again.
+constexpr size_t kBytesInFlight = 96 << 20;
+// Small packs let 32 requests run at once. But a table takes 500 blocks in five minutes, so the
+// packs of a long write grow.
+constexpr size_t kFirstPackBytes = 3 << 20;
+constexpr int64_t kPacksPerDoubling = 64;
+constexpr int64_t kMaxDoublings = 3;
+
+/// Records on their way to becoming one request.
+struct Bucket {
+  std::optional<RecordPack> pack;
+  Deadline opened_at;
+  /// If the last pack was, the next one is given its room at once.
+  bool was_full = false;
+};
+
+struct OpenPartition {
+  std::unique_ptr<Upload> upload;
+  std::vector<Bucket> buckets;
+  int64_t sent_rows = 0;
+};
+
+class Writer final : public SinkWriter {
+ public:
+  Writer(WriteOptions options, const WriteRequest& request, const JobContext& context)
+      : options_(std::move(options)),
+        stop_(context.stop),
+        fitter_(table_, options_.partition, request.schema, context.config.time_zone),
+        columns_(upserts() ? WithUpsertColumns(table_.columns) : table_.columns),
+        metrics_(context.metrics),
+        workers_(static_cast<int>(std::min(context.config.max_requests,
+                                           options_.concurrent_uploads.value_or(INT64_MAX))),
+                 kBytesInFlight) {
+    if (upserts()) FindKey();
+    // Even with no rows, it is to be replaced.
+    if (options_.overwrites && is_fixed()) PartitionOf(fitter_.fixed_values());
+  }
+
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() override { stop_.Request(); }
+
+  SinkNeeds needs() const override {
+    const Duration interval = options_.flush_interval.value_or(Duration());
+    return {.key = key_, .commit_interval = interval > Duration() ? interval : seconds(30)};
+  }
+
+  void Write(const ChangeBatch& changes) override {
+    workers_.ThrowIfFailed();
+    if (changes.num_rows() > 0)
+      Append(upserts() ? DropNeedlessRetractions(changes, key_) : changes);
+    Flush();
+  }
+
+  void Flush() override {
+    workers_.ThrowIfFailed();
+    // Only a stream shows rows any sooner for their being sent early.
+    const Duration linger =
+        options_.flush_interval.value_or(options_.mode == Mode::kStream ? seconds(1) : Duration());
+    const Deadline overdue = linger > Duration() ? Clock::now() - linger : Deadline::min();
+    std::multimap<size_t, std::pair<OpenPartition*, size_t>, std::greater<>> by_size;
+    size_t total = 0;
+    for (auto& [values, partition] : partitions_) {
+      partition.upload->KeepAlive();
+      for (size_t i = 0; i < partition.buckets.size(); ++i) {
+        const Bucket& bucket = partition.buckets[i];
+        if (bucket.opened_at <= overdue) Send(partition, i);
+        if (!bucket.pack) continue;
+        by_size.emplace(bucket.pack->size(), std::pair(&partition, i));
+        total += bucket.pack->size();
+      }
+    }
+    for (auto largest = by_size.begin(); std::cmp_greater(total, options_.buffer_bytes);
+         ++largest) {
+      total -= largest->first;
+      Send(*largest->second.first, largest->second.second);
+    }
+  }
+
+  Committable Prepare() override {
+    for (auto& [values, partition] : partitions_) {
+      for (size_t i = 0; i < partition.buckets.size(); ++i) Send(partition, i);
+    }
+    workers_.WaitForAll();
+    std::vector<PreparedSession> sessions;
+    for (auto& [values, partition] : partitions_) {
+      std::vector<PreparedSession> its = partition.upload->Prepare();
+      if (!its.empty()) its.back().rows = partition.sent_rows;
+      std::ranges::move(its, std::back_inserter(sessions));
+    }
+    partitions_.clear();
+    return sessions.empty() ? "" : Pack(kFormatVersion, kCommittable, sessions);
+  }
+
+ private:
+  bool upserts() const { return options_.mode == Mode::kUpsert; }
+  bool is_fixed() const { return !Contains(fitter_.fixed_values(), ""); }
+
+  void FindKey() {
+    for (const std::string& name : FindPrimaryKey(client_)) {
+      const int index = key_columns_.emplace_back(FindNamed(table_.columns, name));
+      const auto source = index < 0 ? std::nullopt : fitter_.SourceOf(index);
+      if (!source) {
+        Fail(ErrorKind::kSchema,
+             "An upsert of {} needs its key column '{}', which the frame lacks.", table_.label,
+             name);
+      }
+      key_.push_back(*source);
+    }
+    if (key_.empty()) {
+      Fail(ErrorKind::kSetup,
+           "{} has no primary key, and only a Delta table takes upserts. Create it with a PRIMARY "
+           "KEY and 'transactional'='true', or append to it.",
+           table_.label);
+    }
+    std::ranges::move(fitter_.DynamicColumns(), std::back_inserter(key_));
+  }
+
+  /// A delete or a partial update needs no more than the key.
+  std::vector<bool> RequiredColumns(const ChangeBatch& changes) const {
+    const bool are_whole =
+        !options_.updates_partially && std::ranges::none_of(changes.kinds(), IsRetraction);
+    std::vector<bool> required;
+    for (const Column& column : table_.columns) {
+      required.push_back((are_whole && !column.nullable) ||
+                         Contains(key_columns_, std::ssize(required)));
+    }
+    return required;
+  }
+
+  void Append(const ChangeBatch& changes) {
+    arrow::ArrayVector arrays = fitter_.Fit(*changes.rows(), RequiredColumns(changes));
+    const std::vector<Run> runs = RunsOf(changes);
+    std::vector<uint32_t> hashes;
+    if (upserts()) {
+      const Bucketing& bucketing = runs.front().partition->upload->bucketing();
+      hashes = HashKeys(table_.columns, arrays, bucketing.key, bucketing.hasher);
+      AddUpsertValues(changes, bucketing.column_ids, arrays);
+    }
+    const Records records(columns_, std::move(arrays));
+    int64_t row = 0;
+    for (const auto& [partition, end] : runs) {
+      for (; row < end; ++row) {
+        const size_t index = hashes.empty() ? 0 : hashes[row] % partition->buckets.size();
+        Bucket& bucket = partition->buckets[index];
+        if (!bucket.pack) {
+          bucket.pack.emplace(options_.compression,
+                              bucket.was_full ? std::min(pack_bytes_, kBytesInFlight) : 0);
+          bucket.opened_at = Clock::now();
+        }
+        bucket.pack->Append(records, row);
+        if (bucket.pack->size() >= pack_bytes_) Send(*partition, index);
+      }
+    }
+  }
+
+  /// Neighbouring rows of one partition.
+  struct Run {
+    OpenPartition* partition;
+    int64_t end;
+  };
+
+  std::vector<Run> RunsOf(const ChangeBatch& changes) {
+    Names values = fitter_.fixed_values();
+    if (is_fixed()) return {{&PartitionOf(values), changes.num_rows()}};
+    const arrow::ArrayVector levels = fitter_.LevelsOf(*changes.rows());
+    std::vector<Run> runs;
+    for (int64_t row = 0, rows = changes.num_rows(); row < rows; ++row) {
+      bool is_new = runs.empty();
+      for (size_t i = 0; i < levels.size(); ++i) {
+        if (!levels[i]) continue;
+        const auto value = static_cast<const arrow::BinaryArray&>(*levels[i]).GetView(row);
+        if (value == values[i]) continue;
+        values[i] = value;
+        is_new = true;
+      }
+      if (is_new) runs.push_back({&PartitionOf(values), row});
+      runs.back().end = row + 1;
+    }
+    return runs;
+  }
+
+  OpenPartition& PartitionOf(const Names& values) {
+    if (const auto open = partitions_.find(values); open != partitions_.end()) return open->second;
+    if (!std::ranges::all_of(values, IsPartitionValue)) {
+      Fail(ErrorKind::kData,
+           "Invalid partition spec for {}. A value cannot be empty, begin or end with a space, or "
+           "hold '=', ',', '/' or a quote.",
+           table_.Label(values));
+    }
+    if (std::ssize(partitions_) >= options_.max_partitions) {
+      Fail(ErrorKind::kData,
+           "Too many dynamic partitions: {} is beyond the {} that one commit may have. Raise "
+           "dynamic_partition_limit.",
+           table_.Label(values), options_.max_partitions);
+    }
+    auto upload = Start({client_, options_, table_, values});
+    std::vector<Bucket> buckets(upload->bucketing().count);
+    return partitions_[values] = {std::move(upload), std::move(buckets)};
+  }
+
+  std::unique_ptr<Upload> Start(UploadTarget target) {
+    if (upserts()) return StartUpsert(std::move(target));
+    if (options_.mode == Mode::kStream) return StartStreamUpload(std::move(target));
+    const bool overwrites = options_.overwrites && overwritten_.insert(target.partition).second;
+    return StartBlockUpload(std::move(target), overwrites);
+  }
+
+  void Send(OpenPartition& partition, size_t index) {
+    Bucket& bucket = partition.buckets[index];
+    if (!bucket.pack) return;
+    bucket.was_full = bucket.pack->size() >= pack_bytes_;
+    const int64_t records = bucket.pack->count();
+    auto body = std::make_shared<const Body>(Body{std::move(*bucket.pack).Finish(), records});
+    bucket.pack.reset();
+    const size_t bytes = body->bytes.size();
+    const auto work = [this, records, send = partition.upload->Sender(index, std::move(body))] {
+      send();
+      if (options_.mode == Mode::kStream) (*metrics_)[kRowsWritten] += records;
+    };
+    workers_.Submit(work, bytes, upserts() ? &bucket : nullptr);
+    partition.sent_rows += records;
+    if (!options_.pack_bytes && options_.mode == Mode::kBlock) {
+      pack_bytes_ = kFirstPackBytes << std::min(++sent_packs_ / kPacksPerDoubling, kMaxDoublings);
+    }
+  }
+
+  WriteOptions options_;
+  ChildStop stop_;
+  Client client_{options_.login, options_.retries, stop_.token()};
+  Table table_ = DescribeTable(client_);
+  Fitter fitter_;
+  /// Of a record.
+  std::vector<Column> columns_;
+  std::shared_ptr<Metrics> metrics_;
+
+  /// Of an upsert: the frame's names, and the positions among the table's columns.
+  Names key_;
+  std::vector<int> key_columns_;
+
+  size_t pack_bytes_ = options_.pack_bytes.value_or(kFirstPackBytes);
+  int64_t sent_packs_ = 0;
+  std::set<Names> overwritten_;
+  absl::node_hash_map<Names, OpenPartition> partitions_;
+  /// Last, so that its threads end before what they use.
+  Workers workers_;
+};
+
+}  // namespace
+
+std::unique_ptr<SinkWriter> MakeWriter(const WriteOptions& options, const WriteRequest& request,
+                                       const JobContext& context) {
+  return std::make_unique<Writer>(options, request, context);
+}
+
+void Commit(const Committable& prepared, const WriteOptions& options, const JobContext& context) {
+  const auto sessions =
+      UnpackAs<std::vector<PreparedSession>>(kFormatVersion, kCommittable, prepared);
+  Client client(options.login, options.retries, context.stop);
+  std::set<std::string> partitions;
+  Workers workers(
+      static_cast<int>(std::min(options.concurrent_commits, context.config.max_requests)));
+  for (const PreparedSession& session : sessions) {
+    const auto commit = [&] {
+      if (options.mode == Mode::kUpsert) {
+        CommitUpsert(client, session, options);
+      } else {
+        CommitBlocks(client, session);
+      }
+      (*context.metrics)[kRowsWritten] += session.rows;
+    };
+    workers.Submit(commit, 0, &*partitions.insert(session.partition).first);
+  }
+  workers.WaitForAll();
+}
+
+}  // namespace tailrace::maxcompute
