@@ -6,7 +6,17 @@ import sys
 
 from benchmarks.harness import report
 from benchmarks.harness.measure import measure
-from benchmarks.workloads import changes, hologres, latency, lookup, memory, scan, startup, upsert
+from benchmarks.workloads import (
+    changes,
+    hologres,
+    latency,
+    lookup,
+    maxcompute,
+    memory,
+    scan,
+    startup,
+    upsert,
+)
 
 # Those that share a name are chosen together.
 WORKLOADS = [
@@ -15,6 +25,8 @@ WORKLOADS = [
     lookup.CACHED,
     hologres.BINLOG,
     hologres.ARROW_COPY,
+    maxcompute.PER_CORE,
+    maxcompute.CAPPED,
 ]
 
 

@@ -19,6 +19,7 @@ _REQUIREMENTS = {
     # An extension loads only into the DuckDB that it was built for.
     "duckdb": ["duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5", _PYARROW],
     "hologres-client": ["hologres-client==0.1.2", "psycopg[binary]==3.3.11", _PYARROW],
+    "pyodps": ["pyodps==0.13.3", "python-snappy==0.7.3", _PYARROW],
     "pyflink": ["apache-flink==2.3.0"],
 }
 

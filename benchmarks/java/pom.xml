@@ -131,5 +131,16 @@
         </dependency>
       </dependencies>
     </profile>
+
+    <profile>
+      <id>odps-sdk</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.aliyun.odps</groupId>
+          <artifactId>odps-sdk-core</artifactId>
+          <version>0.57.1-public</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
