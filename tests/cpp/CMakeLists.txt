@@ -15,7 +15,8 @@ function(add_test_program name)
 endfunction()
 
 add_test_program(unit_tests
-  channel_test.cc codec_test.cc core_test.cc job_test.cc plan_test.cc support/fake_source.cc)
+  channel_test.cc codec_test.cc core_test.cc job_test.cc plan_test.cc state_test.cc
+  whole_table_cache_test.cc support/fake_source.cc)
 
 # The vendor's row writer runs first, and leaves its rows in the tests' working directory.
 add_test(NAME golden_rows COMMAND sh -c [["$0" "$1" >golden_rows.jsonl]]
@@ -27,4 +28,5 @@ set_tests_properties(hologres_unit_tests PROPERTIES FIXTURES_REQUIRED golden_row
 # These need the servers that scripts/support/with_server.py starts.
 add_test_program(server_tests
   api_test.cc hologres_source_test.cc postgres_source_test.cc source_conformance.cc
+  table_conformance.cc
   support/database.cc support/driver.cc support/sql_backend.cc)

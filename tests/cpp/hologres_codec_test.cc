@@ -254,6 +254,14 @@ TEST(Binlog, AnUpsertsPositionStaysBeforeAPairUntilALaterMessageCompletesIt) {
   }
 }
 
+TEST(Binlog, TheHalvesOfAnUpdateComeTogetherEvenFromTwoMessages) {
+  ShardProgress progress;
+  EXPECT_THAT(Emitted(ChangeLogMode::kAll, {Row(5, 3, 1, 10)}, progress), IsEmpty());
+  EXPECT_EQ(Emitted(ChangeLogMode::kAll, {Row(8, 7, 1, 11), Row(9, 3, 1, 11)}, progress),
+            (Changes{{kUpdateBefore, 1, 10}, {kUpdateAfter, 1, 11}}));
+  EXPECT_EQ(Emitted(ChangeLogMode::kAll, {}, progress), (Changes{{kUpdateBefore, 1, 11}}));
+}
+
 TEST(Binlog, AnUpsertWhoseSecondHalfWasFilteredOutIsADeleteEvenIfAnotherUpdateFollows) {
   ShardProgress progress;
   EXPECT_EQ(Emitted(ChangeLogMode::kUpsert,

@@ -79,6 +79,10 @@ std::vector<BackendCase> Cases(const Names& modes) {
 
 INSTANTIATE_TEST_SUITE_P(Hologres, ScanConformance, testing::ValuesIn(Cases({"ALL"})),
                          testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Hologres, LookupConformance, testing::ValuesIn(Cases({"ALL"})),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Hologres, SinkConformance, testing::ValuesIn(Cases({"ALL"})),
+                         testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Hologres, StreamConformance,
                          testing::ValuesIn(Cases({"ALL", "UPSERT", "ALL_AS_APPEND_ONLY"})),
                          testing::PrintToStringParamName());

@@ -52,6 +52,18 @@ BackendCase Case(const std::string& mode, bool users_slot) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Postgres, ScanConformance, testing::Values(Case("ALL", false)));
+BackendCase Cached(const std::string& cache) {
+  return {cache, [=] {
+            auto backend = std::make_unique<Postgres>("ALL", /*users_slot=*/false);
+            backend->SetOption("cache", cache);
+            return backend;
+          }};
+}
+
+INSTANTIATE_TEST_SUITE_P(Postgres, LookupConformance,
+                         testing::Values(Cached("None"), Cached("LRU"), Cached("ALL")),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Postgres, SinkConformance, testing::Values(Case("ALL", false)));
 INSTANTIATE_TEST_SUITE_P(Postgres, StreamConformance,
                          testing::Values(Case("ALL", false), Case("ALL", true),
                                          Case("UPSERT", false), Case("UPSERT", true),

@@ -7,10 +7,11 @@
 #include <optional>
 #include <string>
 
+#include "connector/sink.h"
 #include "connector/source.h"
 #include "support/changes.h"
 
-// What every `Source` must do. A connector implements `Backend`, and instantiates the two suites
+// What every connector must do. It implements `Backend`, and instantiates the suites
 // with INSTANTIATE_TEST_SUITE_P; postgres_source_test.cc and hologres_source_test.cc do.
 namespace tailrace::test {
 
@@ -42,6 +43,8 @@ class Backend {
   virtual Traits traits() const = 0;
 
   virtual std::shared_ptr<const Source> MakeSource(Read read) = 0;
+  /// One that applies changes by `id`. Only `SinkConformance` needs it.
+  virtual std::shared_ptr<const Sink> MakeSink() { return nullptr; }
   /// Read without the engine, and in the order of their ids.
   virtual Changes Contents() = 0;
 
@@ -75,5 +78,7 @@ class Conformance : public testing::TestWithParam<BackendCase> {
 
 class ScanConformance : public Conformance {};
 class StreamConformance : public Conformance {};
+class LookupConformance : public Conformance {};
+class SinkConformance : public Conformance {};
 
 }  // namespace tailrace::test

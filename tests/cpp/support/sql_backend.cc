@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "hologres/sink.h"
 #include "hologres/source.h"
 
 namespace tailrace::test {
@@ -10,6 +11,7 @@ SqlBackend::SqlBackend(const std::string& server, const std::string& mode)
     : database_(server),
       options_{{"uri", database_.uri()},
                {"tablename", "t"},
+               {"lookup.read.column-table.enabled", "true"},
                {"retry-sleep-step-ms", "20"},
                {"source.binlog.change-log-mode", mode}} {}
 
@@ -22,6 +24,8 @@ std::shared_ptr<const Source> SqlBackend::MakeSource(Read read, const Schema& co
   }
   return hologres::MakeSource(options, {columns, {"id"}}, {});
 }
+
+std::shared_ptr<const Sink> SqlBackend::MakeSink() { return hologres::MakeSink(options_, {}); }
 
 Changes SqlBackend::Contents() {
   const Names values = database_.Run("SELECT id, value FROM t ORDER BY id");

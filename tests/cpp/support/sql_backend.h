@@ -20,6 +20,8 @@ class SqlBackend : public Backend {
   }
   std::shared_ptr<const Source> MakeSource(Read read, const Schema& columns) const;
 
+  std::shared_ptr<const Sink> MakeSink() override;
+
   Changes Contents() override;
   std::function<void()> Stage(const Changes& writes) override;
   void Load(const Changes& rows) override;
