@@ -25,8 +25,13 @@ add_test_program(hologres_unit_tests hologres_codec_test.cc hologres_parts_test.
 set_tests_properties(golden_rows PROPERTIES FIXTURES_SETUP golden_rows)
 set_tests_properties(hologres_unit_tests PROPERTIES FIXTURES_REQUIRED golden_rows)
 
+add_test_program(maxcompute_unit_tests maxcompute_codec_test.cc maxcompute_parts_test.cc)
+target_compile_definitions(maxcompute_unit_tests PRIVATE
+  "VECTORS=\"${PROJECT_SOURCE_DIR}/tests/vectors/maxcompute/\"")
+target_compile_options(maxcompute_unit_tests PRIVATE ${CHECKSUM_OPTIONS})
+
 # These need the servers that scripts/support/with_server.py starts.
 add_test_program(server_tests
-  api_test.cc hologres_source_test.cc postgres_source_test.cc source_conformance.cc
-  table_conformance.cc
+  api_test.cc hologres_source_test.cc maxcompute_source_test.cc postgres_source_test.cc
+  source_conformance.cc table_conformance.cc
   support/database.cc support/driver.cc support/sql_backend.cc)

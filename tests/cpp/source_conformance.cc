@@ -161,7 +161,9 @@ TEST_P(ScanConformance, SplitsResumeExactlyFromEveryBatchBoundaryOrRefuse) {
     Driver driver(backend().MakeSource(ScanInTwentyBatches(backend())), 2);
     UnlessRefused(backend(), [&] {
       EXPECT_EQ(Sorted(driver.Scan(upset)), rows);
-      EXPECT_GT(driver.upsets(), backend().traits().resumes_scans ? driver.finished_splits() : 0);
+      const Backend::Traits traits = backend().traits();
+      EXPECT_GT(driver.upsets(),
+                traits.resumes_scans && traits.caps_batches ? driver.finished_splits() : 0);
     });
   }
 }
@@ -188,6 +190,11 @@ TEST_P(ScanConformance, AllSplitsShowTheTableAtOneMoment) {
   Changes read = driver.Read(1);
   const int64_t last = rows.back().id;
   backend().Stage({{kUpdateAfter, 1, 0}, {kDelete, last, {}}, {kInsert, last + 1, 0}})();
+  if (backend().traits().writes_end_scans) {
+    driver.ReplaceReaders(driver.Save().splits, 2);
+    EXPECT_FAILS(kContinuity, driver.Scan());
+    return;
+  }
   Append(read, driver.Scan(RestoreIfResumable(backend())));
   EXPECT_EQ(Sorted(read), rows);
 }

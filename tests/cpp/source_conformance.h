@@ -36,6 +36,10 @@ class Backend {
     bool polls_one_batch = false;
     /// True if a stream can go on after its enumerator is gone.
     bool outlives_job = false;
+    /// True if a write makes a scan fail, so that it shows one moment or nothing.
+    bool writes_end_scans = false;
+    /// If not, `Read::batch_rows` is ignored, and a split may come in few batches.
+    bool caps_batches = true;
   };
 
   virtual ~Backend() = default;
