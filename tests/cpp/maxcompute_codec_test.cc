@@ -124,7 +124,7 @@ struct Vector {
   }
 
   std::unique_ptr<BodyDecoder> NewDecoder(std::string_view its_encoding) const {
-    return MakeRecordDecoder(MakeRecordColumns(columns), its_encoding, row_count());
+    return MakeRecordDecoder(MakeRecordWorkspace(columns), its_encoding, row_count());
   }
 
   json Decode(std::string_view bytes, std::string_view its_encoding,

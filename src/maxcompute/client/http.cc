@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 
 constexpr std::chrono::seconds kMaxSilence(120);
 constexpr milliseconds kConnectTimeout(20'000);
-constexpr int kSocketBytes = 512 << 10;
+constexpr int kSocketBytes = 64 << 10;
 /// Readers take a body as it comes, so only an answer with metadata could grow this far.
 constexpr size_t kMaxUntakenBytes = 256 << 20;
 

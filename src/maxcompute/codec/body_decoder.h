@@ -34,13 +34,13 @@ class BodyDecoder {
   virtual bool is_finished() const = 0;
 };
 
-class RecordColumns;
+struct RecordWorkspace;
 
 /// Where records are gathered. One thread's decoders may share it.
-std::shared_ptr<RecordColumns> MakeRecordColumns(const std::vector<Column>& columns);
+std::shared_ptr<RecordWorkspace> MakeRecordWorkspace(const std::vector<Column>& columns);
 
 /// For the Tunnel's record stream, of at most `max_rows` records.
-std::unique_ptr<BodyDecoder> MakeRecordDecoder(std::shared_ptr<RecordColumns> columns,
+std::unique_ptr<BodyDecoder> MakeRecordDecoder(std::shared_ptr<RecordWorkspace> workspace,
                                                std::string_view encoding, int64_t max_rows);
 
 /// For the Storage API's Arrow stream, whose first `skipped_rows` are dropped.

@@ -47,6 +47,11 @@ class ByteBuffer {
     end_ = out + bytes.size();
   }
 
+  void Assign(std::string_view bytes) {
+    Resize(0);
+    Append(bytes);
+  }
+
   template <typename T>
   void AppendValue(T value) {
     char* const out = Room(sizeof(T));

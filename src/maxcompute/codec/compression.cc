@@ -48,33 +48,7 @@ void AppendSnappyChunk(std::string_view bytes, ByteBuffer& body) {
   body.EndAt(content + size);
 }
 
-class Identity final : public Decompressor {
- public:
-  bool Drain(ByteBuffer& input, ByteBuffer& output, size_t /*wanted*/) override {
-    output.Append(input.view());
-    input.Resize(0);
-    return false;
-  }
-};
-
-class Codec : public Decompressor {
- public:
-  bool Drain(ByteBuffer& input, ByteBuffer& output, size_t wanted) final {
-    std::string_view rest = input.view().substr(consumed_);
-    Decompress(rest, output, wanted);
-    consumed_ = input.size() - rest.size();
-    const bool has_more = output.size() >= wanted;
-    if (!has_more) input.DropFront(std::exchange(consumed_, 0));
-    return has_more;
-  }
-
- private:
-  virtual void Decompress(std::string_view& input, ByteBuffer& output, size_t wanted) = 0;
-
-  size_t consumed_ = 0;
-};
-
-class SnappyFrames final : public Codec {
+class SnappyFrames final : public Decompressor {
  public:
   void Decompress(std::string_view& input, ByteBuffer& output, size_t wanted) override {
     while (output.size() < wanted && input.size() >= kChunkHeader) {
@@ -116,7 +90,7 @@ class SnappyFrames final : public Codec {
 };
 
 /// By ISA-L, which is several times as fast as zlib.
-class Inflater final : public Codec {
+class Inflater final : public Decompressor {
  public:
   Inflater() {
     isal_inflate_init(&state_);
@@ -140,7 +114,7 @@ class Inflater final : public Codec {
   inflate_state state_{};
 };
 
-class ArrowCodec final : public Codec {
+class ArrowCodec final : public Decompressor {
  public:
   explicit ArrowCodec(arrow::Compression::type type)
       : stream_(Unwrap(Unwrap(arrow::util::Codec::Create(type))->MakeDecompressor())) {}
@@ -172,7 +146,7 @@ std::string_view EncodingOf(Compression compression) {
 
 std::unique_ptr<Decompressor> Decompressor::For(std::string_view encoding) {
   const std::string name = AsciiLower(encoding);
-  if (name.empty() || name == "identity") return std::make_unique<Identity>();
+  if (name.empty() || name == "identity") return nullptr;
   if (name == EncodingOf(Compression::kSnappy)) return std::make_unique<SnappyFrames>();
   if (name == EncodingOf(Compression::kZlib)) return std::make_unique<Inflater>();
   if (name == "zstd") return std::make_unique<ArrowCodec>(arrow::Compression::ZSTD);
@@ -181,6 +155,15 @@ std::unique_ptr<Decompressor> Decompressor::For(std::string_view encoding) {
        "The answer is compressed as '{}', which tailrace does not know. Try "
        "compress_algorithm='RAW'.",
        encoding);
+}
+
+bool Decompressor::Drain(ByteBuffer& input, ByteBuffer& output, size_t wanted) {
+  std::string_view rest = input.view().substr(consumed_);
+  Decompress(rest, output, wanted);
+  consumed_ = input.size() - rest.size();
+  const bool has_more = output.size() >= wanted;
+  if (!has_more) input.DropFront(std::exchange(consumed_, 0));
+  return has_more;
 }
 
 void Compressor::Compress(std::string_view piece, bool is_last, ByteBuffer& body) {

@@ -16,16 +16,22 @@ std::string_view EncodingOf(Compression compression);
 /// Undoes the compression of one body, as its bytes arrive.
 class Decompressor {
  public:
-  /// For any encoding that the Tunnel has, since an answer need not use the one asked for.
+  /// For any encoding that the Tunnel has, since an answer need not use the one asked for. Null
+  /// for raw data.
   static std::unique_ptr<Decompressor> For(std::string_view encoding);
 
   virtual ~Decompressor() = default;
 
   /// Moves data from `input` to `output`, until that has about `wanted` bytes or more input is
   /// needed. True if it may have more to give.
-  virtual bool Drain(ByteBuffer& input, ByteBuffer& output, size_t wanted) = 0;
+  bool Drain(ByteBuffer& input, ByteBuffer& output, size_t wanted);
   /// True if a body may end here.
   virtual bool is_complete() const { return true; }
+
+ private:
+  virtual void Decompress(std::string_view& input, ByteBuffer& output, size_t wanted) = 0;
+
+  size_t consumed_ = 0;
 };
 
 /// Compresses one body, piece by piece. It holds next to nothing, so thousands may be open.

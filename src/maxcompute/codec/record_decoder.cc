@@ -11,7 +11,10 @@
 
 namespace tailrace::maxcompute {
 
-class RecordColumns : public std::vector<WireColumn> {};
+struct RecordWorkspace {
+  std::vector<WireColumn> columns;
+  ByteBuffer plain;
+};
 
 namespace {
 
@@ -151,7 +154,7 @@ uint32_t ReadChecksum(Cursor& cursor) { return static_cast<uint32_t>(ReadVarint(
 
 /// Reads a record whose first field number has been read, and gives its checksum.
 [[gnu::always_inline]] inline uint32_t ReadRecord(Cursor& cursor, uint64_t field,
-                                                  RecordColumns& columns) {
+                                                  std::vector<WireColumn>& columns) {
   cursor.crc = {};
   uint32_t number = 0;
   for (WireColumn& column : columns) {
@@ -170,40 +173,35 @@ uint32_t ReadChecksum(Cursor& cursor) { return static_cast<uint32_t>(ReadVarint(
   return checksum;
 }
 
+Cursor CursorOver(ByteBuffer& bytes) {
+  std::memset(bytes.Room(0), 0, ByteBuffer::kSlack);
+  return {bytes.data(), bytes.data() + bytes.size()};
+}
+
 class RecordDecoder final : public BodyDecoder {
  public:
-  RecordDecoder(std::shared_ptr<RecordColumns> columns, std::string_view encoding, int64_t max_rows)
-      : columns_(std::move(columns)),
+  RecordDecoder(std::shared_ptr<RecordWorkspace> workspace, std::string_view encoding,
+                int64_t max_rows)
+      : workspace_(std::move(workspace)),
+        columns_(workspace_->columns),
         decompressor_(Decompressor::For(encoding)),
         max_rows_(max_rows) {}
 
   WireRows Decode(ByteBuffer& received, bool is_all) override {
-    has_backlog_ = decompressor_->Drain(received, plain_, std::max(kBatchBytes, 2 * unparsed_));
+    has_backlog_ = false;
+    if (!decompressor_) return Parse(received, is_all);
+
+    // Many requests are read at once, so each keeps only what is left of a record.
+    const bool borrows = kept_.size() < kBatchBytes;
+    ByteBuffer& plain = borrows ? workspace_->plain : kept_;
+    if (borrows) plain.Assign(kept_.view());
+    has_backlog_ = decompressor_->Drain(received, plain, std::max(kBatchBytes, 2 * unparsed_));
     const bool is_end = is_all && !has_backlog_;
-    // A huge record is not parsed anew for each of its pieces.
-    if (!is_end && plain_.size() < 2 * unparsed_) return {};
     if (is_end && (!received.empty() || !decompressor_->is_complete())) {
       FailDamaged("compressed data that ends too soon or too late");
     }
-
-    Truncate(0);
-    std::memset(plain_.Room(0), 0, ByteBuffer::kSlack);
-    WireRows rows;
-    // The last record waits for the trailer, so that a read without one is never complete.
-    const int64_t left = max_rows_ - given_rows_ - (is_end ? 0 : 1);
-    const int64_t most = 1 + (kBatchCells / std::ssize(*columns_));
-    rows.count = ReadRecords(std::min(left, most));
-    const bool is_full = rows.count == most;
-    has_backlog_ |= is_full;
-    unparsed_ = is_full ? 0 : plain_.size();
-    if (unparsed_ >= kMaxRecordBytes) FailDamaged("a record of over 256 MB");
-    if (is_end && (!is_full || rows.count == left)) CheckTrailer(rows.count);
-
-    given_rows_ += rows.count;
-    Truncate(rows.count);
-    for (size_t i = 0; rows.count > 0 && i < columns_->size(); ++i) {
-      rows.columns.push_back(arrow::MakeArray((*columns_)[i].ToArrow()));
-    }
+    WireRows rows = Parse(plain, is_end);
+    if (borrows) kept_.Assign(plain.view());
     return rows;
   }
 
@@ -211,16 +209,36 @@ class RecordDecoder final : public BodyDecoder {
   bool is_finished() const override { return is_finished_; }
 
  private:
-  void Truncate(int64_t rows) {
-    for (WireColumn& column : *columns_) column.Truncate(rows);
+  WireRows Parse(ByteBuffer& plain, bool is_end) {
+    // A huge record is not parsed anew for each of its pieces.
+    if (!is_end && plain.size() < std::min(2 * unparsed_, kMaxRecordBytes)) return {};
+    // The last record waits for the trailer, so that a read without one is never complete.
+    const int64_t left = max_rows_ - given_rows_ - (is_end ? 0 : 1);
+    const int64_t most = 1 + (kBatchCells / std::ssize(columns_));
+    Truncate(0);
+    WireRows rows{ReadRecords(plain, std::min(left, most))};
+    const bool is_full = rows.count == most;
+    has_backlog_ |= is_full;
+    unparsed_ = is_full ? 0 : plain.size();
+    if (unparsed_ >= kMaxRecordBytes) Fail(ErrorKind::kData, "A record has over 256 MB.");
+    if (is_end && (!is_full || rows.count == left)) CheckTrailer(CursorOver(plain), rows.count);
+
+    given_rows_ += rows.count;
+    Truncate(rows.count);
+    for (size_t i = 0; rows.count > 0 && i < columns_.size(); ++i) {
+      rows.columns.push_back(arrow::MakeArray(columns_[i].ToArrow()));
+    }
+    return rows;
   }
 
-  Cursor Begin() const { return {plain_.data(), plain_.data() + plain_.size()}; }
+  void Truncate(int64_t rows) {
+    for (WireColumn& column : columns_) column.Truncate(rows);
+  }
 
-  /// Takes whole records out of `plain_`, and gives their number.
-  int64_t ReadRecords(int64_t wanted) {
-    RecordColumns& columns = *columns_;
-    Cursor cursor = Begin();
+  /// Takes whole records out of `plain`, and gives their number.
+  int64_t ReadRecords(ByteBuffer& plain, int64_t wanted) {
+    std::vector<WireColumn>& columns = columns_;
+    Cursor cursor = CursorOver(plain);
     Crc32c stream = stream_crc_;
     const char* rest = cursor.at;
     int64_t whole = 0;
@@ -232,13 +250,11 @@ class RecordDecoder final : public BodyDecoder {
       stream.Add(checksum);
     }
     stream_crc_ = stream;
-    plain_.DropFront(rest - plain_.data());
+    plain.DropFront(rest - plain.data());
     return whole;
   }
 
-  void CheckTrailer(int64_t new_rows) {
-    std::memset(plain_.Room(0), 0, ByteBuffer::kSlack);
-    Cursor cursor = Begin();
+  void CheckTrailer(Cursor cursor, int64_t new_rows) {
     if (ReadField(cursor) != kRecordCount) FailDamaged("records without their trailer");
     const int64_t count = UnZigZag(ReadVarint(cursor.at));
     uint64_t field = ReadField(cursor);
@@ -267,11 +283,13 @@ class RecordDecoder final : public BodyDecoder {
     }
   }
 
-  std::shared_ptr<RecordColumns> columns_;
+  std::shared_ptr<RecordWorkspace> workspace_;
+  std::vector<WireColumn>& columns_;
   std::unique_ptr<Decompressor> decompressor_;
   int64_t max_rows_;
-  ByteBuffer plain_;
-  /// How much of `plain_` was left by the last parse.
+  /// Decompressed, and not yet parsed.
+  ByteBuffer kept_;
+  /// How many bytes the last parse left.
   size_t unparsed_ = 0;
   int64_t given_rows_ = 0;
   Crc32c stream_crc_;
@@ -281,15 +299,15 @@ class RecordDecoder final : public BodyDecoder {
 
 }  // namespace
 
-std::shared_ptr<RecordColumns> MakeRecordColumns(const std::vector<Column>& columns) {
-  auto made = std::make_shared<RecordColumns>();
-  for (const Column& column : columns) made->emplace_back(column.type);
+std::shared_ptr<RecordWorkspace> MakeRecordWorkspace(const std::vector<Column>& columns) {
+  auto made = std::make_shared<RecordWorkspace>();
+  for (const Column& column : columns) made->columns.emplace_back(column.type);
   return made;
 }
 
-std::unique_ptr<BodyDecoder> MakeRecordDecoder(std::shared_ptr<RecordColumns> columns,
+std::unique_ptr<BodyDecoder> MakeRecordDecoder(std::shared_ptr<RecordWorkspace> workspace,
                                                std::string_view encoding, int64_t max_rows) {
-  return std::make_unique<RecordDecoder>(std::move(columns), encoding, max_rows);
+  return std::make_unique<RecordDecoder>(std::move(workspace), encoding, max_rows);
 }
 
 }  // namespace tailrace::maxcompute

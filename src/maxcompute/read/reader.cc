@@ -16,7 +16,7 @@ namespace tailrace::maxcompute {
 namespace {
 
 /// A request's bytes are decoded once there are this many, or they have waited this long.
-constexpr size_t kWorthDecoding = 128 << 10;
+constexpr size_t kWorthDecoding = 256 << 10;
 constexpr std::chrono::milliseconds kMaxLinger(100);
 constexpr int64_t kCountedRowsPerBatch = 65'536;
 constexpr int64_t kPollBytes = 2 << 20;
@@ -49,7 +49,7 @@ class Reader final : public SourceReader {
     RangeSplit split = ParseSplit(bytes);
     if (!assembler_) {
       assembler_ = std::make_unique<Assembler>(split.table, read_);
-      record_columns_ = MakeRecordColumns(split.table.columns);
+      workspace_ = MakeRecordWorkspace(split.table.columns);
     }
     downloads_.push_back({std::move(split), client_.NewRetrier()});
   }
@@ -141,6 +141,7 @@ class Reader final : public SourceReader {
         uses_storage_api() ? read_.options.arrow_codec : EncodingOf(read_.options.compression);
     if (!encoding.empty()) request.headers["Accept-Encoding"] = encoding;
     download.transfer = client_.Start(http_, std::move(request));
+    download.transfer->received().Room(kWorthDecoding + (kWorthDecoding / 2));
     download.first_row = split.next;
     download.decoded_at = Clock::now();
   }
@@ -220,7 +221,7 @@ class Reader final : public SourceReader {
   std::unique_ptr<BodyDecoder> MakeDecoder(const RangeSplit& split,
                                            const Transfer& transfer) const {
     if (uses_storage_api()) return MakeArrowDecoder(AllColumns(split.table), split.delivered_rows);
-    return MakeRecordDecoder(record_columns_, transfer.Header("Content-Encoding"),
+    return MakeRecordDecoder(workspace_, transfer.Header("Content-Encoding"),
                              split.end - split.next);
   }
 
@@ -270,7 +271,7 @@ class Reader final : public SourceReader {
   Client client_ = read_.NewClient();
   Http http_{read_.context.stop};
   std::unique_ptr<Assembler> assembler_;
-  std::shared_ptr<RecordColumns> record_columns_;
+  std::shared_ptr<RecordWorkspace> workspace_;
   /// In the order of their turns.
   std::list<Download> downloads_;
   /// Sessions that were lost: those that have a successor, and those that were given up.
