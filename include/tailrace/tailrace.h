@@ -9,6 +9,7 @@
 #include "tailrace/options.h"
 #include "tailrace/readers.h"
 #include "tailrace/result_stream.h"
+#include "tailrace/sql.h"
 #include "tailrace/value.h"
 #include "tailrace/write_job.h"
 #include "tailrace/writers.h"

@@ -36,6 +36,7 @@ void BindExpressions(nb::module_& module) {
       .def_static("column", Col)
       .def_static("constant", [](const Value& value) { return Expression(value); })
       .def_static("typed_constant", Lit)
+      .def_static("parse", [](const std::string& text) { return ParseSql(text); })
       .def("alias", &Expression::Alias)
       .def("equal", Combine<std::equal_to<>>)
       .def("not_equal", Combine<std::not_equal_to<>>)

@@ -60,9 +60,12 @@ class DataFrame(Writers):
         return DataFrame(self._native.select([column._native for column in chosen]))
 
     def filter(
-        self, /, *predicate: Expression | Callable[[DataFrame], Expression], **constraints: object
+        self,
+        /,
+        *predicate: Expression | str | Callable[[DataFrame], Expression],
+        **constraints: object,
     ) -> DataFrame:
-        """Keeps the rows for which all hold. `x=1` means equality, and `x=None` that x is NULL."""
+        """Keeps the rows for which all hold. Text is SQL, `x=1` equality, and `x=None` IS NULL."""
         conditions = [self._as_condition(one) for one in predicate]
         conditions += [
             col(name).is_null if value is None else col(name) == value
@@ -295,7 +298,7 @@ class DataFrame(Writers):
 
     def _as_condition(self, predicate: object) -> Expression:
         if isinstance(predicate, str):
-            raise UnsupportedError("filter() does not take SQL text yet; use col() expressions.")
+            return Expression(_native.Expression.parse(predicate))
         condition = predicate(self) if callable(predicate) else predicate
         if not isinstance(condition, Expression):
             kind = type(condition).__name__
