@@ -6,27 +6,13 @@
 
 #include <array>
 
+#include "api/batch_data.h"
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "runtime/job.h"
 
 namespace tailrace {
-
-struct Batch::Data {
-  ChangeBatch changes;
-};
-
 namespace {
-
-Batch Publish(ChangeBatch changes) {
-  return Batch(std::make_shared<Batch::Data>(Batch::Data{std::move(changes)}));
-}
-
-void CheckIndex(int64_t index, int64_t size, std::string_view what) {
-  if (index < 0 || index >= size) {
-    Fail(ErrorKind::kInvalidArgument, "There is no {} {} in a batch of {}.", what, index, size);
-  }
-}
 
 class JobReader final : public arrow::RecordBatchReader {
  public:
@@ -49,6 +35,12 @@ class JobReader final : public arrow::RecordBatchReader {
 };
 
 }  // namespace
+
+void CheckIndex(int64_t index, int64_t size, std::string_view what) {
+  if (index < 0 || index >= size) {
+    Fail(ErrorKind::kInvalidArgument, "There is no {} {} in a batch of {}.", what, index, size);
+  }
+}
 
 std::string_view ToString(RowKind kind) {
   static constexpr std::array<std::string_view, 4> kNames{"+I", "-U", "+U", "-D"};

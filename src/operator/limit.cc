@@ -12,14 +12,17 @@
 namespace tailrace {
 namespace {
 
+/// Passes changes on as they are, and never ends between the halves of an update.
 class Limit final : public Operator {
  public:
   explicit Limit(int64_t count) : remaining_(count) {}
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
-    ChangeBatch head = batch.Slice(0, remaining_);
-    remaining_ -= head.num_rows();
-    emit(std::move(head));
+    int64_t end = 0;
+    for (const int64_t rows = batch.num_rows(); end < rows && remaining_ > 0; ++end) {
+      if (batch.kind(end) != RowKind::kUpdateBefore) --remaining_;
+    }
+    emit(batch.Slice(0, end));
   }
 
   bool finished() const override { return remaining_ == 0; }
@@ -101,6 +104,11 @@ OperatorPtr MakeOperator(const LimitStep& step, const PlanNode& node,
   const StreamProperties& input = node.input->output;
   if (input.change_mode == ChangeMode::kInsertOnly) return std::make_unique<Limit>(step.count);
   return std::make_unique<FoldingLimit>(step.count, input);
+}
+
+OperatorPtr MakeOperator(const FirstChangesStep& step, const PlanNode& /*node*/,
+                         const JobContext& /*context*/) {
+  return std::make_unique<Limit>(step.count);
 }
 
 }  // namespace tailrace

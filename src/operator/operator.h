@@ -34,6 +34,9 @@ OperatorPtr MakeOperator(const FilterStep& step, const PlanNode& node, const Job
 OperatorPtr MakeOperator(const ProjectStep& step, const PlanNode& node, const JobContext& context);
 OperatorPtr MakeOperator(const LimitStep& step, const PlanNode& node, const JobContext& context);
 OperatorPtr MakeOperator(const LookupStep& step, const PlanNode& node, const JobContext& context);
+OperatorPtr MakeOperator(const FirstChangesStep& step, const PlanNode& node,
+                         const JobContext& context);
+OperatorPtr MakeOperator(const FunctionStep& step, const PlanNode& node, const JobContext& context);
 OperatorPtr MakeOperator(const NormalizeStep& step, const PlanNode& node,
                          const JobContext& context);
 OperatorPtr MakeOperator(const RekeyStep& step, const PlanNode& node, const JobContext& context);

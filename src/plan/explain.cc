@@ -43,6 +43,15 @@ Names DescribeStep(const PlanNode& node) {
           [](const FilterStep& filter) { return Names{"Filter " + filter.predicate.ToString()}; },
           [](const LimitStep& limit) { return Names{fmt::format("Limit {}", limit.count)}; },
           [](const LookupStep& lookup) { return DescribeLookup(lookup); },
+          [](const FirstChangesStep& first) {
+            return Names{fmt::format("End after {} changes", first.count)};
+          },
+          [](const FunctionStep& call) {
+            Names lines{fmt::format("{}({})", call.name, Join(call.arguments))};
+            if (!call.results.empty()) lines.push_back("gives: " + Join(NamesOf(call.results)));
+            if (call.remembers) lines.emplace_back("state: what it gave for each live row");
+            return lines;
+          },
           [](NormalizeStep) { return Names{"Add before-images", "state: each key's row"}; },
           [](const RekeyStep& rekey) {
             return Names{fmt::format("Keep the last row of each ({})", Join(rekey.key)),

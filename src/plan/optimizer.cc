@@ -116,6 +116,31 @@ class PushDown {
     return Extend(std::move(below), std::move(lookup));
   }
 
+  Plan Rewrite(const FirstChangesStep& first, const PlanNode& node, Demand demand) const {
+    const StreamProperties& input = node.input->output;
+    demand.filters.clear();
+    demand.limit.reset();
+    if (input.bounded && input.change_mode == ChangeMode::kInsertOnly) demand.limit = first.count;
+    demand.peek = true;
+    return Extend(Rewrite(node.input, std::move(demand)), first);
+  }
+
+  Plan Rewrite(FunctionStep call, const PlanNode& node, Demand demand) const {
+    const Names input = NamesOf(node.input->output.schema);
+    std::erase_if(demand.columns, [&](const auto& name) { return !Contains(input, name); });
+    std::ranges::copy(call.arguments, std::back_inserter(demand.columns));
+    // The function may have effects, so it sees every row.
+    demand.filters.clear();
+    demand.limit.reset();
+    if (demand.retracted_by && !ContainsAll(input, *demand.retracted_by)) {
+      demand.retracted_by.reset();
+    }
+    const bool needs_memory = !demand.retracted_by && !call.is_pure && !call.results.empty();
+    Plan below = Rewrite(node.input, std::move(demand));
+    call.remembers = needs_memory && below->output.change_mode == ChangeMode::kRetract;
+    return Extend(std::move(below), std::move(call));
+  }
+
   // Only the optimiser adds the other steps.
   static Plan Rewrite(const auto& /*step*/, const PlanNode& /*node*/, const Demand& /*demand*/) {
     Fail(ErrorKind::kOther, "A plan cannot be optimised twice.");

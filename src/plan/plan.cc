@@ -65,6 +65,22 @@ StreamProperties Derive(const LimitStep& limit, const StreamProperties& input) {
   return {.schema = input.schema, .key = input.key};
 }
 
+StreamProperties Derive(const FirstChangesStep& /*step*/, StreamProperties input) {
+  input.bounded = true;
+  return input;
+}
+
+StreamProperties Derive(const FunctionStep& call, StreamProperties input) {
+  const bool blanks =
+      !call.is_pure && !call.remembers && input.change_mode != ChangeMode::kInsertOnly;
+  for (const Field& result : call.results) {
+    input.schema.push_back(result);
+    if (blanks) input.blank_columns.push_back(result.name);
+  }
+  CheckNames(input.schema);
+  return input;
+}
+
 /// An input row's matches differ in the part of the table's key that the lookup leaves open.
 Names JoinedKey(const LookupStep& lookup, Names key) {
   if (key.empty() || lookup.is_unique()) return key;

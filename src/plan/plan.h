@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -32,6 +33,11 @@ struct LimitStep {
   int64_t count;
 };
 
+/// The first changes, as they are. An update counts once.
+struct FirstChangesStep {
+  int64_t count;
+};
+
 /// Gives the input's columns, and then the view's.
 struct LookupStep {
   /// True if no row can have two matches.
@@ -50,6 +56,20 @@ struct LookupStep {
   bool remembers = true;
 };
 
+/// Gives the input's columns, and then those that code computes from them.
+struct FunctionStep {
+  /// For `explain`.
+  std::string name;
+  Names arguments;
+  Schema results;
+  /// Gives a row of results for each row of arguments.
+  std::function<ChangeBatch(const ChangeBatch&)> function;
+  /// True if equal arguments are known to give equal results.
+  bool is_pure = false;
+  /// False if retractions may leave the results blank, or can compute them again.
+  bool remembers = true;
+};
+
 /// Turns upserts into retractions and additions.
 struct NormalizeStep {};
 
@@ -58,8 +78,8 @@ struct RekeyStep {
   Names key;
 };
 
-using Step = std::variant<ReadStep, FilterStep, ProjectStep, LimitStep, LookupStep, NormalizeStep,
-                          RekeyStep>;
+using Step = std::variant<ReadStep, FilterStep, ProjectStep, LimitStep, FirstChangesStep,
+                          LookupStep, FunctionStep, NormalizeStep, RekeyStep>;
 
 struct PlanNode;
 using Plan = std::shared_ptr<const PlanNode>;

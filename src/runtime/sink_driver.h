@@ -22,6 +22,8 @@ class SinkDriver {
   bool WaitUntilStarted(Deadline deadline) const { return Await(started_, deadline); }
   bool Wait(Deadline deadline) const { return Await(ended_, deadline); }
   void Cancel();
+  /// The same, and does not wait.
+  void RequestCancel() { stop_.request_stop(); }
 
   const Metrics& metrics() const { return *context_.metrics; }
   bool runs_in_this_process() const;

@@ -15,8 +15,8 @@ function(add_test_program name)
 endfunction()
 
 add_test_program(unit_tests
-  channel_test.cc codec_test.cc core_test.cc job_test.cc plan_test.cc state_test.cc
-  whole_table_cache_test.cc support/fake_source.cc)
+  channel_test.cc codec_test.cc core_test.cc datastream_test.cc job_test.cc plan_test.cc
+  state_test.cc whole_table_cache_test.cc support/fake_source.cc)
 
 # The vendor's row writer runs first, and leaves its rows in the tests' working directory.
 add_test(NAME golden_rows COMMAND sh -c [["$0" "$1" >golden_rows.jsonl]]
@@ -32,6 +32,6 @@ target_compile_options(maxcompute_unit_tests PRIVATE ${CHECKSUM_OPTIONS})
 
 # These need the servers that scripts/support/with_server.py starts.
 add_test_program(server_tests
-  api_test.cc hologres_source_test.cc maxcompute_source_test.cc postgres_source_test.cc
-  source_conformance.cc table_conformance.cc
-  support/database.cc support/driver.cc support/sql_backend.cc)
+  api_test.cc hologres_connector_test.cc hologres_source_test.cc maxcompute_source_test.cc
+  postgres_source_test.cc source_conformance.cc table_conformance.cc support/database.cc
+  support/driver.cc support/sql_backend.cc)

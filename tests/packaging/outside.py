@@ -1,6 +1,7 @@
 """Runs programs as a user would: outside the checkout and its environment."""
 
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -28,6 +29,15 @@ def run(*command):
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     assert result.returncode == 0, result.stdout
     return result.stdout
+
+
+def build_examples(prefix, folder, *names):
+    """Builds a copy of examples/cpp against an installation, and returns the programs' folder."""
+    source, build = folder / "example", folder / "build"
+    shutil.copytree(ROOT / "examples" / "cpp", source)
+    run("cmake", "-S", source, "-B", build, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build, "--target", *names)
+    return build
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from .outside import PROGRAMS, PYARROWS, ROOT, lines_until, run, started
+from .outside import PROGRAMS, PYARROWS, build_examples, lines_until, run, started
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -28,13 +28,10 @@ def wheel_prefix(wheel, tmp_path):
 
 
 @pytest.mark.parametrize("installation", ["prefix", "wheel_prefix"])
-def test_the_example_scans_and_follows_changes(request, installation, orders):
-    prefix = request.getfixturevalue(installation)
-    shutil.copytree(ROOT / "examples" / "cpp", "example")
-    run("cmake", "-S", "example", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", "build")
+def test_the_example_scans_and_follows_changes(request, installation, orders, tmp_path):
+    programs = build_examples(request.getfixturevalue(installation), tmp_path, "large_orders")
 
-    with started("build/large_orders") as example:
+    with started(programs / "large_orders") as example:
         assert lines_until(example, "Following changes") == [
             "+I order_id=2 amount=100.01",
             "+I order_id=3 amount=250.00",
@@ -80,7 +77,7 @@ def exported_by(library):
 
 def test_only_the_public_api_is_exported(prefix):
     headers = "".join(path.read_text() for path in prefix.glob("include/tailrace/*.h"))
-    public = set(re.findall(r"class TAILRACE_EXPORT (\w+)", headers))
+    public = set(re.findall(r"(?:class|struct) TAILRACE_EXPORT (\w+)", headers))
     public |= set(re.findall(r"TAILRACE_EXPORT [^(;{]* ([^ (]+)\(", headers))
 
     def owner(symbol):
