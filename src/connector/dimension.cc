@@ -25,24 +25,36 @@ class UncachedDimension final : public Dimension {
 
   Matches Find(const RecordBatchPtr& keys) override {
     const KeySet distinct(keys->columns());
-    const ViewBuilder::Rows rows =
-        builder_.Finish(Fetch(ChangeBatch(TakeRows(keys, distinct.first_rows()))));
-    return Matches::Group(rows.columns, distinct.Find(rows.keys), distinct.size())
+    const ChangeBatch wanted(TakeRows(keys, distinct.first_rows()));
+    // In order, each call asks for neighbours, which halves an index's work.
+    const std::vector<int32_t> order =
+        SortedPositions(*wanted.rows(), keys->schema()->field_names());
+    std::vector<int32_t> places(order.size());
+    for (int32_t place = 0; place < std::ssize(order); ++place) places[order[place]] = place;
+    return Matches::Concatenate(builder_.schema(), FetchAll(wanted.Take(order)))
+        .Select(places)
         .Select(distinct.numbers());
   }
 
  private:
+  /// A row counts only in the call that asked for its very key.
+  Matches Fetch(const ChangeBatch& keys) {
+    const ViewBuilder::Rows rows = builder_.Finish({builder_.Filter(reader_->Fetch(keys))});
+    const KeySet asked(keys.rows()->columns());
+    return Matches::Group(rows.columns, asked.Find(rows.keys), asked.size());
+  }
+
   int64_t KeysPerCall(int64_t keys) const {
     constexpr int64_t kWorthItsOwnCall = 256;
-    constexpr int64_t kMost = 8192;
+    constexpr int64_t kMost = 16'384;
     const int64_t share = (keys + options_.concurrency - 1) / options_.concurrency;
     return std::min(std::max(share, kWorthItsOwnCall), options_.max_keys.value_or(kMost));
   }
 
-  std::vector<ChangeBatch> Fetch(const ChangeBatch& keys) {
+  std::vector<Matches> FetchAll(const ChangeBatch& keys) {
     if (keys.num_rows() == 0) return {};
-    // Each call's keys are replaced by its rows.
-    std::vector<ChangeBatch> calls = keys.Chop(KeysPerCall(keys.num_rows()));
+    const std::vector<ChangeBatch> calls = keys.Chop(KeysPerCall(keys.num_rows()));
+    std::vector<Matches> answers(calls.size());
     queries_ += std::ssize(calls);
     keys_fetched_ += keys.num_rows();
     std::atomic<size_t> next = 0;
@@ -50,7 +62,7 @@ class UncachedDimension final : public Dimension {
     const auto work = [&] {
       try {
         for (size_t call = next++; call < calls.size(); call = next++) {
-          calls[call] = builder_.Filter(reader_->Fetch(calls[call]));
+          answers[call] = Fetch(calls[call]);
         }
       } catch (...) {
         if (stop_.Request()) failure = std::current_exception();
@@ -63,7 +75,7 @@ class UncachedDimension final : public Dimension {
     }
     if (failure) std::rethrow_exception(failure);
     ThrowIfStopped(stop_.token());
-    return calls;
+    return answers;
   }
 
   LookupOptions options_;

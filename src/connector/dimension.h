@@ -37,6 +37,8 @@ class ViewBuilder {
     RecordBatchPtr columns;
   };
 
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
   ChangeBatch Filter(ChangeBatch rows) const;
   /// From batches that have passed `Filter`, if there are any.
   Rows Finish(std::vector<ChangeBatch> batches) const;

@@ -50,7 +50,8 @@ class LookupReader {
   virtual ~LookupReader() = default;
 
   /// The rows that have one of `keys`, in any order; other rows may come with them. The keys are
-  /// distinct, hold no NULL, and have the types of the request's key. A failure is thrown.
+  /// distinct and ascending, hold no NULL, and have the types of the request's key. A failure is
+  /// thrown.
   virtual ChangeBatch Fetch(const ChangeBatch& keys) = 0;
 };
 

@@ -1,163 +1,105 @@
-#include <arrow/array/builder_base.h>
+#include <absl/container/flat_hash_map.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <list>
 #include <utility>
 
 #include "connector/dimension.h"
+#include "connector/row_store.h"
 #include "core/arrow_bridge.h"
+#include "core/row_bytes.h"
 
 namespace tailrace {
 namespace {
-
-/// Rows that came in one answer, or were gathered by one compaction.
-struct Segment {
-  explicit Segment(RecordBatchPtr batch) : rows(std::move(batch)) {
-    for (const auto& column : rows->column_data()) columns.emplace_back(*column);
-  }
-
-  RecordBatchPtr rows;
-  std::vector<arrow::ArraySpan> columns;
-};
-
-struct Answer {
-  /// Null for a miss.
-  std::shared_ptr<const Segment> segment;
-  RowRange range;
-};
-
-/// Copies the answers' rows into one batch.
-Matches Gather(const std::shared_ptr<arrow::Schema>& schema,
-               const std::vector<const Answer*>& answers) {
-  std::vector<RowRange> ranges;
-  ranges.reserve(answers.size());
-  int32_t total = 0;
-  for (const Answer* answer : answers) {
-    ranges.push_back({std::exchange(total, total + answer->range.count), answer->range.count});
-  }
-  arrow::ArrayVector columns;
-  for (int column = 0; column < schema->num_fields(); ++column) {
-    const auto builder = Unwrap(arrow::MakeBuilder(schema->field(column)->type()));
-    Check(builder->Reserve(total));
-    for (const Answer* answer : answers) {
-      const auto [first, count] = answer->range;
-      if (count > 0)
-        Check(builder->AppendArraySlice(answer->segment->columns[column], first, count));
-    }
-    columns.push_back(Unwrap(builder->Finish()));
-  }
-  return {arrow::RecordBatch::Make(schema, total, std::move(columns)), std::move(ranges)};
-}
 
 class LruCache final : public Dimension {
  public:
   LruCache(std::unique_ptr<Dimension> uncached, const DimensionView& view, Metrics& metrics)
       : uncached_(std::move(uncached)),
         options_(view.table->options().cache),
-        schema_(ToArrow(view.schema)),
-        hits_(metrics["lookup.cache_hits"]) {}
+        hits_(metrics["lookup.cache_hits"]),
+        store_(ToArrow(view.schema)) {}
 
   Matches Find(const RecordBatchPtr& keys) override {
     const Deadline now = Clock::now();
     const KeySet distinct(keys->columns());
-    std::vector<const Answer*> answers(distinct.size());
+    RowEncoder bytes_of(keys->columns());
+    std::vector<RowRange> ranges(distinct.size());
     std::vector<int32_t> unknown;
-    for (int32_t key = 0; key < distinct.size(); ++key) {
-      answers[key] = Touch(distinct.bytes(key), now);
-      if (answers[key] == nullptr) unknown.push_back(distinct.first_rows()[key]);
+    for (const int32_t row : distinct.first_rows()) {
+      const std::string_view key = bytes_of(row);
+      const auto found = entries_.find(absl::string_view(key.data(), key.size()));
+      if (found == entries_.end() || found->second.expiry <= now) {
+        unknown.push_back(row);
+      } else {
+        found->second.last_use = ++uses_;
+        ranges[distinct.numbers()[row]] = found->second.range;
+      }
     }
     hits_ += distinct.size() - std::ssize(unknown);
 
-    const Matches fetched = uncached_->Find(TakeRows(keys, unknown));
-    const auto segment = std::make_shared<Segment>(fetched.rows);
+    const std::vector<RowRange> fetched = store_.Append(uncached_->Find(TakeRows(keys, unknown)));
     for (size_t i = 0; i < unknown.size(); ++i) {
-      const int32_t key = distinct.numbers()[unknown[i]];
-      answers[key] = Add(distinct.bytes(key), segment, fetched.ranges[i], now + options_.ttl);
+      ranges[distinct.numbers()[unknown[i]]] = fetched[i];
+      if (fetched[i].count > 0 || options_.keeps_misses)
+        Put(bytes_of(unknown[i]), {fetched[i], now + options_.ttl, ++uses_});
     }
-    if (segment.use_count() > 1) stored_rows_ += fetched.rows->num_rows() + kRowsPerSegment;
-
-    Matches matches = Gather(schema_, answers).Select(distinct.numbers());
-    Shrink();
+    Matches matches = store_.Gather(ranges).Select(distinct.numbers());
+    if (weight_ > options_.max_rows) Evict();
+    if (store_.size() > 3 * weight_) Compact();
     return matches;
   }
 
  private:
-  /// What a segment's own objects weigh.
-  static constexpr int64_t kRowsPerSegment = 32;
-
   struct Entry {
     /// A miss takes room too.
-    int64_t weight() const { return std::max(answer.range.count, 1); }
+    int64_t weight() const { return std::max(range.count, 1); }
 
-    std::string key;
-    Answer answer;
+    RowRange range;
     Deadline expiry;
+    int64_t last_use;
   };
-  using Position = std::list<Entry>::iterator;
 
-  const Answer* Touch(std::string_view key, Deadline now) {
-    const auto found = index_.find(key);
-    if (found == index_.end()) return nullptr;
-    const Position entry = found->second;
-    if (entry->expiry <= now) {
-      Remove(entry);
-      return nullptr;
-    }
-    newest_first_.splice(newest_first_.begin(), newest_first_, entry);
-    return &entry->answer;
+  void Put(std::string_view key, const Entry& entry) {
+    const auto [place, is_new] =
+        entries_.try_emplace(absl::string_view(key.data(), key.size()), entry);
+    weight_ += entry.weight() - (is_new ? 0 : std::exchange(place->second, entry).weight());
   }
 
-  const Answer* Add(std::string_view key, const std::shared_ptr<Segment>& segment, RowRange range,
-                    Deadline expiry) {
-    if (range.count == 0 && !options_.keeps_misses) return &miss_;
-    newest_first_.push_front(
-        {std::string(key), {range.count > 0 ? segment : nullptr, range}, expiry});
-    const Entry& entry = newest_first_.front();
-    index_.emplace(entry.key, newest_first_.begin());
-    weight_ += entry.weight();
-    return &entry.answer;
+  /// Frees a sixteenth more than it must, which is cheaper than keeping the entries in a list.
+  void Evict() {
+    std::vector<std::pair<int64_t, int64_t>> by_use;
+    for (const auto& [key, entry] : entries_) by_use.emplace_back(entry.last_use, entry.weight());
+    std::ranges::sort(by_use);
+    auto oldest = by_use.begin();
+    while (weight_ > options_.max_rows - (options_.max_rows / 16)) weight_ -= oldest++->second;
+    absl::erase_if(entries_, [last = std::prev(oldest)->first](const auto& one) {
+      return one.second.last_use <= last;
+    });
   }
 
-  void Remove(Position entry) {
-    weight_ -= entry->weight();
-    index_.erase(entry->key);
-    newest_first_.erase(entry);
-  }
-
-  void Shrink() {
-    while (weight_ > options_.max_rows) Remove(std::prev(newest_first_.end()));
-    // One live row keeps its whole segment.
-    if (stored_rows_ > (3 * weight_) + kRowsPerSegment) Compact();
-  }
-
+  /// Leaves the evicted rows behind.
   void Compact() {
-    constexpr size_t kEntriesPerSegment = 1024;
-    stored_rows_ = 0;
-    for (auto entry = newest_first_.begin(); entry != newest_first_.end();) {
-      const Position first = entry;
-      std::vector<const Answer*> answers;
-      while (entry != newest_first_.end() && answers.size() < kEntriesPerSegment) {
-        answers.push_back(&entry++->answer);
-      }
-      const Matches gathered = Gather(schema_, answers);
-      const auto segment = std::make_shared<Segment>(gathered.rows);
-      Position moved = first;
-      for (const RowRange range : gathered.ranges) moved++->answer = {segment, range};
-      stored_rows_ += gathered.rows->num_rows();
+    constexpr size_t kEntriesAtOnce = 1024;
+    RowStore compact(store_.schema());
+    for (auto entry = entries_.begin(); entry != entries_.end();) {
+      auto moved = entry;
+      std::vector<RowRange> ranges;
+      while (entry != entries_.end() && ranges.size() < kEntriesAtOnce)
+        ranges.push_back(entry++->second.range);
+      for (const RowRange range : compact.Append(store_.Gather(ranges)))
+        moved++->second.range = range;
     }
+    store_ = std::move(compact);
   }
 
   std::unique_ptr<Dimension> uncached_;
   CacheOptions options_;
-  std::shared_ptr<arrow::Schema> schema_;
   Counter& hits_;
-  const Answer miss_;
-  std::list<Entry> newest_first_;
-  absl::flat_hash_map<std::string_view, Position> index_;
+  RowStore store_;
+  absl::flat_hash_map<std::string, Entry> entries_;
+  int64_t uses_ = 0;
   int64_t weight_ = 0;
-  /// At least what the segments hold, evicted rows included.
-  int64_t stored_rows_ = 0;
 };
 
 }  // namespace

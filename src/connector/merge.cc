@@ -24,6 +24,7 @@ class Scheduler {
 
     const bool repeats = latest.addition != kNoRow || (retracts && latest.retraction != kNoRow);
     if (repeats && !rules_.merges) latest = {latest.round + 1};
+    if (!rules_.keys_are_exact) first_open_round_ = latest.round;
     if (!retracts && rules_.keeps_first && latest.addition != kNoRow) {
       round_of_.push_back(kDropped);
       return;

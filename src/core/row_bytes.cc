@@ -105,10 +105,6 @@ std::string_view RowEncoder::operator()(int64_t row) {
   return scratch_;
 }
 
-bool RowEncoder::HasNull(int64_t row) const {
-  return std::ranges::any_of(columns_, [&](const Column& column) { return column.IsNull(row); });
-}
-
 class RowBuilder::Column {
  public:
   explicit Column(std::shared_ptr<arrow::DataType> type)

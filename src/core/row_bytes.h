@@ -25,8 +25,6 @@ class RowEncoder {
   /// Valid until the next call.
   std::string_view operator()(int64_t row);
 
-  bool HasNull(int64_t row) const;
-
  private:
   class Column;
 

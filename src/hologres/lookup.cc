@@ -77,9 +77,9 @@ class HologresLookup final : public postgres::KeyLookup {
   }
 
   std::string MatchKeys(const SentRows& keys, Statement& statement) const override {
-    if (SendsArrays(keys)) return keys.AddAsSet(statement);
+    if (SendsArrays(keys)) return "WHERE " + keys.AddAsSet(statement);
     const std::string any = AddKeysOneByOne(keys, statement);
-    return selection_.conditions.empty() ? any : '(' + any + ')';
+    return selection_.conditions.empty() ? "WHERE " + any : fmt::format("WHERE ({})", any);
   }
 
   std::string ListKeys(const SentRows& keys, Statement& statement) const override {

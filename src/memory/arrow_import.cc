@@ -233,7 +233,7 @@ Schema ImportSchema(const arrow::Schema& schema, const Names& names) {
 
 std::vector<ChangeBatch> ImportRows(const RecordBatchPtr& rows, const Schema& schema) {
   constexpr int64_t kBytesPerBatch = 4 << 20;
-  constexpr int64_t kMostRows = 1 << 16;
+  constexpr int64_t kMostRows = 1 << 18;
   if (rows->num_rows() == 0) return {};
   for (int i = 0; i < rows->num_columns(); ++i) {
     ForColumn(schema[i].name, [&] { Check(rows->column(i)->ValidateFull()); });

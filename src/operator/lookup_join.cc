@@ -54,9 +54,9 @@ class LookupJoin final : public Operator {
  private:
   /// A row may have many matches, or large ones, which only trying can tell.
   void AdaptStep(int64_t rows, int64_t bytes) {
-    constexpr int64_t kBytesPerStep = 8 << 20;
-    constexpr int64_t kMostRows = 1 << 16;
-    const int64_t most = std::clamp(4 * rows, rows_per_step_, kMostRows);
+    constexpr int64_t kBytesPerStep = 16 << 20;
+    constexpr int64_t kMostRows = 1 << 18;
+    const int64_t most = std::clamp(8 * rows, rows_per_step_, kMostRows);
     rows_per_step_ = std::clamp<int64_t>(kBytesPerStep * rows / (bytes + 1), 1, most);
   }
 

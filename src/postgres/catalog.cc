@@ -70,11 +70,13 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
              typtype = 'e', modifier, CASE WHEN base IS NULL THEN 0 ELSE greatest(dimensions, 1) END,
              typdelim, atttypid, coalesce(base, type), attnotnull, {1},
              ARRAY(SELECT concat(e.oid, ':', enumlabel) FROM pg_enum e WHERE enumtypid = type), {2},
-             format_type(coalesce(base, type), -1)
+             format_type(coalesce(base, type), -1),
+             EXISTS (SELECT FROM pg_collation c WHERE c.oid = attcollation AND {3})
       FROM peeled JOIN pg_attribute a USING (attnum) JOIN pg_type t ON t.oid = type
       WHERE attrelid = {0} ORDER BY attnum, depth DESC)",
       table, HasModernCatalog(connection) ? "attgenerated <> ''" : "false",
-      RowVersion(connection, "a")));
+      RowVersion(connection, "a"),
+      HasModernCatalog(connection) ? "NOT collisdeterministic" : "false"));
   std::vector<Column> columns;
   for (Rows::Row row : rows) {
     Column& column = columns.emplace_back();
@@ -94,6 +96,7 @@ std::vector<Column> ReadColumns(Connection& connection, Oid table) {
     std::ranges::sort(column.enum_labels);
     column.version = row.Text();
     column.base_type_name = row.Text();
+    column.is_loosely_collated = row.Flag();
   }
   return columns;
 }

@@ -46,6 +46,30 @@ class PostgresLookup final : public KeyLookup {
           std::back_inserter(selection_.conditions));
     }
   }
+
+ private:
+  // With an index there is nothing to decide, so the keys are hidden from the planner. It would
+  // spend time on each, and take many of them for a reason to read the whole table.
+  std::string MatchKeys(const SentRows& keys, Statement& statement) const override {
+    const bool is_single = keys.columns.size() == 1;
+    const auto suits = [&](const SentColumn* column) {
+      return column->stored.type.dimensions == 0 && (is_single || column->has_one_spelling());
+    };
+    if (unique_key_.empty() || !std::ranges::all_of(keys.columns, suits))
+      return "WHERE " + keys.AddAsSet(statement);
+    Names arrays;
+    Names aliases;
+    for (const SentColumn* column : keys.columns) {
+      arrays.push_back(fmt::format("(SELECT {})::{}[]",
+                                   column->AddAsArray(*keys.values[arrays.size()], statement),
+                                   column->stored.base_type_name));
+      aliases.push_back(fmt::format("tailrace_key_{}", arrays.size()));
+    }
+    if (is_single) return fmt::format("WHERE {} = ANY({})", keys.NameList(), arrays.front());
+    // IN would hash the keys, and lose their order.
+    return fmt::format("JOIN (SELECT unnest({0})) tailrace_keys ({1}) ON ({2}) = ({1})",
+                       Join(arrays, "), unnest("), Join(aliases), keys.NameList());
+  }
 };
 
 }  // namespace
@@ -79,9 +103,7 @@ ChangeBatch KeyLookup::FetchSome(const ChangeBatch& keys) {
   const ChangeBatch missing = KeysWithoutRows(keys, found);
   if (missing.num_rows() == 0) return found;
 
-  // In one order, so that two jobs that add the same keys do not deadlock.
-  const SentRows fitted =
-      Fit(missing.Take(SortedPositions(*missing.rows(), missing.rows()->schema()->field_names())));
+  const SentRows fitted = Fit(missing);
   if (fitted.size() > 0) Insert(fitted);
   const ChangeBatch added = Select(fitted);
   if (const ChangeBatch lost = KeysWithoutRows(missing, added); lost.num_rows() > 0) {
@@ -144,8 +166,8 @@ ChangeBatch KeyLookup::Select(const SentRows& keys) {
   Statement statement;
   Names conditions = selection_.conditions;
   conditions.insert(conditions.begin(), MatchKeys(keys, statement));
-  statement.sql = fmt::format("SELECT {} FROM {} WHERE {}", Join(selection_.items),
-                              table_.root().name, Join(conditions, " AND "));
+  statement.sql = fmt::format("SELECT {} FROM {} {}", Join(selection_.items), table_.root().name,
+                              Join(conditions, " AND "));
   const bool has_text = std::ranges::any_of(
       selection_.wire, [](const WireColumn& column) { return column.format == Format::kText; });
   return Decode(client_.NewBackoff().Run([&] {

@@ -33,9 +33,8 @@ class KeyLookup : public LookupReader {
   virtual int64_t MostKeys(const SentRows& /*keys*/) const {
     return std::numeric_limits<int64_t>::max();
   }
-  virtual std::string MatchKeys(const SentRows& keys, Statement& statement) const {
-    return keys.AddAsSet(statement);
-  }
+  /// What follows the table's name. It ends in a condition, to which others may be added.
+  virtual std::string MatchKeys(const SentRows& keys, Statement& statement) const = 0;
   virtual std::string ListKeys(const SentRows& keys, Statement& statement) const {
     return keys.AddAsQuery(statement);
   }
@@ -51,6 +50,8 @@ class KeyLookup : public LookupReader {
   const TableRead read_;
   const Table table_;
   const Client client_;
+  /// The table's, within the lookup's key; empty if it has none there.
+  Names unique_key_;
   Selection selection_;
 
  private:
@@ -63,8 +64,6 @@ class KeyLookup : public LookupReader {
   ChangeBatch Decode(const Rows& rows) const;
 
   std::vector<SentColumn> key_;
-  /// The table's, within that; empty if it has none there.
-  Names unique_key_;
 };
 
 std::unique_ptr<LookupReader> OpenLookup(const TableRead& read, const Names& key);

@@ -17,6 +17,9 @@ struct SentColumn {
 
   std::string Quoted() const { return QuoteIdentifier(stored.name); }
 
+  /// True if two fitted values are equal on the server only when they are the same here.
+  bool has_one_spelling() const { return fit.has_one_spelling() && !stored.is_loosely_collated; }
+
   /// Each adds fitted values to the statement, and gives the SQL for them.
   std::string AddValue(const arrow::Array& values, int64_t row, Statement& statement) const;
   std::string AddAsRows(const arrow::Array& values, Statement& statement) const;

@@ -35,6 +35,8 @@ struct Column {
   std::string version;
   /// How SQL names the base type, with no length or precision.
   std::string base_type_name = {};
+  /// True if its collation takes some different texts for equal.
+  bool is_loosely_collated = false;
 };
 
 struct UniqueKey {

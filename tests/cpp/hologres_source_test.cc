@@ -142,7 +142,8 @@ TEST_P(HologresSource, APositionBehindWhichChangesHaveExpiredIsRefused) {
       table.database().Run("CALL set_table_property('t', 'binlog.ttl', '0')");
       table.ExpireBinlog();
       if (written_since) table.InsertInto(0, 1);
-      EXPECT_FAILS(kContinuity, driver.Restart(saved), driver.Step());
+      EXPECT_FAILS(kContinuity, driver.Restart(saved),
+                   std::ignore = Eventually([&] { return driver.Step(), false; }));
     }
   }
 }

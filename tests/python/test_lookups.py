@@ -123,6 +123,19 @@ def test_a_key_that_is_declared_as_text_is_found_by_its_spelling(db):
     assert names_found(db, "10", "010", "ten", "20", schema=schema) == ["ann", None, None, "bo"]
 
 
+@pytest.mark.parametrize("batch_size", [1, 256])
+def test_keys_that_the_server_takes_for_one_do_not_double_a_row(db, batch_size):
+    db.execute(
+        "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    )
+    db.create_table(
+        "words", "word text COLLATE loose, n int, found bool, PRIMARY KEY (word, n)", ("a", 1, True)
+    )
+    words = pf.from_dict({"word": ["a", "A"], "n": [1, 1]})
+    joined = words.join_asof(db.read("words", lookup_batch_size=batch_size), by=["word", "n"])
+    assert rows_of(joined) == [("a", 1, True)]
+
+
 def test_a_lookup_reads_every_type_as_a_scan_does(db):
     create_samples(db, *MAPPING)
     values = [next(iter(inputs)) for _, inputs in MAPPING.values()]

@@ -7,6 +7,7 @@
 
 #include "connector/key_set.h"
 #include "core/hash.h"
+#include "core/row_bytes.h"
 #include "core/schema.h"
 #include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
@@ -67,12 +68,14 @@ std::vector<Operation> PartitionRouter::Route(const Operation& operation) {
   const bool deletes = operation.action == Operation::Action::kDelete;
   if (column_ == nullptr || (deletes && !splits_)) return {operation};
   const KeySet values(ColumnsNamed(*operation.rows, {column_->stored.name}));
+  RowEncoder bytes_of(ColumnsNamed(*operation.rows, {column_->stored.name}));
   Names partitions(values.size());
   {
     const std::scoped_lock lock(mutex_);
     std::vector<int32_t> unknown;
     for (int32_t value = 0; value < values.size(); ++value) {
-      const auto known = partition_by_value_.find(std::string(values.bytes(value)));
+      const auto known =
+          partition_by_value_.find(std::string(bytes_of(values.first_rows()[value])));
       known != partition_by_value_.end() ? void(partitions[value] = known->second)
                                          : unknown.push_back(values.first_rows()[value]);
     }
@@ -85,7 +88,8 @@ std::vector<Operation> PartitionRouter::Route(const Operation& operation) {
       for (size_t i = 0; i < unknown.size(); ++i) {
         const int32_t value = values.numbers()[unknown[i]];
         partitions[value] = found[i];
-        if (!found[i].empty()) partition_by_value_.emplace(values.bytes(value), found[i]);
+        if (!found[i].empty())
+          partition_by_value_.emplace(bytes_of(values.first_rows()[value]), found[i]);
       }
     }
   }

@@ -33,8 +33,9 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool
 }
 
 WriteLanes::Limits TableWriter::LaneLimits() const {
-  constexpr int64_t kRows = 16'384;
-  constexpr int64_t kBytes = 2 << 20;
+  // The more rows a statement has, the closer they lie in the index and the table.
+  constexpr int64_t kRows = 1 << 16;
+  constexpr int64_t kBytes = 4 << 20;
   const BatchCaps& caps = target_.options.caps;
   const bool spreads = target_.rows_are_independent && target_.keys_have_one_spelling &&
                        dialect_->allows_concurrency();

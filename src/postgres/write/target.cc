@@ -19,23 +19,20 @@ struct Traits {
   Names with_default;
   Names numbered;
   Names always_numbered;
-  Names loosely_collated;
 };
 
 Traits ReadTraits(Connection& connection, const Table& table) {
   const Rows rows = connection.QueryCatalog(fmt::format(
-      R"(WITH c AS (SELECT attname, attidentity, attcollation, adbin, adrelid, typdefault
+      R"(WITH c AS (SELECT attname, attidentity, adbin, adrelid, typdefault
                     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
                       LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
                     WHERE attrelid = {0} AND attnum > 0)
       SELECT ARRAY(SELECT attname FROM c WHERE adrelid IS NOT NULL OR typdefault IS NOT NULL OR attidentity <> ''),
         ARRAY(SELECT attname FROM c WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%'),
-        ARRAY(SELECT attname FROM c WHERE attidentity = 'a'),
-        ARRAY(SELECT attname FROM c JOIN pg_collation l ON l.oid = attcollation WHERE {1}))",
-      table.root().oid,
-      connection.server_version() >= 120'000 ? "NOT collisdeterministic" : "false"));
+        ARRAY(SELECT attname FROM c WHERE attidentity = 'a'))",
+      table.root().oid));
   Rows::Row row = rows[0];
-  return {row.List(), row.List(), row.List(), row.List()};
+  return {row.List(), row.List(), row.List()};
 }
 
 bool LinksRows(Connection& connection, const Table& table) {
@@ -116,8 +113,7 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
     column.is_updatable = !Contains(traits.always_numbered, field.name);
     has_identity |= !column.is_updatable;
     if (column.is_key) {
-      keys_have_one_spelling &=
-          column.fit.has_one_spelling() && !Contains(traits.loosely_collated, field.name);
+      keys_have_one_spelling &= column.has_one_spelling();
     } else {
       column.on_null =
           ChooseOnNull(column.stored, options, Contains(traits.with_default, field.name));
