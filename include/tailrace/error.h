@@ -17,9 +17,9 @@ enum class ErrorKind : uint8_t {
   kAuthentication,    ///< The login or a certificate was refused, or a secret is missing.
   kPermissionDenied,
   kNotFound,    ///< No such database, table, slot or publication.
-  kSetup,       ///< The server or table is not set up for this read.
+  kSetup,       ///< The server or table is not set up for this job.
   kSchema,      ///< The declared columns or key do not match the table, or the table changed.
-  kData,        ///< A value cannot be represented as declared.
+  kData,        ///< A value cannot be represented as declared, or a table refuses a row.
   kContinuity,  ///< Going on would lose or repeat rows.
   kUnsupported,
   kCancelled,

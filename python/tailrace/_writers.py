@@ -12,6 +12,9 @@ from tailrace.writing import StatementSet, WriteJob, start_or_stage
 _KEYWORDS = Keywords(_native.write_hologres_options())
 _ODPS_KEYWORDS = Keywords(_native.write_odps_options())
 
+# None only with a statement set, which a type checker should not make every caller rule out.
+StartedJob = WriteJob | Any
+
 
 class Writers:
     _native: _native.DataFrame
@@ -66,7 +69,7 @@ class Writers:
         parallelism: int | None = None,
         extra_options: dict[str, Any] | None = None,
         statement_set: StatementSet | None = None,
-    ) -> WriteJob | None:
+    ) -> StartedJob:
         """Keeps a table in step with this frame, matching columns by name.
 
         A bounded frame is written when this returns. For an endless one it returns once the job
@@ -96,7 +99,7 @@ class Writers:
         extra_options: dict[str, Any] | None = None,
         statement_set: StatementSet | None = None,
         **keywords: Any,
-    ) -> WriteJob | None:
+    ) -> StartedJob:
         """Writes a table as `write_hologres` does, with libpq's conventions.
 
         Args:
@@ -169,7 +172,7 @@ class Writers:
         overwrite: bool = False,
         security_token: str | None = None,
         region: str | None = None,
-    ) -> WriteJob | None:
+    ) -> StartedJob:
         """Appends this frame to a MaxCompute table, or upserts it, matching columns by name.
 
         A bounded frame is written when this returns. For an endless one it returns once the job

@@ -26,7 +26,7 @@ class NotFoundError(Error):
 
 
 class SetupError(Error):
-    """The server or table is not set up for this read. The message says how to mend it."""
+    """The server or table is not set up for this job. The message says how to mend it."""
 
 
 class SchemaError(Error):
@@ -34,7 +34,7 @@ class SchemaError(Error):
 
 
 class DataError(Error):
-    """A value cannot be represented as declared."""
+    """A value cannot be represented as declared, or a table refuses a row."""
 
 
 class ContinuityError(Error):

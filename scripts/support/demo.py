@@ -1,6 +1,7 @@
-"""Scans orders on a private PostgreSQL server, then follows their changes."""
+"""Scans orders on a private PostgreSQL server, follows their changes, and keeps a copy."""
 
 import argparse
+import contextlib
 import itertools
 import signal
 import sys
@@ -23,6 +24,23 @@ CREATE = """
     FROM generate_series(1, {rows}) n;
     ALTER TABLE orders ADD PRIMARY KEY (order_id), REPLICA IDENTITY FULL
 """
+CREATE_COPY = """
+    CREATE TABLE buyers (buyer text PRIMARY KEY, country text);
+    INSERT INTO buyers VALUES ('Ada', 'UK'), ('Bo', 'Sweden'), ('Chen', 'China'), ('Fay', 'Kenya');
+    CREATE TABLE paid_orders (order_id bigint PRIMARY KEY, amount numeric(12, 2), country text)
+"""
+BURST = [
+    "UPDATE orders SET status = 'paid' WHERE order_id % 100 = 0",
+    "UPDATE orders SET status = 'shipped' WHERE order_id % 100 = 1",
+    "UPDATE orders SET buyer = 'Fay' WHERE order_id % 100 = 2",
+    "DELETE FROM orders WHERE order_id % 100 = 3",
+]
+FINGERPRINT = "SELECT count(*), sum(hashtextextended(rows::text, 0)) FROM ({}) rows"
+EXPECTED = """
+    SELECT order_id, amount, country FROM orders LEFT JOIN buyers USING (buyer)
+    WHERE status = 'paid'
+"""
+PATIENCE_SECONDS = 120
 BOLD, DIM, RED, GREEN, CYAN = 1, 2, 31, 32, 36
 PAUSE_SECONDS = 0.6
 
@@ -89,6 +107,37 @@ def follow(uri: str, database: psycopg.Connection, first_id: int, seconds: float
             time.sleep(PAUSE_SECONDS)
 
 
+def check_copy(database: psycopg.Connection, job: pf.WriteJob) -> None:
+    """Waits until the copy equals the same query in SQL."""
+    expected = database.execute(FINGERPRINT.format(EXPECTED)).fetchall()
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while database.execute(FINGERPRINT.format("TABLE paid_orders")).fetchall() != expected:
+        if time.monotonic() > deadline:
+            sys.exit("The copy differs from the query.")
+        with contextlib.suppress(TimeoutError):
+            job.wait(0.2)
+    print(f"  {styled('in step:', GREEN)} {expected[0][0]:,} rows, equal to the same join in SQL")
+
+
+def keep_in_step(uri: str, database: psycopg.Connection) -> None:
+    heading(
+        "Keeping a filtered, enriched copy in step",
+        'paid = pf.read_postgres(uri, table_name="orders").filter(status="paid")',
+        'buyers = pf.read_postgres(uri, table_name="buyers", cache="LRU")',
+        'copy = paid.join_asof(buyers, by="buyer", how="left")',
+        'copy.select("order_id", "amount", "country").write_postgres(uri, table_name="paid_orders")',
+    )
+    database.execute(CREATE_COPY)
+    paid = pf.read_postgres(uri, table_name="orders").filter(status="paid")
+    buyers = pf.read_postgres(uri, table_name="buyers", cache="LRU")
+    copy = paid.join_asof(buyers, by="buyer", how="left").select("order_id", "amount", "country")
+    with copy.write_postgres(uri, table_name="paid_orders") as job:
+        check_copy(database, job)
+        for statement in BURST:
+            print(styled(f"{statement}  -- {database.execute(statement).rowcount:,} rows", DIM))
+        check_copy(database, job)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     parser.add_argument("--rows", type=int, default=3_000_000, help="how many orders to load")
@@ -107,6 +156,7 @@ def main() -> int:
             load(database, arguments.rows)
             scan(server.uri())
             follow(server.uri(), database, arguments.rows + 1, arguments.seconds)
+            keep_in_step(server.uri(), database)
     except KeyboardInterrupt:
         heading("Interrupted. The server is stopped and its files are gone.")
         return 130

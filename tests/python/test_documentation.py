@@ -18,7 +18,11 @@ def test_the_examples_of_a_page_run(db, page):
             order_id bigint PRIMARY KEY, buyer text, amount numeric(12,2), note text);
         ALTER TABLE orders REPLICA IDENTITY FULL;
         INSERT INTO orders SELECT n, 'buyer ' || n % 7, n * 2.5, CASE WHEN n % 3 = 0 THEN 'gift' END
-            FROM generate_series(1, 200) n""")
+            FROM generate_series(1, 200) n;
+        CREATE TABLE buyers (buyer text PRIMARY KEY, country text, active bool DEFAULT true);
+        INSERT INTO buyers SELECT DISTINCT buyer, 'se' FROM orders;
+        CREATE TABLE order_facts (
+            order_id bigint PRIMARY KEY, buyer text, amount numeric(12,2), country text)""")
     if blocks := BLOCK.findall(page.read_text()):
         given = {"uri": db.uri, **db.login}
         db.run_python(f"exec({''.join(blocks)!r}, {given!r})")
