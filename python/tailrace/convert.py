@@ -139,12 +139,12 @@ def _check_moments_are_alike(name: str, values: Any) -> None:
     """Arrow would cut a datetime to a date, take a naive one for UTC, and drop a time's zone."""
     import datetime as dt
 
-    if getattr(values, "dtype", object) != object:
+    if str(getattr(values, "dtype", "object")) != "object":
         return
     kinds = {
         (isinstance(value, dt.datetime), getattr(value, "tzinfo", None) is not None)
         for value in values
-        if isinstance(value, dt.date | dt.time) and value == value  # noqa: PLR0124 - not NaT
+        if isinstance(value, dt.date | dt.time) and value == value  # NaT is not.
     }
     if len(kinds) > 1 or (False, True) in kinds:
         raise TypeError(

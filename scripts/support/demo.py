@@ -124,8 +124,9 @@ def keep_in_step(uri: str, database: psycopg.Connection) -> None:
         "Keeping a filtered, enriched copy in step",
         'paid = pf.read_postgres(uri, table_name="orders").filter(status="paid")',
         'buyers = pf.read_postgres(uri, table_name="buyers", cache="LRU")',
-        'copy = paid.join_asof(buyers, by="buyer", how="left")',
-        'copy.select("order_id", "amount", "country").write_postgres(uri, table_name="paid_orders")',
+        'joined = paid.join_asof(buyers, by="buyer", how="left")',
+        'copy = joined.select("order_id", "amount", "country")',
+        'copy.write_postgres(uri, table_name="paid_orders")',
     )
     database.execute(CREATE_COPY)
     paid = pf.read_postgres(uri, table_name="orders").filter(status="paid")

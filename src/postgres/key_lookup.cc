@@ -28,6 +28,15 @@ ChangeBatch KeysWithoutRows(const ChangeBatch& keys, const ChangeBatch& rows) {
   return keys.Take(missing);
 }
 
+/// Matches more than the keys, but each row once. Under a loose collation, the server repeats a row
+/// for each of the keys in an IN that it equals.
+std::string MatchEachColumn(const SentRows& keys, Statement& statement) {
+  Names conditions;
+  for (size_t i = 0; i < keys.columns.size(); ++i)
+    conditions.push_back(SentRows{{keys.columns[i]}, {keys.values[i]}}.AddAsSet(statement));
+  return Join(conditions, " AND ");
+}
+
 class PostgresLookup final : public KeyLookup {
  public:
   PostgresLookup(const TableRead& read, Connection& connection, const Names& key)
@@ -51,6 +60,10 @@ class PostgresLookup final : public KeyLookup {
   // With an index there is nothing to decide, so the keys are hidden from the planner. It would
   // spend time on each, and take many of them for a reason to read the whole table.
   std::string MatchKeys(const SentRows& keys, Statement& statement) const override {
+    if (std::ranges::any_of(
+            keys.columns, [](const SentColumn* one) { return one->stored.is_loosely_collated; })) {
+      return "WHERE " + MatchEachColumn(keys, statement);
+    }
     const bool is_single = keys.columns.size() == 1;
     const auto suits = [&](const SentColumn* column) {
       return column->stored.type.dimensions == 0 && (is_single || column->has_one_spelling());

@@ -1,11 +1,11 @@
 """A database for one test, seen through psycopg and through tailrace."""
 
-import operator
 import os
 import subprocess
 import sys
 import textwrap
 import threading
+import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -171,18 +171,16 @@ class Database:
         return self.rows(f"SELECT * FROM {table} ORDER BY 1")
 
     def wait_for_rows(self, job, expected, table="result"):
-        """Waits until the table holds these rows, or those of this query."""
-
-        def held():
+        """Waits until the job rests, with these rows or those of this query in the table."""
+        wanted = bag(self.rows(expected) if isinstance(expected, str) else expected)
+        deadline = time.monotonic() + DEADLINE
+        while True:
+            before, found = job.metrics(), bag(self.contents(table))
             with suppress(TimeoutError):
-                job.wait(0)
-            wanted = self.rows(expected) if isinstance(expected, str) else expected
-            return bag(self.contents(table)), bag(wanted)
-
-        with suppress(AssertionError):
-            wait_until(lambda: operator.eq(*held()))
-        found, wanted = held()
-        assert found == wanted
+                job.wait(0.01)
+            if job.metrics() == before and found == wanted:
+                return
+            assert time.monotonic() < deadline or found == wanted, (found - wanted, wanted - found)
 
     def open(self, frame):
         stream = Stream(frame)

@@ -350,7 +350,9 @@ def test_a_small_cache_stays_right_through_many_evictions(db):
     keys = [n * n % 997 for n in range(30_000)]
     users = db.read("users", cache="LRU", cache_size=400).select("qty", "tags")
     joined = probes(*keys).join_asof(users, by="qty")
-    sql = "SELECT n - 1, qty, tags FROM unnest(%s::int[]) WITH ORDINALITY p (qty, n) JOIN users USING (qty)"
+    sql = """
+        SELECT n - 1, qty, tags
+        FROM unnest(%s::int[]) WITH ORDINALITY p (qty, n) JOIN users USING (qty)"""
     assert bag(rows_of(joined)) == bag(db.rows(sql, [keys]))
 
 

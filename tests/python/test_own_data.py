@@ -1,9 +1,9 @@
 """Frames of the program's own data, in every layout that it comes in."""
 
 import uuid
-from collections import namedtuple
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from typing import NamedTuple
 
 import duckdb
 import pandas as pd
@@ -137,12 +137,15 @@ def test_from_pandas_drops_the_index_and_takes_a_copy():
 
 
 def test_records_may_be_dicts_named_tuples_or_tuples():
-    user = namedtuple("user", ["id", "name"])
+    class User(NamedTuple):
+        id: int
+        name: str | None
+
     expected = [{"id": 1, "name": "a"}, {"id": 2, "name": None}]
     assert pf.from_records(expected).take(5) == expected
-    assert pf.from_records([user(1, "a"), user(2, None)]).take(5) == expected
+    assert pf.from_records([User(1, "a"), User(2, None)]).take(5) == expected
     assert pf.from_records([(1, "a"), [2, None]], ["id", "name"]).take(5) == expected
-    assert pf.from_records([user(1, "a")], ["name"]).take(5) == [{"name": "a"}]
+    assert pf.from_records([User(1, "a")], ["name"]).take(5) == [{"name": "a"}]
     assert (
         pf.from_dict({"name": ["a", None], "x": [], "id": (1, 2)}, ["id", "name"]).take(5)
         == expected

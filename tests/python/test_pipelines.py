@@ -13,6 +13,7 @@ SHAPES = {
     "one to many": ("qty, tag", "id, tag"),
     "by a key of both": ("qty", "id, name"),
 }
+IF_NEW = "ON CONFLICT DO NOTHING"
 
 
 def random_history(rng, steps, table_changes):
@@ -23,12 +24,12 @@ def random_history(rng, steps, table_changes):
                 [
                     f"UPDATE dim SET name = 'n{rng.randrange(99)}' WHERE qty = {qty}",
                     f"DELETE FROM dim WHERE qty = {qty}",
-                    f"INSERT INTO dim VALUES ({key % 8}, {key % 2}, 'n{key}') ON CONFLICT DO NOTHING",
+                    f"INSERT INTO dim VALUES ({key % 8}, {key % 2}, 'n{key}') {IF_NEW}",
                 ]
             )
         yield rng.choice(
             [
-                f"INSERT INTO facts VALUES ({key}, {qty}, {rng.randrange(4)}) ON CONFLICT DO NOTHING",
+                f"INSERT INTO facts VALUES ({key}, {qty}, {rng.randrange(4)}) {IF_NEW}",
                 f"UPDATE facts SET qty = {qty} WHERE id % 3 = {key % 3}",
                 f"UPDATE facts SET flag = {rng.randrange(4)} WHERE id = {key}",
                 f"DELETE FROM facts WHERE id = {key}",
@@ -50,7 +51,8 @@ def test_the_result_table_equals_the_query(either, how, shape, mode, dimension_c
     )
     either.execute("""
         INSERT INTO facts SELECT n, n % 8, n % 4 FROM generate_series(0, 5) n;
-        INSERT INTO dim SELECT n % 6, n / 6, 'n' || n FROM generate_series(0, 9) n ON CONFLICT DO NOTHING""")
+        INSERT INTO dim SELECT n % 6, n / 6, 'n' || n FROM generate_series(0, 9) n
+            ON CONFLICT DO NOTHING""")
 
     facts = either.read(
         "facts", binlog_change_log_mode=mode, binlog_batch_size=rng.choice([1, 3, 512])
@@ -71,7 +73,9 @@ def test_the_result_table_equals_the_query(either, how, shape, mode, dimension_c
         joined, insert_batch_size=rng.choice([1, 512]), deduplication=rng.random() < 0.7
     )
 
-    query = f"SELECT id, qty, tag, name FROM facts {how} JOIN dim USING (qty) WHERE flag > 0 AND {keeps}"
+    query = f"""
+        SELECT id, qty, tag, name FROM facts {how} JOIN dim USING (qty)
+        WHERE flag > 0 AND {keeps}"""
     for _ in range(3):
         for statement in random_history(rng, 25, dimension_changes):
             either.execute(statement)

@@ -24,7 +24,9 @@ def test_write_postgres_follows_libpqs_conventions(db):
 
 
 def test_generated_columns_are_left_to_the_server_and_identities_are_copied(db):
-    columns = "id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, qty int, twice int GENERATED ALWAYS AS (qty * 2) STORED"
+    columns = """
+        id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, qty int,
+        twice int GENERATED ALWAYS AS (qty * 2) STORED"""
     db.create_table("result", columns)
     for qty in (1, 2):
         db.write(pf.from_dict({"id": [7], "qty": [qty], "twice": [0]}))
