@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tailrace.sandbox.hologres.faults import Hold
+from tailrace.sandbox.faults import Hold
 from tailrace.sandbox.hologres.instance import Instance
 from tailrace.sandbox.hologres.journal import Connection, Statement
 from tailrace.sandbox.hologres.wire import Channel, Message

@@ -1,98 +1,21 @@
-"""Failures on demand. Tests arm them on their own thread; the servers fire them on theirs."""
+"""The failures that Hologres has on demand."""
 
 import asyncio
 import re
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Literal, NamedTuple
 
+from tailrace.sandbox.faults import Damage, Fault, Hold, Triggers
 from tailrace.sandbox.hologres.journal import Connection
 from tailrace.sandbox.hologres.wire import ServerError, cancelled
 
-Damage = Callable[[bytes], bytes]
 Payload = Literal["binlog", "arrow"]
 
-Subject = TypeVar("Subject")
-Effect = TypeVar("Effect")
 
-
-def truncated(by: int = 1) -> Damage:
-    """Drops the last bytes of a payload."""
-    return lambda payload: payload[: max(len(payload) - by, 0)]
-
-
-def flipped(offset: int, mask: int = 0xFF) -> Damage:
-    """Inverts bits of one byte. The offset wraps around, so -1 is the last byte."""
-
-    def damage(payload: bytes) -> bytes:
-        changed = bytearray(payload)
-        changed[offset % len(changed)] ^= mask
-        return bytes(changed)
-
-    return damage
-
-
-class Fault:
-    """A handle on an armed fault."""
-
-    def __init__(self, times: int | None, skip: int) -> None:
-        self.hits = 0
-        """How often it has fired."""
-        self._times = times
-        self._skip = skip
-
-    def disarm(self) -> None:
-        self._times = 0
-
-    def _fires(self) -> bool:
-        if self._times is not None and self.hits >= self._times:
-            return False
-        if self._skip > 0:
-            self._skip -= 1
-            return False
-        self.hits += 1
-        return True
-
-
-class Hold:
-    """Keeps statements waiting until `release`, or until its `with` block ends."""
-
-    def __init__(self, fault: Fault, *, reply: bool) -> None:
-        self.reply = reply
-        self._fault = fault
-        self._reached = threading.Event()
-        self._released: Future[None] = Future()
-        self._released.set_running_or_notify_cancel()  # One waiter cannot cancel it for all.
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
-
-    def wait(self, timeout: float = 30) -> None:
-        """Returns once a statement is being held."""
-        if not self._reached.wait(timeout):
-            raise TimeoutError(f"no matching statement arrived within {timeout} seconds")
-
-    def release(self) -> None:
-        self._fault.disarm()
-        if not self._released.done():
-            self._released.set_result(None)
-
-    async def detain(self, cancel_request: asyncio.Event) -> None:
-        """The server's side: waits for the release, unless the client cancels first."""
-        released: asyncio.Future[Any] = asyncio.wrap_future(self._released)
-        interrupted = asyncio.ensure_future(cancel_request.wait())
-        self._reached.set()
-        try:
-            await asyncio.wait([released, interrupted], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            released.cancel()
-            interrupted.cancel()
-        if cancel_request.is_set():
-            raise cancelled()
+async def detain(hold: Hold, cancel_request: asyncio.Event) -> None:
+    await hold.detain(cancel_request)
+    if cancel_request.is_set():
+        raise cancelled()
 
 
 class PartialFailure(NamedTuple):
@@ -104,23 +27,6 @@ class PartialFailure(NamedTuple):
         return ServerError(self.sqlstate, self.message)
 
 
-class _Triggers(Generic[Subject, Effect]):
-    """The faults that can fire at one place. The oldest that matches wins."""
-
-    def __init__(self) -> None:
-        self.armed: list[tuple[Fault, Callable[[Subject], object], Effect]] = []
-
-    def arm(self, fault: Fault, matches: Callable[[Subject], object], effect: Effect) -> Fault:
-        self.armed.append((fault, matches, effect))
-        return fault
-
-    def fire(self, subject: Subject) -> Effect | None:
-        for fault, matches, effect in tuple(self.armed):
-            if matches(subject) and fault._fires():
-                return effect
-        return None
-
-
 class Faults:
     """Each fault lets `skip` matches pass and then fires `times` times (None: until disarmed).
 
@@ -129,12 +35,12 @@ class Faults:
     """
 
     def __init__(self) -> None:
-        self._logins: _Triggers[Connection, tuple[str, str]] = _Triggers()
-        self._statements: _Triggers[str, tuple[str, str]] = _Triggers()
-        self._writes: _Triggers[str, PartialFailure] = _Triggers()
-        self._replies: _Triggers[str, bool] = _Triggers()
-        self._holds: _Triggers[str, Hold] = _Triggers()
-        self._payloads: _Triggers[Payload, Damage] = _Triggers()
+        self._logins: Triggers[Connection, tuple[str, str]] = Triggers()
+        self._statements: Triggers[str, tuple[str, str]] = Triggers()
+        self._writes: Triggers[str, PartialFailure] = Triggers()
+        self._replies: Triggers[str, bool] = Triggers()
+        self._holds: Triggers[str, Hold] = Triggers()
+        self._payloads: Triggers[Payload, Damage] = Triggers()
 
     def fail_logins(
         self,
@@ -210,7 +116,7 @@ class Faults:
         """Waits or raises as armed, and returns the hold that the reply must pass, if any."""
         hold = self._holds.fire(text)
         if hold and not hold.reply:
-            await hold.detain(cancel_request)
+            await detain(hold, cancel_request)
         if error := self._statements.fire(text):
             raise ServerError(*error)
         return hold if hold and hold.reply else None

@@ -10,10 +10,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from tailrace.sandbox.faults import Hold
 from tailrace.sandbox.hologres import wire
 from tailrace.sandbox.hologres.backend import Backend, Rows, rows_of
 from tailrace.sandbox.hologres.client import Client
-from tailrace.sandbox.hologres.faults import Hold
+from tailrace.sandbox.hologres.faults import detain
 from tailrace.sandbox.hologres.wire import Message, ServerError
 
 Translate = Callable[[Message], Sequence[Message]]
@@ -128,7 +129,7 @@ class Relay:
         if (hold := self.reply_hold) and reply.kind not in b"123nt":  # Those precede the work.
             self.reply_hold = None
             with suppress(ServerError):  # Too late to cancel here: PostgreSQL was told too.
-                await hold.detain(self._client.cancel_request)
+                await detain(hold, self._client.cancel_request)
         if self._is_cutting and reply.kind != b"G":  # A COPY has yet to get its rows.
             if reply.kind == b"Z":
                 raise ConnectionAbortedError("cut by a fault")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from tailrace.sandbox.hologres import wire
 from tailrace.sandbox.hologres.binlog import Binlog, Cursor, Record, Table
 from tailrace.sandbox.hologres.client import Client
+from tailrace.sandbox.hologres.faults import detain
 from tailrace.sandbox.hologres.rows import compress, encode_message
 from tailrace.sandbox.hologres.subscription import Options, Selection
 from tailrace.sandbox.hologres.wire import Message, ServerError
@@ -65,7 +66,7 @@ class Replication:
             selection = await Selection.of(options, table, binlog)
             stream = _Stream(client, binlog, cursor, table, options, selection)
             if hold:
-                await hold.detain(client.cancel_request)
+                await detain(hold, client.cancel_request)
             client.channel.send(_COPY_BOTH)
             await wire.until_first(stream.send(), self._until_done(), self._until_cancelled())
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 
 from tailrace.errors import ConnectionFailedError
-from tailrace.sandbox.hologres.faults import flipped, truncated
+from tailrace.sandbox.faults import flipped, truncated
 from tailrace.sandbox.maxcompute.listener import HOST
 from tailrace.sandbox.maxcompute.messages import Request, Response, as_json
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
-from tailrace.sandbox.hologres.faults import Damage, Fault, Hold, _Triggers
+from tailrace.sandbox.faults import Damage, Fault, Hold, Triggers
 from tailrace.sandbox.maxcompute.messages import OPERATIONS, Request, ServiceError
 
 
@@ -50,7 +50,7 @@ class Faults:
     """
 
     def __init__(self) -> None:
-        self._triggers: _Triggers[Request, Effect] = _Triggers()
+        self._triggers: Triggers[Request, Effect] = Triggers()
         self._lock = threading.Lock()
 
     def fail(
