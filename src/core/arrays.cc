@@ -54,14 +54,9 @@ RecordBatchPtr TakeRows(const RecordBatchPtr& rows, std::span<const int32_t> pos
 }
 
 std::vector<int32_t> SortedPositions(const arrow::RecordBatch& rows, const Names& key) {
-  std::vector<int> columns;
   arrow::compute::SortOptions options;
-  for (const std::string& name : key) {
-    options.sort_keys.emplace_back(arrow::FieldRef(static_cast<int>(columns.size())));
-    columns.push_back(rows.schema()->GetFieldIndex(name));
-  }
-  const arrow::Datum sorted =
-      CallKernel("sort_indices", {Unwrap(rows.SelectColumns(columns))}, &options);
+  for (const std::string& name : key) options.sort_keys.emplace_back(arrow::FieldRef(name));
+  const arrow::Datum sorted = CallKernel("sort_indices", {rows}, &options);
   const auto* const first = sorted.array()->GetValues<uint64_t>(1);
   return {first, first + rows.num_rows()};
 }

@@ -47,7 +47,7 @@ class ChildStop {
 
  private:
   struct Forward {
-    void operator()() { source.request_stop(); }
+    void operator()() const { source.request_stop(); }
     std::stop_source source;
   };
 

@@ -109,9 +109,9 @@ std::vector<Operation> PartitionRouter::Route(const Operation& operation) {
   return routed;
 }
 
-bool PartitionRouter::Forget() {
+void PartitionRouter::Forget() {
   const std::scoped_lock lock(mutex_);
-  return !std::exchange(partition_by_value_, {}).empty();
+  partition_by_value_.clear();
 }
 
 Names PartitionRouter::Resolve(Connection& connection, const ArrayPtr& values, bool creates) const {

@@ -19,8 +19,9 @@ class PartitionRouter {
 
   std::vector<Operation> Route(const Operation& operation);
 
-  /// Forgets the partitions, one of which may have been dropped. False if none was known.
-  bool Forget();
+  bool is_active() const { return column_ != nullptr; }
+  /// Forgets the partitions, one of which may have been dropped.
+  void Forget();
 
  private:
   /// For each value its partition, or nothing.

@@ -77,26 +77,13 @@ void TableWriter::Commit(const Committable& prepared) {
 // change satisfies in its turn, but that the merged statements break on the way.
 void TableWriter::Apply(const ChangeBatch& changes) {
   try {
-    Run(changes);
+    RunAcrossDroppedPartitions(changes);
     return;
   } catch (const ServerError& error) {
-    const bool may_repeat = dialect_->is_atomic() || target_.is_idempotent();
-    const bool lacks_partition =
-        error.kind() == ErrorKind::kNotFound || error.code() == sqlstate::kCheckViolation;
-    if (may_repeat && lacks_partition && router_.Forget()) {
-      // Only once: a partition that is found again and still fails is not the cause.
-      try {
-        Run(changes);
-        return;
-      } catch (const ServerError& again) {
-        if (again.kind() != ErrorKind::kData) throw;
-      }
-    } else if (error.kind() != ErrorKind::kData) {
-      throw;
-    }
+    if (error.kind() != ErrorKind::kData) throw;
     if (changes.num_rows() == 1)
       target_.FailRow(*changes.rows(), FindCulprits(error, *changes.rows()), error.what());
-    if (!may_repeat) {
+    if (!may_repeat()) {
       Fail(ErrorKind::kData,
            "{} refuses one of {} rows, and may have stored some of the others. {}",
            target_.table.label(), changes.num_rows(), error.what());
@@ -105,6 +92,18 @@ void TableWriter::Apply(const ChangeBatch& changes) {
   const int64_t half = changes.num_rows() / 2;
   Apply(changes.Slice(0, half));
   Apply(changes.Slice(half, changes.num_rows()));
+}
+
+void TableWriter::RunAcrossDroppedPartitions(const ChangeBatch& changes) {
+  try {
+    Run(changes);
+  } catch (const ServerError& error) {
+    const bool lacks_partition =
+        error.kind() == ErrorKind::kNotFound || error.code() == sqlstate::kCheckViolation;
+    if (!lacks_partition || !router_.is_active() || !may_repeat()) throw;
+    router_.Forget();
+    Run(changes);
+  }
 }
 
 void TableWriter::Run(const ChangeBatch& changes) {

@@ -30,6 +30,8 @@ class TableWriter final : public SinkWriter {
  private:
   WriteLanes::Limits LaneLimits() const;
   void Apply(const ChangeBatch& changes);
+  bool may_repeat() const { return dialect_->is_atomic() || target_.is_idempotent(); }
+  void RunAcrossDroppedPartitions(const ChangeBatch& changes);
   void Run(const ChangeBatch& changes);
   Names FindCulprits(const ServerError& error, const arrow::RecordBatch& row) const;
 
