@@ -56,7 +56,7 @@ RecordBatchPtr TakeRows(const RecordBatchPtr& rows, std::span<const int32_t> pos
 std::vector<int32_t> SortedPositions(const arrow::RecordBatch& rows, const Names& key) {
   arrow::compute::SortOptions options;
   for (const std::string& name : key) options.sort_keys.emplace_back(arrow::FieldRef(name));
-  const arrow::Datum sorted = CallKernel("sort_indices", {rows}, &options);
+  const arrow::Datum sorted = CallKernel("sort_indices", {rows.Slice(0)}, &options);
   const auto* const first = sorted.array()->GetValues<uint64_t>(1);
   return {first, first + rows.num_rows()};
 }
