@@ -16,7 +16,9 @@ using std::chrono::milliseconds;
 
 constexpr std::chrono::seconds kMaxSilence(120);
 constexpr milliseconds kConnectTimeout(20'000);
-constexpr int kSocketBytes = 64 << 10;
+constexpr int kSocketBytes = 128 << 10;
+/// libcurl would empty each socket, which can hold megabytes, before anything is decoded.
+constexpr size_t kBytesPerTurn = 256 << 10;
 /// Readers take a body as it comes, so only an answer with metadata could grow this far.
 constexpr size_t kMaxUntakenBytes = 256 << 20;
 
@@ -82,6 +84,7 @@ void Http::Advance(Deadline deadline) {
 }
 
 bool Http::Perform(Duration waited) {
+  for (Transfer* transfer : transfers_) transfer->BeginTurn();
   int count = 0;
   if (const CURLMcode code = curl_multi_perform(multi_.get(), &count); code != CURLM_OK) {
     Fail(ErrorKind::kOther, "libcurl failed: {}.", curl_multi_strerror(code));
@@ -153,13 +156,21 @@ std::string Transfer::Header(const char* name) const {
 }
 
 size_t Transfer::OnBody(char* bytes, size_t /*size*/, size_t count, void* self) noexcept {
-  ByteBuffer& received = static_cast<Transfer*>(self)->received_;
+  auto& transfer = *static_cast<Transfer*>(self);
+  ByteBuffer& received = transfer.received_;
+  transfer.turn_bytes_ += count;
+  if (transfer.turn_bytes_ >= kBytesPerTurn) curl_easy_pause(transfer.easy_.get(), CURLPAUSE_RECV);
   try {
     if (received.size() < kMaxUntakenBytes) received.Append({bytes, count});
     return received.size() < kMaxUntakenBytes ? count : 0;
   } catch (const std::exception&) {
     return 0;
   }
+}
+
+void Transfer::BeginTurn() {
+  if (std::exchange(turn_bytes_, 0) < kBytesPerTurn || is_done_) return;
+  curl_easy_pause(easy_.get(), CURLPAUSE_CONT);
 }
 
 bool Transfer::NoteProgress(Duration waited) {

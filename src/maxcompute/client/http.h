@@ -60,6 +60,7 @@ class Transfer {
   friend class Http;
 
   static size_t OnBody(char* bytes, size_t size, size_t count, void* self) noexcept;
+  void BeginTurn();
   /// True if any bytes have moved since the last call.
   bool NoteProgress(Duration waited);
   void Finish(CURLcode result);
@@ -70,6 +71,7 @@ class Transfer {
   std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
   std::string reason_ = std::string(CURL_ERROR_SIZE, '\0');
   ByteBuffer received_;
+  size_t turn_bytes_ = 0;
   int64_t moved_bytes_ = 0;
   /// Only time spent waiting counts, so that back-pressure does not.
   Duration silence_{};

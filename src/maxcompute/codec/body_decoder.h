@@ -14,7 +14,8 @@ class Array;
 
 namespace tailrace::maxcompute {
 
-/// Rows in the forms in which they travel, which `Convert` takes.
+/// Rows in the forms in which they travel, which `Convert` takes. Those of records lie in
+/// their workspace, until that is used again.
 struct WireRows {
   int64_t count = 0;
   std::vector<std::shared_ptr<arrow::Array>> columns = {};

@@ -22,9 +22,8 @@ void ByteBuffer::Grow(size_t count) {
 }
 
 std::shared_ptr<arrow::Buffer> ByteBuffer::ToArrow() const {
-  std::shared_ptr<arrow::Buffer> copy = Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(size())));
-  if (!empty()) std::memcpy(copy->mutable_data(), begin_, size());
-  return copy;
+  if (!memory_) return Unwrap(arrow::AllocateBuffer(0));
+  return arrow::SliceBuffer(memory_, 0, static_cast<int64_t>(size()));
 }
 
 }  // namespace tailrace::maxcompute

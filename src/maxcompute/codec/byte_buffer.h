@@ -64,7 +64,7 @@ class ByteBuffer {
     end_ -= count;
   }
 
-  /// A copy of exactly this size.
+  /// Shares the bytes, and so sees any later change to them.
   std::shared_ptr<arrow::Buffer> ToArrow() const;
 
  private:

@@ -43,7 +43,7 @@ std::optional<Int128> ParsePlain(std::string_view text, int scale) {
   return digits * kPowersOfTen[missing];
 }
 
-std::optional<Int128> ParseAnyForm(std::string_view text, int scale) {
+[[gnu::noinline]] std::optional<Int128> ParseAnyForm(std::string_view text, int scale) {
   auto digits = PlainDecimal(text, scale);
   if (!digits || digits->starts_with('-')) return std::nullopt;
   const size_t point = std::min(digits->find('.'), digits->size() - 1);

@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
+#include "core/arrays.h"
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "core/schema.h"
@@ -52,6 +53,7 @@ Assembler::Assembler(Table table, const Read& read)
     : table_(std::move(table)),
       request_(read.request),
       zone_(read.context.config.time_zone),
+      copies_(!read.options.uses_storage_api),
       schema_(ToArrow(request_.columns)) {
   const std::vector<Column> all = AllColumns(table_);
   for (const Field& field : request_.columns) {
@@ -90,20 +92,21 @@ Assembler::Array Assembler::PartitionColumn(const Field& field, const Names& val
 }
 
 ChangeBatch Assembler::Assemble(const WireRows& rows, const Names& values) const {
-  arrow::ArrayVector columns;
+  arrow::ArrayDataVector columns;
   const size_t data_columns = table_.columns.size();
   for (size_t i = 0; i < sources_.size(); ++i) {
     const Field& field = request_.columns[i];
     const size_t source = sources_[i];
     if (source >= rows.columns.size()) {
       const auto value = Unwrap(PartitionColumn(field, values)->GetScalar(0));
-      columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*value, rows.count)));
+      columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*value, rows.count))->data());
       continue;
     }
     const Column& column = source < data_columns ? table_.columns[source]
                                                  : table_.partition_columns[source - data_columns];
-    columns.push_back(AsDeclared(rows.columns[source], column, field, values));
+    columns.push_back(AsDeclared(rows.columns[source], column, field, values)->data());
   }
+  if (copies_) MoveToOneBlock(columns);
   return ChangeBatch(arrow::RecordBatch::Make(schema_, rows.count, std::move(columns)));
 }
 

@@ -39,6 +39,8 @@ class Assembler {
   Table table_;
   ReadRequest request_;
   TimeZone zone_;
+  /// Records must leave their workspace.
+  bool copies_;
   std::shared_ptr<arrow::Schema> schema_;
   /// For each declared column, its place among the data columns and then the partition columns.
   std::vector<size_t> sources_;

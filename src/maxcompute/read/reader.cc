@@ -141,7 +141,7 @@ class Reader final : public SourceReader {
         uses_storage_api() ? read_.options.arrow_codec : EncodingOf(read_.options.compression);
     if (!encoding.empty()) request.headers["Accept-Encoding"] = encoding;
     download.transfer = client_.Start(http_, std::move(request));
-    download.transfer->received().Room(kWorthDecoding + (kWorthDecoding / 2));
+    download.transfer->received().Room(2 * kWorthDecoding);
     download.first_row = split.next;
     download.decoded_at = Clock::now();
   }
