@@ -18,7 +18,7 @@ constexpr std::chrono::seconds kMaxSilence(120);
 constexpr milliseconds kConnectTimeout(20'000);
 constexpr int kSocketBytes = 128 << 10;
 /// libcurl would empty each socket, which can hold megabytes, before anything is decoded.
-constexpr size_t kBytesPerTurn = 256 << 10;
+constexpr size_t kBytesPerTurn = 512 << 10;
 /// Readers take a body as it comes, so only an answer with metadata could grow this far.
 constexpr size_t kMaxUntakenBytes = 256 << 20;
 

@@ -78,7 +78,8 @@ class ArrowDecoder final : public BodyDecoder {
       const bool had_schema = stream_.schema() != nullptr;
       const arrow::Status status = stream_.Consume(Unwrap(part.CopySlice(0, part.size())));
       if (!status.ok()) FailDamaged("Arrow data: " + status.message());
-      is_between_batches_ = listener_->num_record_batches() > 0 || (!had_schema && stream_.schema());
+      is_between_batches_ =
+          listener_->num_record_batches() > 0 || (!had_schema && stream_.schema());
     }
     return RowsOf(*listener_->PopRecordBatch());
   }

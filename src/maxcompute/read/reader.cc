@@ -16,7 +16,7 @@ namespace tailrace::maxcompute {
 namespace {
 
 /// A request's bytes are decoded once there are this many, or they have waited this long.
-constexpr size_t kWorthDecoding = 256 << 10;
+constexpr size_t kWorthDecoding = 512 << 10;
 constexpr std::chrono::milliseconds kMaxLinger(100);
 constexpr int64_t kCountedRowsPerBatch = 65'536;
 constexpr int64_t kPollBytes = 2 << 20;
@@ -141,7 +141,7 @@ class Reader final : public SourceReader {
         uses_storage_api() ? read_.options.arrow_codec : EncodingOf(read_.options.compression);
     if (!encoding.empty()) request.headers["Accept-Encoding"] = encoding;
     download.transfer = client_.Start(http_, std::move(request));
-    download.transfer->received().Room(2 * kWorthDecoding);
+    download.transfer->received().Room(kWorthDecoding + (kWorthDecoding / 2));
     download.first_row = split.next;
     download.decoded_at = Clock::now();
   }
