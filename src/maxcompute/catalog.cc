@@ -99,6 +99,7 @@ Table DescribeTable(Client& client) {
            table.label);
     }
     table.columns = ParseColumns(schema.at("columns"));
+    if (table.columns.empty()) Fail(ErrorKind::kSchema, "{} has no columns.", table.label);
     table.partition_columns = ParseColumns(schema.value("partitionKeys", json::array()));
     table.whole = {.modified_at = schema.value("lastModifiedTime", int64_t{0}),
                    .bytes = schema.value("size", int64_t{-1}),

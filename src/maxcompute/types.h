@@ -48,7 +48,7 @@ struct StoredType {
   /// A decimal's precision, a text's length or a vector's dimension.
   int size = 0;
   int scale = 0;
-  std::vector<Column> children = {};
+  std::vector<Column> children;
   /// As the service spells it.
   std::string text = {};
 };

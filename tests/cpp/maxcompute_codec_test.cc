@@ -230,7 +230,8 @@ std::string Sha256(std::string_view bytes) {
 TEST(RecordEncoder, WritesTheBytesThatPyOdpsWrites) {
   for (const char* name : {"01_scalars", "03_nested", "04_text_json", "05_empty", "06_zlib"}) {
     const Vector vector(name);
-    EXPECT_EQ(Sha256(vector.Encode(Compression::kRaw)), vector.about["short_crc_sha256"]) << name;
+    EXPECT_EQ(Sha256(vector.Encode(Compression::kRaw)), TextOf(vector.about["short_crc_sha256"]))
+        << name;
     for (const Compression compression : {Compression::kZlib, Compression::kSnappy}) {
       EXPECT_EQ(vector.Decode(vector.Encode(compression), EncodingOf(compression)),
                 vector.about["rows"]);
@@ -304,9 +305,9 @@ TEST(Signing, MatchesEveryVector) {
     absl::Time day;
     ASSERT_TRUE(absl::ParseTime("%E4Y%m%d", one["utc_date"].get<std::string>(), &day, nullptr));
     const std::string region = one["region"].is_null() ? "" : one["region"];
-    EXPECT_EQ(StringToSign(request), one["string_to_sign"]);
+    EXPECT_EQ(StringToSign(request), TextOf(one["string_to_sign"]));
     EXPECT_EQ(Authorize(request, TextOf(one["access_id"]), TextOf(one["access_key"]), region, day),
-              one["authorization"]);
+              TextOf(one["authorization"]));
   }
 }
 

@@ -30,6 +30,7 @@ class MaxCompute final : public Backend {
                            {"accessKey", login_["access_key"]}});
     json table{{"types", {{"id", "bigint"}, {"value", "bigint"}}}};
     if (is_partitioned) table["types"][table["partitioned_by"] = "ds"] = "string";
+    if (options_.contains("enableUpsert")) table["primary_key"] = "id";
     Call("create_table", table);
     // Slow enough that a split is seen half read.
     Call("switches", {{"bytes_per_second", 1'000'000}});
@@ -69,8 +70,12 @@ class MaxCompute final : public Backend {
   }
 
   std::shared_ptr<const Source> MakeSource(Read /*read*/) override {
-    return maxcompute::MakeSource(options_, {IdAndValue()}, {});
+    Options options = options_;
+    options.erase("enableUpsert");
+    return maxcompute::MakeSource(options, {IdAndValue()}, {});
   }
+
+  std::shared_ptr<const Sink> MakeSink() override { return maxcompute::MakeSink(options_); }
 
   Changes Contents() override { return Sorted(Driver(MakeSource({})).Scan()); }
   void Load(const Changes& rows) override { Write(rows); }
@@ -92,11 +97,17 @@ BackendCase Case(const std::string& name, const Options& options) {
   return {name, [=] { return std::make_unique<MaxCompute>(options); }};
 }
 
-// It has no changes to follow, so the other suite does not apply.
+// It has no changes to follow, so StreamConformance does not apply.
 INSTANTIATE_TEST_SUITE_P(MaxCompute, ScanConformance,
                          testing::Values(Case("Tunnel", {{"compressAlgorithm", "RAW"}}),
                                          Case("StorageApi",
                                               {{"useArrow", "true"}, {"splitSize", "200kb"}})),
+                         testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(MaxCompute, LookupConformance, testing::Values(Case("Tunnel", {})),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(MaxCompute, SinkConformance,
+                         testing::Values(Case("Upsert", {{"enableUpsert", "true"}})),
                          testing::PrintToStringParamName());
 
 TEST(MaxComputeSource, AnIncrementalReadGoesOnFromSavedStateAndRefusesDamagedState) {
@@ -118,14 +129,14 @@ TEST(MaxComputeSource, AnIncrementalReadGoesOnFromSavedStateAndRefusesDamagedSta
 TEST(MaxComputeSink, RowsShowOnlyAtACommitWhichAnotherSinkMayRepeat) {
   MaxCompute table;
   const WriteRequest request{IdAndValue()};
-  auto writer = maxcompute::MakeSink(table.options())->CreateWriter(request, {});
+  auto writer = table.MakeSink()->CreateWriter(request, {});
   writer->Write(ToBatch(Inserts(1, 3)));
   const Committable prepared = writer->Prepare();
   EXPECT_EQ(writer->Prepare(), "");
   writer->Write(ToBatch(Inserts(4, 1)));
   writer.reset();
   EXPECT_THAT(table.Contents(), testing::IsEmpty());
-  for (int i = 0; i < 2; ++i) maxcompute::MakeSink(table.options())->Commit(prepared, request, {});
+  for (int i = 0; i < 2; ++i) table.MakeSink()->Commit(prepared, request, {});
   EXPECT_EQ(table.Contents(), Inserts(1, 3));
 }
 

@@ -59,6 +59,7 @@ def test_a_broken_storage_split_is_read_again_without_repeats(odps, big):
 def test_throttling_is_waited_out_and_passing_errors_are_retried(odps, big, caplog):
     odps.faults.throttle("download.create", times=2)
     odps.faults.throttle("download.read")
+    odps.faults.fail("download.read", "RequestTimeTooSkewed", skip=1)
     odps.faults.fail("partitions", "InternalServerError")
     assert len(ids_of(big())) == ROWS
     assert caplog.text.count("FlowExceeded") == 3

@@ -73,11 +73,12 @@ def test_a_key_shows_nowhere_even_if_the_service_repeats_it(odps, capsys):
 def test_tls_is_verified(monkeypatch):
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     with MaxComputeSandbox(tls=True) as sandbox:
-        sandbox.create_table("t", numbered(3))
+        sandbox.create_table("t", numbered(40_000))
         with raises(pf.AuthenticationError, "certificate", "SSL_CERT_FILE"):
             Lake(sandbox).scan()
         monkeypatch.setenv("SSL_CERT_FILE", str(sandbox.root_certificate))
-        assert ids_of(Lake(sandbox).scan()) == [0, 1, 2]
+        Lake(sandbox).save(Lake(sandbox).scan(compress_algorithm="RAW"), compress_algorithm="RAW")
+        assert Lake(sandbox).stored_ids() == sorted([*range(40_000)] * 2)
 
 
 @pytest.mark.parametrize("use_arrow", [False, True])
@@ -277,6 +278,12 @@ def test_filters_prune_partitions_before_they_are_counted(odps, capsys):
 def test_a_partition_column_has_its_type(odps, use_arrow):
     odps.create_table("p", {"id": [1, 2], "hh": [9, 10]}, partitioned_by="hh")
     assert rows_of(odps.scan("p", use_arrow=use_arrow).filter(pf.col("hh") > 9)) == [(2, 10)]
+
+
+def test_the_storage_api_counts_rows_with_a_column_that_it_has(odps):
+    rows = {"doc": ["{}"], "name": ["a"], "ds": ["1"]}
+    odps.create_table("p", rows, types={"doc": "json"}, partitioned_by="ds")
+    assert rows_of(odps.scan("p", columns=["ds"], use_arrow=True)) == [("1",)]
 
 
 @pytest.mark.parametrize("codec", ["", "ZSTD", "LZ4_FRAME"])

@@ -141,6 +141,13 @@ def test_retries_add_no_duplicates(odps):
     assert sum(sent.faulted for sent in odps.requests) >= 5
 
 
+def test_more_blocks_than_a_session_takes_go_on_in_another(odps):
+    odps.switches.blocks = None
+    odps.save(numbered(20_001), batch_size=1, num_flush_threads=2, overwrite=True)
+    assert odps.stored_ids() == list(range(20_001))
+    assert len(odps.sent("upload.commit")) == 2
+
+
 def test_an_expired_upload_is_an_error(odps, background):
     with odps.faults.hold("upload.reload") as hold:
         result = background(odps.save, numbered(5), "out")

@@ -19,6 +19,9 @@ struct KnownCode {
   std::string_view remedy = {};
 };
 
+/// One for each of the two services, and one for a token or a date.
+constexpr int kMaxNewSignatures = 3;
+
 constexpr std::string_view kCheckKeys = "Check access_id, access_key and security_token.";
 constexpr std::string_view kAskForRights =
     "The account needs Describe, and Download to read or Update to write.";
@@ -139,10 +142,12 @@ Duration Retrier::DelayAfter(const Error& failure) {
     LogWarning(fmt::format("{} Retry in {:g} s.", failure.what(), InSeconds(delay)));
     return delay;
   }
-  // The next request is signed with V2, or with a token that may have been replaced meanwhile.
+  // The next request is signed with V2, or with a token that may have been replaced meanwhile. And
+  // this one may have waited for long to be sent, behind a consumer that paused.
   const bool may_accept =
-      refusal.wants_v2_signature() || refusal.code == "AuthenticationRequestExpired";
-  if (may_accept && new_signatures_left_-- > 0) return {};
+      refusal.wants_v2_signature() ||
+      Contains(Names{"AuthenticationRequestExpired", "RequestTimeTooSkewed"}, refusal.code);
+  if (may_accept && ++new_signatures_ <= kMaxNewSignatures) return {};
   if (!Backoff::MayPass(failure)) throw;
   return std::max(backoff_.DelayAfter(failure), refusal.hold);
 }

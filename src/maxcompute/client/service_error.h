@@ -56,13 +56,13 @@ class Retrier {
   void NoteProgress() {
     backoff_.NoteProgress();
     throttled_delay_ = {};
+    new_signatures_ = 0;
   }
 
  private:
   Backoff backoff_;
   Duration throttled_delay_{};
-  /// One for each of the two services, and one for a token.
-  int new_signatures_left_ = 3;
+  int new_signatures_ = 0;
 };
 
 }  // namespace tailrace::maxcompute

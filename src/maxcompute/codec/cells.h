@@ -18,7 +18,7 @@ template <typename Use>
 auto WithNumbers(const arrow::Array& values, Use use) {
   const auto as = [&]<typename T>(T /*sample*/, int scale) {
     const char* const first = values.data()->GetValues<char>(1, values.offset() * sizeof(T));
-    return use([first](int64_t row) { return Load<T>(first + (row * sizeof(T))); }, scale);
+    return use([first](int64_t row) { return +Load<T>(first + (row * sizeof(T))); }, scale);
   };
   const arrow::DataType& type = *values.type();
   switch (type.id()) {

@@ -21,7 +21,7 @@ constexpr std::string_view kSnappyOpening = "\xFF\x06\0\0sNaPpY"sv;
 constexpr size_t kSnappyChunk = 65'536;
 constexpr size_t kChunkHeader = 4;
 constexpr size_t kChunkChecksum = 4;
-enum ChunkType : uint8_t { kCompressed, kStored, kPadding = 0xFE };
+enum ChunkType : uint8_t { kCompressed = 0, kStored = 1, kPadding = 0xFE };
 
 uint8_t* Unsigned(const char* bytes) {
   return reinterpret_cast<uint8_t*>(const_cast<char*>(bytes));

@@ -28,9 +28,10 @@ class Decompressor {
   /// True if a body may end here.
   virtual bool is_complete() const { return true; }
 
- private:
+  /// The same, on the part of the input that is left.
   virtual void Decompress(std::string_view& input, ByteBuffer& output, size_t wanted) = 0;
 
+ private:
   size_t consumed_ = 0;
 };
 

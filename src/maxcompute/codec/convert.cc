@@ -143,7 +143,7 @@ class Conversion {
   }
 
   template <typename T>
-  Array ToNumbersUpTo(T lowest, T highest) const {
+  Array ToNumbersUpTo(decltype(+T()) lowest, decltype(+T()) highest) const {
     const auto narrow = [=](auto value, T& out) {
       out = static_cast<T>(value);
       return value >= lowest && value <= highest;

@@ -68,11 +68,11 @@ uint64_t WriteDigits(uint64_t value, const char* begin, char* end) {
 
 int CountDigits(uint64_t value) {
   const int estimate = (static_cast<int>(std::bit_width(value)) * 1233) >> 12;  // log10(2)
-  return estimate + (value >= static_cast<uint64_t>(kPowersOfTen[estimate]) ? 1 : 0);
+  return estimate + (Int128{value} >= kPowersOfTen[estimate] ? 1 : 0);
 }
 
 char* WriteLong(Int128 size, int scale, char* out) {
-  std::array<char, 3 * kDigitsInAWord> padded{};
+  std::array<char, size_t{3} * kDigitsInAWord> padded{};
   for (char* end = padded.end(); end != padded.begin(); end -= kDigitsInAWord) {
     const Int128 rest = size / kPowersOfTen[kDigitsInAWord];
     WriteDigits(static_cast<uint64_t>(size - (rest * kPowersOfTen[kDigitsInAWord])),

@@ -2,6 +2,7 @@
 #include <arrow/array/util.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "maxcompute/codec/body_decoder.h"
 #include "maxcompute/codec/compression.h"
@@ -33,7 +34,7 @@ struct Cursor {
 
   /// False, and cut short, unless `size` more bytes are there.
   bool Has(uint64_t size) {
-    if (at <= end && size <= static_cast<uint64_t>(end - at)) [[likely]]
+    if (at <= end && std::cmp_less_equal(size, end - at)) [[likely]]
       return true;
     at = end + 1;
     return false;

@@ -38,7 +38,7 @@ inline int64_t UnZigZag(uint64_t value) {
 
 /// Moves past at most 10 bytes, all of which must be readable.
 inline uint64_t ReadVarint(const char*& at) {
-  uint64_t word = Load<uint64_t>(at);
+  auto word = Load<uint64_t>(at);
   const uint64_t ends = ~word & 0x8080'8080'8080'8080;
   word &= (ends ^ (ends - 1)) & 0x7F7F'7F7F'7F7F'7F7F;
   word = (word & 0x007F'007F'007F'007F) | ((word & 0x7F00'7F00'7F00'7F00) >> 1);

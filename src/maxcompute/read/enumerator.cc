@@ -24,8 +24,11 @@ constexpr std::chrono::seconds kUntilSettled(1);
 Table DescribeForRead(Client& client, const Read& read) {
   const Table whole = DescribeTable(client);
   Table table = Narrow(whole, read.request.columns);
-  // To the Storage API, no columns means all of them.
-  if (read.options.uses_storage_api && table.columns.empty()) table.columns = {whole.columns.at(0)};
+  if (!read.options.uses_storage_api || !table.columns.empty()) return table;
+  // To the Storage API, no columns means all of them. So it is asked for a narrow one.
+  table.columns = {std::ranges::min(whole.columns, {}, [](const Column& column) {
+    return std::pair(column.type.kind == StoredType::Kind::kJson, column.type.kind);
+  })};
   return table;
 }
 
