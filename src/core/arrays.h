@@ -27,9 +27,6 @@ arrow::ArrayVector ColumnsNamed(const arrow::RecordBatch& rows, const Names& nam
 /// The bytes that the rows refer to, which for a slice is less than what it keeps alive.
 int64_t ReferencedBytes(const arrow::RecordBatch& rows);
 
-/// Copies all their buffers into one allocation of exactly their size.
-void MoveToOneBlock(const arrow::ArrayDataVector& arrays);
-
 /// Throws an error of kind kData if a value would change. A float means its shortest digits.
 ArrayPtr CastExactly(const ArrayPtr& values, const DataType& type);
 

@@ -4,9 +4,9 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
-#include "core/arrays.h"
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
+#include "core/one_block.h"
 #include "core/schema.h"
 #include "expression/evaluator.h"
 #include "expression/node.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/arrays.h"
 #include "core/fail.h"
+#include "core/one_block.h"
 #include "postgres/codec/column_decoder.h"
 
 namespace tailrace::postgres {
