@@ -17,14 +17,14 @@ class Scheduler {
   Scheduler(const MergeRules& rules, int32_t keys) : rules_(rules), latest_(keys) {}
 
   void Add(int32_t key, bool retracts) {
-    if (!rules_.keys_are_exact && retracts && last_was_addition_) first_open_round_ = rounds_;
+    if (!rules_.keys_are_independent && retracts && last_was_addition_) first_open_round_ = rounds_;
     last_was_addition_ = !retracts;
     Latest& latest = latest_[key];
     if (latest.round < first_open_round_) latest = {first_open_round_};
 
     const bool repeats = latest.addition != kNoRow || (retracts && latest.retraction != kNoRow);
     if (repeats && !rules_.merges) latest = {latest.round + 1};
-    if (!rules_.keys_are_exact) first_open_round_ = latest.round;
+    if (!rules_.keys_are_independent) first_open_round_ = latest.round;
     if (!retracts && rules_.keeps_first && latest.addition != kNoRow) {
       round_of_.push_back(kDropped);
       return;

@@ -18,8 +18,8 @@ struct MergeRules {
   bool keeps_first = false;
   /// An addition leaves nothing of the row that it replaces, so no deletion need come first.
   bool replaces_whole_row = false;
-  /// False if the table may take two different keys for one. Changes then keep their order.
-  bool keys_are_exact = true;
+  /// False if one key's change can bear on another's row. Changes then keep their order.
+  bool keys_are_independent = true;
 };
 
 /// Positions of changes. No key stands twice in either list, and the retractions come first.

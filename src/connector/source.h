@@ -49,6 +49,8 @@ struct ReadRequest {
   bool peek = false;
   /// The batches of one `Poll` are joined where an update's halves are in two.
   bool whole_updates = false;
+  /// Later steps may query the server, so a change must wait until queries see its transaction.
+  bool feeds_queries = false;
 };
 
 struct JobContext {

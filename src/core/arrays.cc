@@ -71,6 +71,21 @@ int64_t ReferencedBytes(const arrow::RecordBatch& rows) {
   return Unwrap(arrow::util::ReferencedBufferSize(rows));
 }
 
+RowSizer::RowSizer(const arrow::RecordBatch& rows) {
+  const auto average = [](const arrow::ArrayData& values) {
+    return 1 + (arrow::util::TotalBufferSize(values) / std::max<int64_t>(values.length, 1));
+  };
+  for (const auto& column : rows.column_data()) {
+    const arrow::Type::type type = column->type->id();
+    fixed_bytes_ +=
+        type == arrow::Type::STRUCT ? average(*column) : std::max(column->type->byte_width(), 4);
+    if (arrow::is_binary_like(type)) varying_.push_back({column->GetValues<int32_t>(1), 1});
+    if (type == arrow::Type::LIST || type == arrow::Type::MAP) {
+      varying_.push_back({column->GetValues<int32_t>(1), average(*column->child_data[0])});
+    }
+  }
+}
+
 ArrayPtr CastExactly(const ArrayPtr& values, const DataType& type) {
   const auto target = ToArrow(type);
   if (values->type()->Equals(target)) return values;

@@ -27,6 +27,28 @@ arrow::ArrayVector ColumnsNamed(const arrow::RecordBatch& rows, const Names& nam
 /// The bytes that the rows refer to, which for a slice is less than what it keeps alive.
 int64_t ReferencedBytes(const arrow::RecordBatch& rows);
 
+/// Says about how many bytes a copy of some rows takes. The rows must outlive it.
+class RowSizer {
+ public:
+  explicit RowSizer(const arrow::RecordBatch& rows);
+
+  int64_t operator()(int64_t first, int64_t count) const {
+    int64_t bytes = count * fixed_bytes_;
+    for (const auto& [offsets, unit] : varying_)
+      bytes += (offsets[first + count] - offsets[first]) * unit;
+    return bytes;
+  }
+
+ private:
+  struct Varying {
+    const int32_t* offsets;
+    int64_t unit;
+  };
+
+  int64_t fixed_bytes_ = 0;
+  std::vector<Varying> varying_;
+};
+
 /// Throws an error of kind kData if a value would change. A float means its shortest digits.
 ArrayPtr CastExactly(const ArrayPtr& values, const DataType& type);
 

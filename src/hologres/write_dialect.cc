@@ -104,8 +104,7 @@ class HologresDialect final : public postgres::Dialect {
     Statement statement;
     const std::string rows =
         AddRows(target_.Select(*operation.rows, operation.inserted), statement);
-    statement.sql =
-        InsertInto(target_, operation, operation.inserted) + rows + OnConflict(target_, operation);
+    statement.sql = InsertInto(target_, operation) + rows + OnConflict(target_, operation);
     return statement;
   }
 

@@ -8,7 +8,6 @@
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bitmap_ops.h>
-#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 
@@ -234,25 +233,31 @@ Schema ImportSchema(const arrow::Schema& schema, const Names& names) {
 std::vector<ChangeBatch> ImportRows(const RecordBatchPtr& rows, const Schema& schema) {
   constexpr int64_t kBytesPerBatch = 4 << 20;
   constexpr int64_t kMostRows = 1 << 18;
+  constexpr int64_t kFirstTry = 256;
   if (rows->num_rows() == 0) return {};
   for (int i = 0; i < rows->num_columns(); ++i) {
     ForColumn(schema[i].name, [&] { Check(rows->column(i)->ValidateFull()); });
   }
-  // Arrow cannot measure a slice in every layout.
-  const int64_t bytes =
-      arrow::util::ReferencedBufferSize(*rows).ValueOr(arrow::util::TotalBufferSize(*rows));
-  const int64_t batch_rows =
-      std::clamp<int64_t>(kBytesPerBatch / ((bytes / rows->num_rows()) + 1), 1, kMostRows);
-
+  // A dictionary or a view may stand for far more than its own bytes, which only trying can tell.
   const auto target = ToArrow(schema);
-  std::vector<ChangeBatch> batches = ChangeBatch(rows).Chop(batch_rows);
-  for (ChangeBatch& batch : batches) {
-    arrow::ArrayVector columns = batch.rows()->columns();
+  const bool is_plain = std::ranges::equal(
+      rows->schema()->fields(), target->fields(),
+      [](const auto& one, const auto& other) { return one->type()->Equals(other->type()); });
+  const auto rows_that_fit = [&](const arrow::RecordBatch& sample) {
+    return std::clamp<int64_t>(kBytesPerBatch * sample.num_rows() / (ReferencedBytes(sample) + 1),
+                               1, kMostRows);
+  };
+  std::vector<ChangeBatch> batches;
+  int64_t batch_rows = is_plain ? rows_that_fit(*rows) : kFirstTry;
+  for (int64_t first = 0; first < rows->num_rows(); first += batches.back().num_rows()) {
+    arrow::ArrayVector columns = rows->Slice(first, batch_rows)->columns();
     for (int i = 0; i < std::ssize(columns); ++i) {
       columns[i] =
           ForColumn(schema[i].name, [&] { return Import(columns[i], target->field(i)->type()); });
     }
-    batch = ChangeBatch(arrow::RecordBatch::Make(target, batch.num_rows(), std::move(columns)));
+    const ChangeBatch& batch =
+        batches.emplace_back(arrow::RecordBatch::Make(target, columns.front()->length(), columns));
+    if (!is_plain) batch_rows = std::min(16 * batch_rows, rows_that_fit(*batch.rows()));
   }
   return batches;
 }

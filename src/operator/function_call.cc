@@ -24,7 +24,7 @@ class FunctionCall final : public Operator {
     if (memory_) {
       std::vector<int32_t> each(batch.num_rows());
       std::iota(each.begin(), each.end(), 0);
-      results = memory_->Finish(batch, {std::move(each), results}).right;
+      results = memory_->Apply(batch, {std::move(each), results}).right;
     }
     arrow::ArrayVector columns = batch.rows()->columns();
     std::ranges::copy(results->columns(), std::back_inserter(columns));

@@ -25,7 +25,6 @@ uint32_t Pop(std::string& stack, RowBuilder& output) {
 std::vector<bool> JoinMemory::Begin(const ChangeBatch& batch) {
   RowEncoder identity_of(ColumnsNamed(*batch.rows(), identity_));
   std::vector<bool> recalled;
-  fingerprints_.clear();
   for (int64_t row = 0; row < batch.num_rows(); ++row) {
     const std::string& key = fingerprints_.emplace_back(Fingerprint(identity_of(row)));
     recalled.push_back(IsRetraction(batch.kind(row)) && !state_.Get(key).empty());
@@ -33,7 +32,7 @@ std::vector<bool> JoinMemory::Begin(const ChangeBatch& batch) {
   return recalled;
 }
 
-Joined JoinMemory::Finish(const ChangeBatch& batch, const Joined& fresh) {
+Joined JoinMemory::Apply(const ChangeBatch& batch, const Joined& fresh) {
   const RowEncoder encoder(fresh.right->columns());
   RowBuilder right(fresh.right->schema());
   std::vector<int32_t> left;
@@ -49,12 +48,13 @@ Joined JoinMemory::Finish(const ChangeBatch& batch, const Joined& fresh) {
     AppendBigEndian(entry, count);
 
     const bool retracts = IsRetraction(batch.kind(row));
-    state_.Update(fingerprints_[row], [&](std::string& stack) {
+    state_.Update(fingerprints_.front(), [&](std::string& stack) {
       if (!retracts) stack += entry;
       if (batch.inserts_only()) return;
       // A stream that starts mid-history retracts rows that it never added. They are joined anew.
       left.insert(left.end(), Pop(retracts && !stack.empty() ? stack : entry, right), row);
     });
+    fingerprints_.pop_front();
   }
   return batch.inserts_only() ? fresh : Joined{std::move(left), right.Finish()};
 }

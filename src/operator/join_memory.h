@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -25,16 +26,16 @@ class JoinMemory {
   /// Starts on a batch. Gives, for each row, whether it is a retraction that can be recalled.
   std::vector<bool> Begin(const ChangeBatch& batch);
 
-  /// Remembers what the batch's additions were joined with, and puts what is remembered in place of
-  /// what its retractions were.
-  Joined Finish(const ChangeBatch& batch, const Joined& fresh);
+  /// For the next rows of that batch: remembers what the additions were joined with, and puts what
+  /// is remembered in place of what the retractions were.
+  Joined Apply(const ChangeBatch& batch, const Joined& fresh);
 
  private:
   Names identity_;
   /// By a row's fingerprint, a stack with an entry for each live row that has it. An entry is the
   /// right rows, then their size in bytes and their count.
   KeyedState state_;
-  std::vector<std::string> fingerprints_;
+  std::deque<std::string> fingerprints_;
 };
 
 }  // namespace tailrace

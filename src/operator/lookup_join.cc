@@ -24,6 +24,22 @@ struct Pairs {
   std::vector<int32_t> right;
 };
 
+/// The first place from `end` on where a batch can be cut. After another join, an update is a run
+/// of -U and then a run of +U.
+int64_t EndOfUpdate(const ChangeBatch& batch, int64_t end) {
+  const auto is = [&](int64_t row, RowKind kind) {
+    return row < batch.num_rows() && batch.kind(row) == kind;
+  };
+  if (is(end - 1, RowKind::kUpdateBefore)) {
+    while (is(end, RowKind::kUpdateBefore)) ++end;
+  } else if (!is(end - 1, RowKind::kUpdateAfter) ||
+             !Contains(batch.kinds(), RowKind::kUpdateBefore)) {
+    return end;
+  }
+  while (is(end, RowKind::kUpdateAfter)) ++end;
+  return end;
+}
+
 class LookupJoin final : public Operator {
  public:
   LookupJoin(const LookupStep& step, const PlanNode& node, const JobContext& context)
@@ -42,25 +58,16 @@ class LookupJoin final : public Operator {
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
     for (int64_t first = 0; first < batch.num_rows();) {
-      int64_t end = std::min(first + rows_per_step_, batch.num_rows());
-      if (end < batch.num_rows() && batch.kind(end - 1) == RowKind::kUpdateBefore) ++end;
-      ChangeBatch joined = JoinRows(batch.Slice(first, end - first));
-      AdaptStep(end - first, ReferencedBytes(*joined.rows()));
-      emit(std::move(joined));
+      const int64_t end = EndOfUpdate(batch, std::min(first + rows_per_step_, batch.num_rows()));
+      Step(batch.Slice(first, end - first), emit);
       first = end;
     }
   }
 
  private:
-  /// A row may have many matches, or large ones, which only trying can tell.
-  void AdaptStep(int64_t rows, int64_t bytes) {
-    constexpr int64_t kBytesPerStep = 16 << 20;
-    constexpr int64_t kMostRows = 1 << 18;
-    const int64_t most = std::clamp(8 * rows, rows_per_step_, kMostRows);
-    rows_per_step_ = std::clamp<int64_t>(kBytesPerStep * rows / (bytes + 1), 1, most);
-  }
+  static constexpr int64_t kBytesPerStep = 16 << 20;
 
-  ChangeBatch JoinRows(const ChangeBatch& batch) {
+  void Step(const ChangeBatch& batch, const Emit& emit) {
     // Without memory, whoever reads a retraction needs none of its right columns.
     std::vector<bool> skipped(batch.num_rows());
     if (memory_) {
@@ -70,9 +77,39 @@ class LookupJoin final : public Operator {
         skipped[row] = IsRetraction(batch.kinds()[row]);
     }
     const Matches matches = Look(batch, skipped);
-    const Pairs pairs = AddUnmatched(batch, PairUp(batch, matches));
-    Joined joined{pairs.left, TakeRows(matches.rows, pairs.right)};
-    if (memory_) joined = memory_->Finish(batch, joined);
+
+    // A few keys may stand for very many rows, or very large ones.
+    const RowSizer left_bytes(*batch.rows());
+    const RowSizer right_bytes(*matches.rows);
+    int64_t total = 0;
+    for (int64_t first = 0, end = 0; end < batch.num_rows(); first = end) {
+      for (const int64_t limit = total + (2 * kBytesPerStep);
+           end < batch.num_rows() && total < limit; ++end) {
+        const RowRange range = matches.ranges[end];
+        if (range.count > 0)
+          total += right_bytes(range.first, range.count) + (range.count * left_bytes(end, 1));
+      }
+      end = EndOfUpdate(batch, end);
+      emit(JoinRows(batch.Slice(first, end - first), matches.rows,
+                    std::span(matches.ranges).subspan(first, end - first)));
+    }
+    AdaptStep(batch.num_rows(), total);
+  }
+
+  /// How much a key fetches, only trying can tell.
+  void AdaptStep(int64_t rows, int64_t matched_bytes) {
+    constexpr int64_t kMostRows = 1 << 18;
+    constexpr int64_t kMostUntried = 2048;
+    const int64_t most =
+        std::max(rows_per_step_, std::min(8 * rows, matched_bytes > 0 ? kMostRows : kMostUntried));
+    rows_per_step_ = std::clamp<int64_t>(kBytesPerStep * rows / (matched_bytes + 1), 1, most);
+  }
+
+  ChangeBatch JoinRows(const ChangeBatch& batch, const RecordBatchPtr& right,
+                       std::span<const RowRange> ranges) {
+    const Pairs pairs = AddUnmatched(batch, PairUp(batch, right, ranges));
+    Joined joined{pairs.left, TakeRows(right, pairs.right)};
+    if (memory_) joined = memory_->Apply(batch, joined);
 
     std::vector<RowKind> kinds;
     for (size_t i = 0; i < joined.left.size() && !batch.inserts_only(); ++i) {
@@ -96,16 +133,17 @@ class LookupJoin final : public Operator {
         TakeRows(arrow::RecordBatch::Make(ToArrow(key_), batch.num_rows(), keys), wanted));
   }
 
-  Pairs PairUp(const ChangeBatch& batch, const Matches& matches) const {
+  Pairs PairUp(const ChangeBatch& batch, const RecordBatchPtr& right,
+               std::span<const RowRange> ranges) const {
     Pairs pairs;
-    for (int32_t row = 0; row < std::ssize(matches.ranges); ++row) {
-      const auto [first, count] = matches.ranges[row];
+    for (int32_t row = 0; row < std::ssize(ranges); ++row) {
+      const auto [first, count] = ranges[row];
       for (int32_t match = first; match < first + count; ++match) pairs.Add(row, match);
     }
     if (!condition_) return pairs;
 
     const ArrayPtr verdicts =
-        condition_(*Combine(batch, {pairs.left, TakeRows(matches.rows, pairs.right)}));
+        condition_(*Combine(batch, {pairs.left, TakeRows(right, pairs.right)}));
     const auto& holds = static_cast<const arrow::BooleanArray&>(*verdicts);
     Pairs kept;
     for (int64_t i = 0; i < holds.length(); ++i) {

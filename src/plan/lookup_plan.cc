@@ -84,7 +84,7 @@ class LookupPlanner {
     const bool mixes_dates =
         FamilyOf(type) != FamilyOf(probe_type) &&
         (type.id() == DataType::Id::kDate || probe_type.id() == DataType::Id::kDate);
-    if (!AreComparable(probe_type, type) || mixes_dates) {
+    if (!AreComparable(probe_type, type) || mixes_dates || type.id() == DataType::Id::kNull) {
       Fail(ErrorKind::kInvalidType,
            "Cannot look up {}, which is {}, in '{}', which is {}. Declare the two alike.",
            probe.ToString(), probe_type.Nullable().ToString(), name, type.Nullable().ToString());

@@ -18,6 +18,7 @@ struct Demand {
   std::optional<int64_t> limit = std::nullopt;
   bool peek = false;
   bool whole_updates = false;
+  bool feeds_queries = false;
   /// Upserts will not do.
   bool before_images = false;
   /// If set, only these columns of a retraction are read, and one of a row that was never added
@@ -46,8 +47,8 @@ class PushDown {
       demand.filters.clear();
       demand.columns.insert(demand.columns.end(), read.key.begin(), read.key.end());
     }
-    read.request = {node.output.schema, std::move(demand.filters), demand.limit, demand.peek,
-                    demand.whole_updates};
+    read.request = {node.output.schema, std::move(demand.filters), demand.limit,
+                    demand.peek,        demand.whole_updates,      demand.feeds_queries};
     KeepFields(demand.columns, read.request.columns);
     const Plan plan = Extend(nullptr, std::move(read));
     return normalizes ? Extend(plan, NormalizeStep{}) : plan;
@@ -83,7 +84,7 @@ class PushDown {
   Plan Rewrite(const LimitStep& limit, const PlanNode& node, const Demand& demand) const {
     const StreamProperties& input = node.input->output;
     // Later filters stop here: they must not change which rows are counted.
-    Demand below{.columns = demand.columns, .peek = true};
+    Demand below{.columns = demand.columns, .peek = true, .feeds_queries = demand.feeds_queries};
     for (const std::string& name : RowIdentity(input)) CollectColumns(Col(name), below.columns);
     if (input.bounded && input.change_mode == ChangeMode::kInsertOnly) below.limit = limit.count;
     return Extend(Rewrite(node.input, std::move(below)), limit);
@@ -109,6 +110,7 @@ class PushDown {
     if (demand.retracted_by && !ContainsAll(NamesOf(input), *demand.retracted_by)) {
       demand.retracted_by.reset();
     }
+    demand.feeds_queries |= lookup.view.table->options().cache.policy != CacheOptions::Policy::kAll;
     demand.before_images |= !lookup.is_unique();
     const bool needs_exact_retractions = !demand.retracted_by;
     Plan below = Rewrite(node.input, std::move(demand));

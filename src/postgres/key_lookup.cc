@@ -200,9 +200,15 @@ void KeyLookup::Insert(const SentRows& keys) {
 
 Rows KeyLookup::RunInTransaction(Connection& connection, const Statement& statement) const {
   connection.Query("BEGIN ISOLATION LEVEL READ COMMITTED;" + TextOutputSettings("SET LOCAL"));
-  Rows rows = connection.Execute(statement, Format::kBinary);
-  connection.Query("COMMIT");
-  return rows;
+  try {
+    Rows rows = connection.Execute(statement, Format::kBinary);
+    connection.Query("COMMIT");
+    return rows;
+  } catch (const ServerError& error) {
+    if (error.kind() == ErrorKind::kData)
+      connection.Query("ROLLBACK");  // So that the pool keeps it.
+    throw;
+  }
 }
 
 ChangeBatch KeyLookup::Decode(const Rows& rows) const {

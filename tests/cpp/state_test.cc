@@ -113,7 +113,7 @@ TEST(RowBytes, EveryLayoutComesBackAndOnlyTheSameRowsHaveTheSameBytes) {
 /// Applies changes as a table with these rules would.
 struct ModelTable {
   void Apply(const Change& change) {
-    const int64_t key = rules.keys_are_exact ? change.id : change.id / 2;
+    const int64_t key = rules.keys_are_independent ? change.id : change.id / 2;
     if (IsRetraction(change.kind)) {
       rows.erase(key);
     } else if (const auto [row, is_new] = rows.try_emplace(key, change.value, 0);
@@ -153,7 +153,7 @@ TEST(MergeChanges, ItsRoundsHaveTheEffectOfTheChangesOneByOne) {
       }
     }
     ASSERT_EQ(merged.rows, expected.rows) << "trial " << trial << testing::PrintToString(changes);
-    if (rules.merges && rules.keys_are_exact) {
+    if (rules.merges && rules.keys_are_independent) {
       ASSERT_EQ(rounds.size(), 1);
     }
   }

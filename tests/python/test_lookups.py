@@ -292,6 +292,29 @@ def test_lookups_pass_through_pgbouncer(db, pgbouncer):
     assert names_found(db, 20, endpoint=pgbouncer, lookup_insert_if_not_exists=True) == ["2 days"]
 
 
+def test_a_change_waits_until_a_lookup_can_see_its_transaction(own_server, background):
+    db = own_server(synchronous_standby_names="absent", synchronous_commit="local")
+    create_users(db)
+    stream = db.open(db.read(**LATEST).join_asof(db.read("users"), by="qty", how="left"))
+    both = "INSERT INTO users VALUES (5, 'new'); INSERT INTO items VALUES (2, 5)"
+    background(db.connect().execute, f"SET synchronous_commit = on; {both}")
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+    (writer,) = wait_until(lambda: db.column(waiting))
+    wait_until(lambda: db.sessions("query LIKE '%pg_current_snapshot%' AND state = 'idle'"))
+    time.sleep(0.2)
+    db.execute("SELECT pg_cancel_backend(%s)", [writer])
+    assert stream.take(1) == [("+I", 2, 5, "new", None)]
+
+
+def test_a_few_keys_with_large_matches_come_out_in_batches_of_a_bounded_size():
+    users = pf.from_dict({"qty": [1, 2], "name": ["small", "x" * 1_000_000]})
+    joined = probes(*[1] * 3000, *[2] * 100).join_asof(users, by="qty")
+    with joined.iter_batches(batch_size=10**6, batch_format="arrow") as batches:
+        sizes = [batch.nbytes for batch in batches]
+    assert sum(sizes) > 100_000_000
+    assert max(sizes) < 40_000_000
+
+
 # Caches.
 
 

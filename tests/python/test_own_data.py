@@ -136,6 +136,18 @@ def test_from_pandas_drops_the_index_and_takes_a_copy():
     ]
 
 
+def test_a_timestamp_keeps_its_nanoseconds():
+    moments = [pd.Timestamp(1_500, tz="UTC"), None, pd.Timestamp(2_000, tz="Asia/Shanghai")]
+    assert pf.from_dict({"t": moments}).to_arrow()["t"].to_pylist() == moments
+
+
+def test_a_dictionary_is_decoded_in_batches_of_the_usual_size():
+    column = pa.DictionaryArray.from_arrays(pa.repeat(0, 5000), ["x" * 10_000])
+    decoded = pf.from_arrow(pa.table({"x": column})).to_arrow()
+    assert decoded.num_rows == 5000
+    assert max(batch.nbytes for batch in decoded.to_batches()) < 5_000_000
+
+
 def test_records_may_be_dicts_named_tuples_or_tuples():
     class User(NamedTuple):
         id: int
@@ -175,10 +187,12 @@ NOT_UTF8 = pa.array([b"\xff"]).view(pa.string())
         (TypeError, "'a'", lambda: pf.from_dict({"a": [2**60 + 1, 0.5]})),
         (
             TypeError,
-            "all dates",
+            "dates and naive datetimes",
             lambda: pf.from_dict({"a": [date(2026, 1, 1), datetime(2026, 1, 1, 8)]}),
         ),
         (TypeError, "with a zone", lambda: pf.from_dict({"a": [MOMENTS[0], datetime(2026, 1, 1)]})),
+        (TypeError, "dates and", lambda: pf.from_dict({"a": [[date.min, datetime.max]]})),
+        (TypeError, "Booleans and numbers", lambda: pf.from_dict({"a": [1.5, True]})),
         (ValueError, "empty", lambda: pf.from_records([])),
         (ValueError, "schema must name", lambda: pf.from_records([(1,)])),
         (ValueError, "Record 1", lambda: pf.from_records([{"a": 1}, {"a": 1, "b": 2}])),

@@ -137,6 +137,28 @@ def test_an_updated_row_is_never_deleted_on_the_way(either, cap):
     assert job.metrics()["sink.rows_deleted"] == 0
 
 
+def test_nor_is_it_behind_two_lookups_of_which_one_has_many_matches(db):
+    db.create_table("tags", "qty int, tag int, PRIMARY KEY (qty, tag)")
+    db.execute("INSERT INTO tags SELECT 10, generate_series(1, 3000); ALTER TABLE items ADD v int")
+    db.create_table("result", "id int, qty int, v int, tag int, name text, PRIMARY KEY (id, tag)")
+    names = pf.from_dict({"tag": [1], "name": ["one"]})
+    tagged = db.read(**LATEST).join_asof(db.read("tags"), by="qty")
+    job = db.write(tagged.join_asof(names, by="tag", how="left"))
+    db.execute("UPDATE items SET v = 1")
+    wait_until(lambda: job.metrics()["sink.rows_written"] == 3000)
+    assert job.metrics()["sink.rows_deleted"] == 0
+
+
+def test_clearing_makes_no_row_for_a_fact_that_never_matched(db):
+    db.create_table("result", RESULT)
+    notes = pf.from_dict({"qty": [10], "note": ["ten"]})
+    job = db.write(db.read().join_asof(notes, by="qty"), delete_strategy="NON_PK_FIELD_TO_NULL")
+    db.execute(
+        "INSERT INTO items VALUES (2, 20); DELETE FROM items; INSERT INTO items VALUES (3, 10)"
+    )
+    db.wait_for_rows(job, [(1, None, None), (3, 10, "ten")])
+
+
 @pytest.mark.parametrize(
     ("option", "new_note"),
     [("ignore_null_when_update", "fresh"), ("ignore_null_when_update_by_expr", None)],

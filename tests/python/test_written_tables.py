@@ -103,6 +103,46 @@ def test_changes_that_only_hold_in_their_order_are_applied_in_it(db):
     db.wait_for_rows(job, "SELECT * FROM staff")
 
 
+def test_a_delete_does_not_cascade_to_a_row_that_had_moved_away_before(db):
+    columns = "id int PRIMARY KEY, parent int REFERENCES {} ON DELETE CASCADE"
+    for table in ("tree", "result"):
+        db.create_table(table, columns.format(table), (1, None), (2, None), (3, 1), (4, 3))
+    job = db.write(db.read("tree", **LATEST))
+    db.execute("UPDATE tree SET parent = 2 WHERE id = 3; DELETE FROM tree WHERE id = 1")
+    db.wait_for_rows(job, [(2, None), (3, 2), (4, 3)])
+
+
+def test_a_partial_update_is_judged_with_the_stored_row_and_takes_no_serial_number(db):
+    columns = "id int PRIMARY KEY, qty int, most int DEFAULT 0 CHECK (qty <= most), n serial"
+    db.create_table("result", columns, (1, 1, 10))
+    db.write(numbers([1], 5))
+    db.write(numbers([2], 0))
+    assert db.contents() == [(1, 5, 10, 1), (2, 0, 0, 2)]
+
+
+def test_a_delete_that_a_policy_passes_over_stops_the_job(db):
+    db.create_table("result", "id int PRIMARY KEY, qty int", (1, 10))
+    role = db.create_role()
+    db.execute(f"""
+        ALTER TABLE result ENABLE ROW LEVEL SECURITY; GRANT ALL ON result TO {role["username"]};
+        CREATE POLICY sees ON result FOR SELECT USING (true)""")
+    job = db.write(db.read(**LATEST), **role)
+    db.execute("DELETE FROM items")
+    with raises(pf.PermissionDeniedError, "DELETE policy"):
+        job.wait(DEADLINE)
+
+
+def test_a_missing_partition_does_not_wait_for_the_tables_readers(db):
+    db.execute(
+        "CREATE TABLE result (id int, qty int, PRIMARY KEY (id, qty)) PARTITION BY LIST (qty)"
+    )
+    reader = db.connect()
+    with reader.transaction():
+        reader.execute("SELECT * FROM result")
+        db.write(numbers([1, 1], 7))
+    assert db.contents("result_7") == [(1, 7)]
+
+
 def test_keys_that_the_server_takes_for_one_keep_their_order(db):
     db.execute("CREATE EXTENSION citext")
     db.create_table("result", "name citext PRIMARY KEY, qty int")

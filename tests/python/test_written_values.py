@@ -130,6 +130,7 @@ def test_a_value_is_converted_to_its_column(db, column_type, values, stored):
         ("score", [-1], None),
         ("real", [0.123456789012], "0.12345679"),
         ("real", [1e300], None),
+        ("real", ["16777217"], "1.6777216e+07"),
         ("float8", [2**53 + 1], "9.007199254740992e+15"),
         ("date", [MOMENT], None),
         ("date", ["2026-01-15 08:00"], None),

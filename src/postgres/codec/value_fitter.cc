@@ -131,6 +131,23 @@ Fit ToFloat(const DataType& source, Scalar scalar, const FitRules& rules) {
               EachValue<arrow::DoubleArray, arrow::FloatBuilder>(DataType::Float32(), narrow));
 }
 
+std::string SignificantDigits(std::string_view number) {
+  std::string digits(number.substr(0, number.find_first_of("eE")));
+  std::erase_if(digits, [](char letter) { return !absl::ascii_isdigit(letter); });
+  digits.erase(digits.find_last_not_of('0') + 1);
+  return digits.erase(0, digits.find_first_not_of('0'));
+}
+
+template <typename Float>
+Fit FloatAsText() {
+  return CheckEachText([](std::string_view text) {
+    text = Trim(text);
+    const auto number = ParseNumber<Float>(text.substr(text.starts_with('+') ? 1 : 0));
+    if (number && SignificantDigits(fmt::to_string(*number)) != SignificantDigits(text))
+      FailTooPrecise();
+  });
+}
+
 // Dates and times.
 
 /// Fits counts of ticks to a column's microseconds.
@@ -270,6 +287,10 @@ Fit FromText(const PgType& column, const FitRules& rules) {
       return column.modifier < 0 ? clean : Then(clean, WithinLength(column));
     case Scalar::kNumeric:
       return Then(clean, NumericAsText(column, rules));
+    case Scalar::kFloat4:
+      return rules.rounds ? clean : Then(clean, FloatAsText<float>());
+    case Scalar::kFloat8:
+      return rules.rounds ? clean : Then(clean, FloatAsText<double>());
     case Scalar::kUuid:
       return Then(clean, EachText(CanonicalUuid));
     case Scalar::kBytea:

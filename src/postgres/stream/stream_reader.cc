@@ -2,6 +2,7 @@
 
 #include "postgres/client/server_error.h"
 #include "postgres/stream/slot.h"
+#include "postgres/stream/visibility.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -67,7 +68,16 @@ Polled StreamReader::Poll(Deadline deadline) {
       failure_ = std::current_exception();
     }
   }
+  if (!polled.batches.empty()) AwaitVisibility();
   return polled;
+}
+
+// A row's dimension is often written in the same transaction, and a lookup would miss it.
+void StreamReader::AwaitVisibility() {
+  if (unchecked_transactions_.empty()) return;
+  client_.WithConnection(
+      [&](Connection& connection) { Visibility::Await(connection, unchecked_transactions_); });
+  unchecked_transactions_.clear();
 }
 
 // The server's own error says little when the cause is a dropped publication or a lost slot.
@@ -187,7 +197,13 @@ void StreamReader::Handle(const pgoutput::Relation& relation) {
 void StreamReader::Handle(const pgoutput::Change& change) {
   MeasureLag();
   if (changes_to_skip_-- > 0) return;
-  if (!split_.seeks_start) decoder_.Apply(change, transaction());
+  if (!split_.seeks_start) {
+    decoder_.Apply(change, transaction());
+    const uint32_t xid = transaction().xid;
+    const bool is_noted = !unchecked_transactions_.empty() && unchecked_transactions_.back() == xid;
+    if (read_.request.feeds_queries && !is_noted && !decoder_.is_empty())
+      unchecked_transactions_.push_back(xid);
+  }
   ++split_.position.changes;
   backoff_.NoteProgress();
 }

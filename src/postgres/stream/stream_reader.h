@@ -29,6 +29,7 @@ class StreamReader {
  private:
   void Connect();
   void Disconnect();
+  void AwaitVisibility();
   void Diagnose();
   void ReadMessages(Deadline deadline);
   void MeasureLag();
@@ -59,6 +60,8 @@ class StreamReader {
   int last_backend_ = 0;
 
   std::optional<pgoutput::Begin> transaction_;
+  /// Those with rows in the decoder, if queries must see them first.
+  std::vector<uint32_t> unchecked_transactions_;
   /// Of the present transaction, the changes that were read before a cut.
   int64_t changes_to_skip_ = 0;
   /// How long after its commit the last change was sent.

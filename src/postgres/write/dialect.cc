@@ -1,45 +1,46 @@
 #include "postgres/write/dialect.h"
 
 namespace tailrace::postgres {
-namespace {
 
-std::string Assignments(const Target& target, const Operation& operation) {
-  const bool adds = operation.action == Operation::Action::kAdd;
+std::string InsertInto(const Target& target, const Operation& operation) {
+  return fmt::format("INSERT INTO {} AS old ({}) {}", operation.table,
+                     QuoteIdentifiers(operation.inserted),
+                     target.has_identity ? "OVERRIDING SYSTEM VALUE " : "");
+}
+
+std::optional<Update> UpdateOf(const Target& target, const Operation& operation,
+                               std::string_view reset) {
   const WriteOptions& options = target.options;
-  // On a line of its own, as it may end in a comment.
-  if (adds && options.conflict_set) return *options.conflict_set + '\n';
+  const bool adds = operation.action == Operation::Action::kAdd;
   Names assignments;
   for (const std::string& name : operation.updated) {
     const std::string column = QuoteIdentifier(name);
-    assignments.push_back(adds && options.null_updates == NullUpdates::kCoalesce
-                              ? fmt::format("{0} = coalesce(excluded.{0}, old.{0})", column)
-                              : fmt::format("{0} = excluded.{0}", column));
+    std::string value = reset.empty() || Contains(operation.inserted, name) ? "excluded." + column
+                                                                            : std::string(reset);
+    if (adds && options.null_updates == NullUpdates::kCoalesce)
+      value = fmt::format("coalesce({}, old.{})", value, column);
+    assignments.push_back(fmt::format("{} = {}", column, value));
   }
-  return Join(assignments);
-}
-
-}  // namespace
-
-std::string InsertInto(const Target& target, const Operation& operation, const Names& columns) {
-  return fmt::format("INSERT INTO {} AS old ({}) {}", operation.table, QuoteIdentifiers(columns),
-                     target.has_identity ? "OVERRIDING SYSTEM VALUE " : "");
+  Update update{Join(assignments)};
+  // The user's SQL gets a line of its own, as it may end in a comment.
+  if (adds && options.conflict_set) update.assignments = *options.conflict_set + '\n';
+  if (adds && options.conflict_where) update.condition = *options.conflict_where + '\n';
+  if (adds && options.check) {
+    const std::string column = QuoteIdentifier(options.check->column);
+    update.condition = CheckCondition(target, "excluded." + column, "old." + column);
+  }
+  if (update.assignments.empty() || (adds && options.on_conflict == ConflictAction::kIgnore))
+    return std::nullopt;
+  return update;
 }
 
 std::string OnConflict(const Target& target, const Operation& operation) {
   if (target.key.empty()) return "";
-  const WriteOptions& options = target.options;
-  const bool adds = operation.action == Operation::Action::kAdd;
   const std::string start = fmt::format(" ON CONFLICT ({}) DO ", QuoteIdentifiers(target.key));
-  const std::string assignments = Assignments(target, operation);
-  if (assignments.empty() || (adds && options.on_conflict == ConflictAction::kIgnore))
-    return start + "NOTHING";
-  std::string clause = fmt::format("{}UPDATE SET {}", start, assignments);
-  if (adds && options.conflict_where) clause += " WHERE " + *options.conflict_where;
-  if (adds && options.check) {
-    const std::string column = QuoteIdentifier(options.check->column);
-    clause += " WHERE " + CheckCondition(target, "excluded." + column, "old." + column);
-  }
-  return clause;
+  const auto update = UpdateOf(target, operation);
+  if (!update) return start + "NOTHING";
+  return fmt::format("{}UPDATE SET {}{}", start, update->assignments,
+                     update->condition ? " WHERE " + *update->condition : "");
 }
 
 std::string CheckCondition(const Target& target, const std::string& incoming,

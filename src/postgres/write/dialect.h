@@ -47,8 +47,18 @@ std::unique_ptr<Dialect> MakeTransactionalDialect(const Target& target, const Cl
 // What the dialects' statements share.
 
 /// "INSERT INTO t AS old (columns) ", before the rows.
-std::string InsertInto(const Target& target, const Operation& operation, const Names& columns);
-/// What follows them; nothing if the target has no key.
+std::string InsertInto(const Target& target, const Operation& operation);
+
+/// What happens to a row that is there, over `old.` and `excluded.`.
+struct Update {
+  std::string assignments;
+  std::optional<std::string> condition;
+};
+
+/// Nothing if it stays as it is. `reset`, if given, is the value of a column that is not inserted.
+std::optional<Update> UpdateOf(const Target& target, const Operation& operation,
+                               std::string_view reset = {});
+/// That, as it follows the rows; nothing if the target has no key.
 std::string OnConflict(const Target& target, const Operation& operation);
 /// The test of check-and-put, given the SQL for both values.
 std::string CheckCondition(const Target& target, const std::string& incoming,

@@ -20,9 +20,10 @@ MergeRules RulesOf(const Target& target) {
   return {.merges = options.merges && !options.check && !options.has_conflict_sql() &&
                     options.null_updates == NullUpdates::kStore,
           .keeps_first = keeps_first,
-          .replaces_whole_row = !keeps_first && (target.absent.empty() ||
-                                                 options.on_conflict == ConflictAction::kReplace),
-          .keys_are_exact = target.keys_have_one_spelling};
+          .replaces_whole_row =
+              !keeps_first && target.rows_are_independent &&
+              (target.absent.empty() || options.on_conflict == ConflictAction::kReplace),
+          .keys_are_independent = target.keys_have_one_spelling && target.rows_are_independent};
 }
 
 /// Writers that lock rows in one order do not deadlock, and an index is quickest to fill in its

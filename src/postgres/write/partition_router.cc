@@ -26,13 +26,36 @@ std::string UsualName(const Table& table, const Column& column, const std::strin
   return fmt::format("{}_{}", table.name, drops_dashes ? ReplaceAll(value, "-", "") : value);
 }
 
+// Creating a partition waits for every reader of the parent, which may be this very job, and holds
+// up all later ones. Attaching one does not, but a stream of the parent cannot tell that it was
+// empty.
+void CreateOrAttach(Connection& connection, const std::string& parent, const std::string& child,
+                    const std::string& bound) {
+  try {
+    connection.Query(fmt::format(
+        "SET LOCAL lock_timeout = '1s'; CREATE TABLE {} PARTITION OF {} {}", child, parent, bound));
+  } catch (const ServerError& error) {
+    if (error.kind() != ErrorKind::kTimedOut) throw;
+    connection.Query(
+        fmt::format("CREATE TABLE {0} (LIKE {1} INCLUDING DEFAULTS INCLUDING CONSTRAINTS INCLUDING "
+                    "GENERATED INCLUDING STORAGE); "
+                    "ALTER TABLE {1} ATTACH PARTITION {0} {2}",
+                    child, parent, bound));
+  }
+}
+
 void CreatePartition(Connection& connection, const Table& table, const Column& column,
-                     const std::string& value) {
+                     const std::string& value, bool may_attach) {
   constexpr size_t kLongestName = 63;
   const auto create = [&](const std::string& name) {
-    connection.Query(fmt::format("CREATE TABLE {} PARTITION OF {} FOR VALUES IN ({})",
-                                 QuoteTable(table.schema, name), table.root().name,
-                                 QuoteLiteral(value)));
+    const std::string child = QuoteTable(table.schema, name);
+    const std::string bound = fmt::format("FOR VALUES IN ({})", QuoteLiteral(value));
+    if (may_attach) {
+      CreateOrAttach(connection, table.root().name, child, bound);
+    } else {
+      connection.Query(
+          fmt::format("CREATE TABLE {} PARTITION OF {} {}", child, table.root().name, bound));
+    }
   };
   const std::string name = UsualName(table, column, value);
   try {
@@ -126,7 +149,7 @@ Names PartitionRouter::Resolve(Connection& connection, const ArrayPtr& values, b
     if (!partitions[i].empty()) continue;
     try {
       CreatePartition(connection, table, column_->stored,
-                      EncodeText(*values, column_->fit.type(), i).value());
+                      EncodeText(*values, column_->fit.type(), i).value(), /*may_attach=*/!splits_);
     } catch (const ServerError& error) {
       // Another writer may have been first.
       if (Backoff::MayPass(error) || Find(connection, describe(), values->Slice(i, 1))[0].empty())

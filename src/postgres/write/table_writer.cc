@@ -81,8 +81,14 @@ void TableWriter::Apply(const ChangeBatch& changes) {
     return;
   } catch (const ServerError& error) {
     if (error.kind() != ErrorKind::kData) throw;
-    if (changes.num_rows() == 1)
-      target_.FailRow(*changes.rows(), FindCulprits(error, *changes.rows()), error.what());
+    if (changes.num_rows() == 1) {
+      const bool could_upsert = target_.key.empty() && error.code() == sqlstate::kUniqueViolation &&
+                                !target_.options.uses_copy();
+      target_.FailRow(
+          *changes.rows(), FindCulprits(error, *changes.rows()),
+          fmt::format("{}{}", error.what(),
+                      could_upsert ? " To apply rows by that key, name it in primary_key." : ""));
+    }
     if (!may_repeat()) {
       Fail(ErrorKind::kData,
            "{} refuses one of {} rows, and may have stored some of the others. {}",

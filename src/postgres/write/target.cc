@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/arrow_bridge.h"
+#include "core/log.h"
 #include "core/schema.h"
 
 namespace tailrace::postgres {
@@ -122,8 +123,6 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
   for (const Column& column : table.columns) {
     if (column.generated || Contains(traits.numbered, column.name)) continue;
     if (!Contains(NamesOf(schema), column.name)) absent.push_back(column.name);
-    if (column.not_null && !Contains(traits.with_default, column.name))
-      required.push_back(column.name);
   }
   if (columns.empty() || !ContainsAll(NamesOf(schema), key)) {
     Fail(ErrorKind::kSchema,
@@ -132,6 +131,15 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
          table.label());
   }
   if (options.check) ColumnNamed(options.check->column);
+  if (options.check && Contains(Names{">", "<", "<>"}, options.check->comparison) &&
+      request.change_mode != ChangeMode::kInsertOnly &&
+      options.deletes != DeleteStrategy::kIgnore) {
+    LogWarning(
+        fmt::format("A delete carries its row's last '{}', which does not pass "
+                    "check_and_put_operator, so the row "
+                    "stays in {}. To apply deletes, use an operator that allows equal values.",
+                    options.check->column, table.label()));
+  }
 }
 
 void Target::ChooseKey(const Names& declared_key, const WriteRequest& request,

@@ -56,8 +56,6 @@ struct Target {
   Names key;
   /// The table's other columns that a replacement resets.
   Names absent;
-  /// The table's columns that cannot be left out of an insert.
-  Names required;
   bool has_identity = false;
   /// False if the server may take two keys that differ here for one.
   bool keys_have_one_spelling = true;

@@ -1,5 +1,7 @@
 #include <arrow/record_batch.h>
 
+#include <algorithm>
+
 #include "postgres/client/server_error.h"
 #include "postgres/codec/encoder.h"
 #include "postgres/write/dialect.h"
@@ -11,10 +13,20 @@ class Statements {
  public:
   explicit Statements(const Target& target) : target_(target) {}
 
-  Statement For(const Operation& operation) const {
-    if (operation.action == Operation::Action::kDelete) return Delete(operation);
+  void Add(const Operation& operation, std::vector<Statement>& statements) const {
+    if (operation.action == Operation::Action::kDelete) {
+      statements.push_back(Delete(operation));
+      if (target_.table.row_security && !target_.options.check)
+        statements.push_back(FindSurvivor(operation));
+      return;
+    }
     const SentRows rows = target_.Select(*operation.rows, operation.inserted);
-    return CanCopy(rows) ? Copy(operation, rows) : Insert(operation, rows);
+    if (CanCopy(rows)) {
+      statements.push_back(Copy(operation, rows));
+    } else {
+      statements.push_back(IsPartial(operation) ? UpdateOrInsert(operation, rows)
+                                                : Insert(operation, rows));
+    }
   }
 
  private:
@@ -30,25 +42,52 @@ class Statements {
             .copy_data = EncodeBinaryCopy(rows.values)};
   }
 
+  bool IsPartial(const Operation& operation) const {
+    const auto is_left_out = [&](const Column& column) {
+      return !column.generated && !Contains(operation.inserted, column.name);
+    };
+    return !target_.key.empty() && target_.keys_have_one_spelling &&
+           std::ranges::any_of(target_.table.columns, is_left_out);
+  }
+
   Statement Insert(const Operation& operation, const SentRows& rows) const {
     Statement statement;
-    std::string query = rows.AddAsQuery(statement);
-    // NOT NULL is checked before any conflict, so a partial update borrows the stored values.
-    Names columns = operation.inserted;
-    Names items{"new.*"};
-    for (const std::string& name : target_.required) {
-      if (target_.key.empty() || Contains(columns, name) || Contains(operation.updated, name))
-        continue;
-      columns.push_back(name);
-      items.push_back("stored." + QuoteIdentifier(name));
-    }
-    if (items.size() > 1) {
-      query =
-          fmt::format("SELECT {} FROM ({}) new ({}) LEFT JOIN {} stored USING ({})", Join(items),
-                      query, rows.NameList(), operation.table, QuoteIdentifiers(target_.key));
-    }
+    const std::string query = rows.AddAsQuery(statement);
+    statement.sql = InsertInto(target_, operation) + query + OnConflict(target_, operation);
+    return statement;
+  }
+
+  // An upsert first makes a whole new row, of defaults that may break a constraint or use up a
+  // sequence. So only the keys that are not there get one.
+  Statement UpdateOrInsert(const Operation& operation, const SentRows& rows) const {
+    Statement statement;
     statement.sql =
-        InsertInto(target_, operation, columns) + query + OnConflict(target_, operation);
+        fmt::format("WITH tailrace_rows ({}) AS ({})", rows.NameList(), rows.AddAsQuery(statement));
+    if (const auto update = UpdateOf(target_, operation, "DEFAULT")) {
+      statement.sql += fmt::format(
+          ", tailrace_updated AS (UPDATE {} AS old SET {} FROM tailrace_rows excluded WHERE {} AND "
+          "({}))",
+          operation.table, update->assignments, SameKey(), update->condition.value_or("true"));
+    }
+    statement.sql += fmt::format(
+        " {}SELECT * FROM tailrace_rows excluded WHERE NOT EXISTS (SELECT FROM {} AS old WHERE "
+        "{}){}",
+        InsertInto(target_, operation), operation.table, SameKey(), OnConflict(target_, operation));
+    return statement;
+  }
+
+  std::string SameKey() const {
+    Names conditions;
+    for (const std::string& name : target_.key)
+      conditions.push_back(fmt::format("old.{0} = excluded.{0}", QuoteIdentifier(name)));
+    return Join(conditions, " AND ");
+  }
+
+  /// A policy makes a DELETE pass rows over in silence.
+  Statement FindSurvivor(const Operation& operation) const {
+    Statement statement;
+    statement.sql = fmt::format("SELECT FROM {} WHERE {} LIMIT 1", operation.table,
+                                target_.Select(*operation.rows, target_.key).AddAsSet(statement));
     return statement;
   }
 
@@ -61,15 +100,13 @@ class Statements {
       return statement;
     }
     const std::string checked = QuoteIdentifier(check->column);
-    Names conditions{CheckCondition(target_, "excluded." + checked, "old." + checked)};
     Names columns = target_.key;
-    for (const std::string& name : columns)
-      conditions.push_back(fmt::format("old.{0} = excluded.{0}", QuoteIdentifier(name)));
     if (!Contains(columns, check->column)) columns.push_back(check->column);
     const SentRows rows = target_.Select(*operation.rows, columns);
     statement.sql =
-        fmt::format("DELETE FROM {} AS old USING ({}) excluded ({}) WHERE {}", operation.table,
-                    rows.AddAsQuery(statement), rows.NameList(), Join(conditions, " AND "));
+        fmt::format("DELETE FROM {} AS old USING ({}) excluded ({}) WHERE {} AND {}",
+                    operation.table, rows.AddAsQuery(statement), rows.NameList(), SameKey(),
+                    CheckCondition(target_, "excluded." + checked, "old." + checked));
     return statement;
   }
 
@@ -89,8 +126,7 @@ class TransactionalDialect final : public Dialect {
   void Run(std::span<const Operation> operations) override {
     constexpr int kDeadlockRetries = 20;
     std::vector<Statement> statements;
-    for (const Operation& operation : operations)
-      statements.push_back(Statements(target_).For(operation));
+    for (const Operation& operation : operations) Statements(target_).Add(operation, statements);
     Backoff backoff = client_.NewBackoff();
     std::string in_doubt;
     int deadlocks = 0;
@@ -146,7 +182,13 @@ class TransactionalDialect final : public Dialect {
            "job again.",
            target_.table.label());
     }
-    for (const Statement& statement : statements) connection.Execute(statement);
+    for (const Statement& statement : statements) {
+      if (connection.Execute(statement).empty()) continue;
+      Fail(ErrorKind::kPermissionDenied,
+           "Row-level security keeps this role from deleting rows of {}. Give it a DELETE policy, "
+           "or set delete_strategy='IGNORE_DELETE'.",
+           target_.table.label());
+    }
     if (!target_.is_idempotent()) in_doubt = transaction;
     connection.Query("COMMIT");
   }

@@ -85,6 +85,9 @@ void ReadConflicts(OptionReader& read, WriteOptions& options) {
       !options.conflict_set || (!ignores_null && options.on_conflict == ConflictAction::kUpdate),
       "insert_conflict_update_set says all that an update does, so it cannot go with "
       "ignore_null_when_update or INSERT_OR_REPLACE.");
+  Require(options.mode != WriteMode::kBulkLoad || options.on_conflict == ConflictAction::kUpdate,
+          "COPY_BULK_LOAD refuses a key that is there. For on_conflict_action, use "
+          "COPY_BULK_LOAD_ON_CONFLICT.");
   Require(!options.uses_copy() || (!is_conditional && !ignores_null),
           "check_and_put_column, insert_conflict_* and ignore_null_when_update need "
           "write_mode='INSERT'.");
@@ -144,7 +147,8 @@ WriteOptions WriteOptions::Read(OptionReader& read) {
 
 SinkNeeds WriteOptions::NeedsWith(Names key) const {
   return {.key = std::move(key),
-          .whole_retractions = check.has_value(),
+          // Clearing leaves a row, so it must not happen to a key that was never written.
+          .whole_retractions = check || deletes == DeleteStrategy::kClearColumns,
           .ignores_retractions = deletes == DeleteStrategy::kIgnore};
 }
 
