@@ -39,7 +39,8 @@ arrow::compute::ExecBatch Groupable(const arrow::ArrayVector& keys) {
 
 KeySet::KeySet(const arrow::ArrayVector& keys) : numbers_(keys.front()->length(), kNoRow) {
   const arrow::compute::ExecBatch batch = Groupable(keys);
-  grouper_ = Unwrap(arrow::compute::Grouper::Make(batch.GetTypes()));
+  static auto* const context = new arrow::compute::ExecContext(Pool());  // Jobs may outlive `main`.
+  grouper_ = Unwrap(arrow::compute::Grouper::Make(batch.GetTypes(), context));
   const arrow::Datum groups = Unwrap(grouper_->Consume(arrow::compute::ExecSpan(batch)));
   const auto* const group_of = groups.array()->GetValues<uint32_t>(1);
   number_of_group_.assign(grouper_->num_groups(), kNoRow);
@@ -103,7 +104,7 @@ Matches Matches::Concatenate(const std::shared_ptr<arrow::Schema>& schema,
     for (const auto [first, count] : part.ranges) ranges.push_back({start + first, count});
     start += static_cast<int32_t>(batches.emplace_back(part.rows)->num_rows());
   }
-  return {Unwrap(arrow::ConcatenateRecordBatches(batches)), std::move(ranges)};
+  return {Unwrap(arrow::ConcatenateRecordBatches(batches, Pool())), std::move(ranges)};
 }
 
 Matches Matches::Select(std::span<const int32_t> numbers) const {

@@ -21,7 +21,7 @@ std::vector<RowRange> RowStore::Append(Matches matches) {
     if (before->num_rows() > 2 * batches_.back()->num_rows() ||
         ReferencedBytes(*before) > kLargeEnough)
       break;
-    before = Unwrap(arrow::ConcatenateRecordBatches({before, batches_.back()}));
+    before = Unwrap(arrow::ConcatenateRecordBatches({before, batches_.back()}, Pool()));
     batches_.pop_back();
     starts_.pop_back();
   }

@@ -18,7 +18,8 @@ namespace tailrace {
 namespace {
 
 ArrayPtr Cast(const ArrayPtr& values, const std::shared_ptr<arrow::DataType>& type) {
-  return Unwrap(arrow::compute::Cast(*values, type));
+  const auto options = arrow::compute::CastOptions::Safe(type);
+  return CallKernel("cast", {values}, &options).make_array();
 }
 
 void ConvertInParts(const ArrayPtr& values, const std::function<ArrayPtr(const ArrayPtr&)>& convert,
@@ -40,7 +41,7 @@ void ConvertInParts(const ArrayPtr& values, const std::function<ArrayPtr(const A
 
 RecordBatchPtr TakeRows(const RecordBatchPtr& rows, std::span<const int32_t> positions) {
   if (std::ranges::equal(positions, std::views::iota(int64_t{0}, rows->num_rows()))) return rows;
-  arrow::Int32Builder builder;
+  arrow::Int32Builder builder(Pool());
   Check(builder.Reserve(std::ssize(positions)));
   for (const int32_t position : positions) {
     position == kNoRow ? builder.UnsafeAppendNull() : builder.UnsafeAppend(position);

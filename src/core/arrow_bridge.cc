@@ -137,7 +137,8 @@ arrow::Datum CallKernel(const std::string& name, const std::vector<arrow::Datum>
                         const arrow::compute::FunctionOptions* options) {
   static const arrow::Status kRegistered = arrow::compute::Initialize();
   Check(kRegistered);
-  return Unwrap(arrow::compute::CallFunction(name, arguments, options));
+  arrow::compute::ExecContext context(Pool());
+  return Unwrap(arrow::compute::CallFunction(name, arguments, options, &context));
 }
 
 std::shared_ptr<arrow::DataType> ToArrow(const DataType& type) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arrow/datum.h>
+#include <arrow/memory_pool.h>
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
@@ -30,6 +31,11 @@ T Unwrap(arrow::Result<T> result) {
   Check(result.status());
   return std::move(result).ValueUnsafe();
 }
+
+/// For all that is large. Arrow's own allocator keeps what each thread has freed, which took half
+/// as much memory again in a job that writes, and asks for huge pages, which a virtual machine may
+/// have given back to its host.
+inline arrow::MemoryPool* Pool() { return arrow::system_memory_pool(); }
 
 /// Runs one of Arrow's kernels, which are registered on first use.
 arrow::Datum CallKernel(const std::string& name, const std::vector<arrow::Datum>& arguments,

@@ -44,7 +44,7 @@ ChangeBatch ChangeBatch::Concatenate(std::span<const ChangeBatch> batches) {
     for (int64_t row = 0, end = batch.num_rows(); row < end; ++row)
       kinds.push_back(batch.kind(row));
   }
-  return ChangeBatch(Unwrap(arrow::ConcatenateRecordBatches(parts)), std::move(kinds));
+  return ChangeBatch(Unwrap(arrow::ConcatenateRecordBatches(parts, Pool())), std::move(kinds));
 }
 
 int64_t ChangeBatch::num_rows() const { return rows_->num_rows(); }

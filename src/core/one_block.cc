@@ -32,10 +32,7 @@ void MoveToOneBlock(const arrow::ArrayDataVector& arrays) {
   int64_t size = 0;
   for (const auto* buffer : buffers)
     size += arrow::bit_util::RoundUpToMultipleOf64((*buffer)->size());
-  // Arrow's own allocator asks for huge pages, which a virtual machine may have given back to its
-  // host. Touching those doubled the time of a scan, and otherwise they gained 5%.
-  const std::shared_ptr<arrow::Buffer> block =
-      Unwrap(arrow::AllocateBuffer(size, arrow::system_memory_pool()));
+  const std::shared_ptr<arrow::Buffer> block = Unwrap(arrow::AllocateBuffer(size, Pool()));
   int64_t offset = 0;
   for (auto* buffer : buffers) {
     const int64_t length = (*buffer)->size();

@@ -176,7 +176,7 @@ class RowBuilder::Column {
   arrow::TypedBufferBuilder<bool> validity_;
   arrow::TypedBufferBuilder<bool> bits_;
   arrow::TypedBufferBuilder<int32_t> offsets_;
-  arrow::BufferBuilder bytes_;
+  arrow::BufferBuilder bytes_{Pool()};
   std::vector<Column> children_;
 };
 

@@ -58,7 +58,7 @@ class TableSink final : public Sink {
     postgres::Target target =
         read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
           return postgres::Target(connection, DescribeEither(connection, read), common, key_,
-                                  request, context.config.time_zone,
+                                  request, context.config,
                                   /*may_link_rows=*/!read.engine);
         });
     if (!read.engine)

@@ -65,7 +65,8 @@ class LookupJoin final : public Operator {
   }
 
  private:
-  static constexpr int64_t kBytesPerStep = 16 << 20;
+  static constexpr int64_t kBytesPerStep = 10 << 20;
+  static constexpr int64_t kBytesPerBatch = 4 << 20;
 
   void Step(const ChangeBatch& batch, const Emit& emit) {
     // Without memory, whoever reads a retraction needs none of its right columns.
@@ -83,8 +84,8 @@ class LookupJoin final : public Operator {
     const RowSizer right_bytes(*matches.rows);
     int64_t total = 0;
     for (int64_t first = 0, end = 0; end < batch.num_rows(); first = end) {
-      for (const int64_t limit = total + (2 * kBytesPerStep);
-           end < batch.num_rows() && total < limit; ++end) {
+      for (const int64_t limit = total + kBytesPerBatch; end < batch.num_rows() && total < limit;
+           ++end) {
         const RowRange range = matches.ranges[end];
         if (range.count > 0)
           total += right_bytes(range.first, range.count) + (range.count * left_bytes(end, 1));
@@ -93,7 +94,7 @@ class LookupJoin final : public Operator {
       emit(JoinRows(batch.Slice(first, end - first), matches.rows,
                     std::span(matches.ranges).subspan(first, end - first)));
     }
-    AdaptStep(batch.num_rows(), total);
+    AdaptStep(batch.num_rows(), std::min(total, ReferencedBytes(*matches.rows)));
   }
 
   /// How much a key fetches, only trying can tell.

@@ -56,6 +56,12 @@ ClientOptions ReadClient(OptionReader& read) {
   return client;
 }
 
+int64_t UsefulConnections(const ClientOptions& client, const Connection& connection,
+                          const JobConfig& config) {
+  return connection.is_local() ? std::min<int64_t>(client.pool.size, config.parallelism)
+                               : client.pool.size;
+}
+
 void CheckComplete(const ClientOptions& client, const std::string& table) {
   const Login& login = client.login;
   const auto has = [&](const char* name) {

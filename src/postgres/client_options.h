@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/job_config.h"
 #include "core/option_reader.h"
 #include "postgres/client/client.h"
 
@@ -15,6 +16,10 @@ constexpr int64_t kMostConnections = 256;
 /// As the user typed it.
 std::string ReadTableName(OptionReader& read);
 ClientOptions ReadClient(OptionReader& read);
+
+/// The pool's size, unless more connections would only compete for this machine's cores.
+int64_t UsefulConnections(const ClientOptions& client, const Connection& connection,
+                          const JobConfig& config);
 
 /// Throws unless the server and the table are named, and well.
 void CheckComplete(const ClientOptions& client, const std::string& table);

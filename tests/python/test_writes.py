@@ -333,7 +333,9 @@ def test_caps_limit_a_statement(holo, options, statements):
     assert len(holo.sent("^INSERT")) == statements
 
 
-@pytest.mark.parametrize(("options", "connections"), [({}, 5), ({"parallelism": 2}, 2)])
+@pytest.mark.parametrize(
+    ("options", "connections"), [({}, 4), ({"connection_pool_size": 3}, 3), ({"parallelism": 6}, 6)]
+)
 def test_parallelism_is_the_number_of_connections(holo, background, options, connections):
     holo.create_table("result", RESULT)
     with holo.faults.hold("^INSERT", times=None):

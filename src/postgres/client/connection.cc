@@ -194,6 +194,11 @@ std::string Connection::address() const {
   return fmt::format("{}:{}/{}", PQhost(handle_.get()), PQport(handle_.get()), database());
 }
 
+bool Connection::is_local() const {
+  const std::string_view address = PQhostaddr(handle_.get());  // Empty for a Unix socket.
+  return address.empty() || address.starts_with("127.") || address == "::1";
+}
+
 bool Connection::is_utf8() const {
   const char* const encoding = PQparameterStatus(handle_.get(), "server_encoding");
   return encoding != nullptr && std::string_view(encoding) == "UTF8";

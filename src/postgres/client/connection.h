@@ -51,6 +51,8 @@ class Connection {
   /// "host:port/database".
   std::string address() const;
   bool is_utf8() const;
+  /// True if the server runs on this machine, and so has only its cores.
+  bool is_local() const;
 
  private:
   friend class CopyChannel;

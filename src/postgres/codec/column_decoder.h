@@ -44,7 +44,7 @@ class ColumnBuffer {
   }
 
  private:
-  arrow::BufferBuilder bytes_;
+  arrow::BufferBuilder bytes_{Pool()};
 };
 
 /// Turns the cells of one column into an Arrow array, many at a call.

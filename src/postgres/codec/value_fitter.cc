@@ -47,7 +47,7 @@ Fit Then(Fit first, Fit second) {
 template <typename From, typename Builder, typename Convert>
 Fit EachValue(const DataType& type, Convert convert) {
   return {type, [type, convert](const ArrayPtr& values) -> ArrayPtr {
-            Builder builder(ToArrow(type), arrow::default_memory_pool());
+            Builder builder(ToArrow(type), Pool());
             for (const auto value : static_cast<const From&>(*values)) {
               Check(value ? builder.Append(convert(*value)) : builder.AppendNull());
             }

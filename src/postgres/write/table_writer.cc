@@ -35,14 +35,13 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool
 WriteLanes::Limits TableWriter::LaneLimits() const {
   // The more rows a statement has, the closer they lie in the index and the table.
   constexpr int64_t kRows = 1 << 16;
-  constexpr int64_t kBytes = 4 << 20;
+  constexpr int64_t kTotalBytes = 6 << 20;
   const BatchCaps& caps = target_.options.caps;
   const bool spreads = target_.rows_are_independent && target_.keys_have_one_spelling &&
                        dialect_->allows_concurrency();
-  const int lanes = spreads ? target_.options.connections : 1;
-  const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kBytes * lanes) / lanes, 1);
-  return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(kBytes), share),
-          caps.wait};
+  const int lanes = spreads ? target_.connections : 1;
+  const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kTotalBytes) / lanes, 1);
+  return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(share), share), caps.wait};
 }
 
 void TableWriter::Write(const ChangeBatch& changes) {

@@ -98,17 +98,20 @@ bool HasEffect(RowKind kind, DeleteStrategy strategy) {
 }  // namespace
 
 Target::Target(Connection& connection, Table described, WriteOptions given,
-               const Names& declared_key, const WriteRequest& request, const TimeZone& zone,
+               const Names& declared_key, const WriteRequest& request, const JobConfig& config,
                bool may_link_rows)
     : table(std::move(described)), options(std::move(given)) {
+  connections = static_cast<int>(std::min(
+      kMostConnections,
+      options.connections.value_or(UsefulConnections(options.client, connection, config))));
   const Traits traits = ReadTraits(connection, table);
   ChooseKey(declared_key, request, traits.with_default);
   rows_are_independent = !may_link_rows || !LinksRows(connection, table);
 
   for (const Field& field : request.schema) {
     if (table.ColumnNamed(field.name).generated) continue;
-    TargetColumn& column = columns.emplace_back(
-        TargetColumn{SentColumn::Bind(table, field, {zone, options.rounds, options.strips_nul})});
+    TargetColumn& column = columns.emplace_back(TargetColumn{
+        SentColumn::Bind(table, field, {config.time_zone, options.rounds, options.strips_nul})});
     schema.push_back({field.name, column.fit.type()});
     column.is_key = Contains(key, field.name);
     column.is_updatable = !Contains(traits.always_numbered, field.name);

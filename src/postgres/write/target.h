@@ -29,7 +29,7 @@ struct Target {
   /// Throws unless the table can take the frame's changes as the options say. `may_link_rows` is
   /// false of a server that has no triggers and no constraints across rows but the primary key.
   Target(Connection& connection, Table described, WriteOptions given, const Names& declared_key,
-         const WriteRequest& request, const TimeZone& zone, bool may_link_rows);
+         const WriteRequest& request, const JobConfig& config, bool may_link_rows);
 
   /// Keeps `columns`, fits their values and drops the retractions that have no effect. Throws,
   /// naming the column and the key, on a value that cannot be stored.
@@ -56,6 +56,8 @@ struct Target {
   Names key;
   /// The table's other columns that a replacement resets.
   Names absent;
+  /// The most that write at once.
+  int connections = 1;
   bool has_identity = false;
   /// False if the server may take two keys that differ here for one.
   bool keys_have_one_spelling = true;

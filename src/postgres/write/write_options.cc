@@ -99,12 +99,11 @@ WriteOptions WriteOptions::Read(OptionReader& read) {
   WriteOptions options;
   options.table = ReadTableName(read);
   options.client = ReadClient(read);
-  const auto connections =
-      read.Integer({"sink.parallelism", "parallelism",
-                    "The most connections that write at once; by default, the pool's size."},
-                   1);
   options.connections =
-      static_cast<int>(std::min(connections.value_or(options.client.pool.size), kMostConnections));
+      read.Integer({"sink.parallelism", "parallelism",
+                    "The most connections that write at once. By default the pool's size, or for a "
+                    "server on this machine at most `parallelism.default`."},
+                   1);
   options.mode = read.Choice(
       {"sink.write-mode", "write_mode", "The statements that add rows. `AUTO` is `INSERT`."},
       {"AUTO", "INSERT", "COPY_STREAM", "COPY_BULK_LOAD", "COPY_BULK_LOAD_ON_CONFLICT"},

@@ -58,7 +58,7 @@ struct WriteOptions {
   std::optional<std::string> conflict_where;
   BatchCaps caps;
   CopyFormat copy_format = CopyFormat::kBinary;
-  int connections = 1;
+  std::optional<int64_t> connections;
 };
 
 }  // namespace tailrace::postgres

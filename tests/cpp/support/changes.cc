@@ -98,7 +98,7 @@ ChangeBatch FirstColumnOf(const ChangeBatch& batch) {
   return ChangeBatch(Unwrap(batch.rows()->SelectColumns({0})), batch.kinds());
 }
 
-int64_t ArrowBytesInUse() { return arrow::default_memory_pool()->bytes_allocated(); }
+int64_t ArrowBytesInUse() { return Pool()->bytes_allocated(); }
 
 Names LinesOf(const ChangeBatch& batch) {
   Names lines;
