@@ -98,6 +98,7 @@ def test_partitions_are_fixed_or_taken_from_the_rows_and_created(odps, stream):
             "Too many",
         ),
         ({"ds": ["a"]}, {}, pf.SchemaError, "partitioned by 'hh'"),
+        ({"id": [1.5]}, {}, pf.SchemaError, "Cast it to int64()"),
         ({"ds": ["a"]}, {"partition": "ds=b,hh=1"}, pf.SchemaError, "Both"),
         ({"id": [1]}, {"partition": "ds=*,hh=1"}, ValueError, "wildcard"),
         ({"id": [1]}, {"overwrite": True, "use_stream_tunnel": True}, ValueError, "overwrite"),
@@ -234,6 +235,53 @@ def test_a_partial_upsert_leaves_what_is_null(odps):
     assert stored(odps, "delta") == [(1, 10), (2, 21)]
     odps.save({"id": [1]}, "delta", enable_upsert=True)
     assert stored(odps, "delta") == [(1, None), (2, 21)]
+
+
+def test_an_update_that_a_join_multiplies_deletes_no_row(db, odps):
+    rows = {"id": [1, 1], "part": [1, 2], "qty": [0, 0], "note": ["kept", "kept"]}
+    odps.create_table("parts", rows, primary_key=["id", "part"])
+    parts = odps.scan("parts", schema=dict.fromkeys(["id", "part"], pf.DataType.int64()))
+    frame = db.read(binlog_change_log_mode="ALL").join_asof(parts, on=pf.proctime(), by="id")
+    options = {"enable_upsert": True, "upsert_partial_column_enable": True}
+    with odps.save(frame, "parts", flush_interval_ms=50, **options):
+        wait_until(lambda: stored(odps, "parts")[0][2] != 0)
+        db.execute("UPDATE items SET qty = 77")
+        wait_until(lambda: stored(odps, "parts")[0][2] == 77)
+    assert stored(odps, "parts") == [(1, 1, 77, "kept"), (1, 2, 77, "kept")]
+
+
+@pytest.mark.parametrize("algorithm", ["RAW", "ZLIB", "SNAPPY"])
+def test_rows_that_many_partitions_gather_arrive_whole(odps, algorithm):
+    rows = numbered(6000).append_column("hh", [[n % 3 for n in range(6000)]])
+    options = {"compress_algorithm": algorithm, "insert_writer_buffer_size": "100kb"}
+    odps.save(rows, "p", partition="ds=a,hh", **options)
+    assert odps.read("p").select(rows.column_names).sort_by("id") == rows
+
+
+@pytest.mark.parametrize("key", [None, "id"], ids=["block", "upsert"])
+def test_a_stalled_write_to_many_partitions_holds_little_memory(db, odps, key):
+    types = COLUMNS | {"ds": "bigint"}
+    odps.create_table("many", types=types, partitioned_by="ds", primary_key=key or (), buckets=16)
+
+    def peak_megabytes():
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) >> 10
+
+    with odps.faults.hold("*.write", times=None):
+        process = db.python(f"""
+            import os, pyarrow as pa
+            ids = range(8000)
+            names = [os.urandom(100).hex() for _ in ids]
+            rows = pa.table({{"id": ids, "name": names, "ds": [n % 100 for n in ids]}})
+            frame = pf.from_arrow(pa.concat_tables([rows] * 300))
+            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)
+            frame.write_odps(**{odps.login()!r}, table_name="many", enable_upsert={bool(key)})""")
+        before = int(process.stdout.readline()) >> 10
+        wait_until(lambda: len(odps.sent("upsert.write" if key else "upload.write")) >= 32)
+        time.sleep(0.5)
+        growth = peak_megabytes() - before
+        process.kill()
+    assert growth < 200
 
 
 def test_an_upsert_creates_partitions_and_keeps_the_last_row_of_a_key(odps):

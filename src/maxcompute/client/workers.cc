@@ -14,8 +14,13 @@ Workers::~Workers() {
 }
 
 void Workers::Submit(std::function<void()> work, size_t bytes, const void* lane) {
+  // More would only hold memory: these keep the threads busy while the next are made.
+  constexpr size_t kMaxWaiting = 8;
   std::unique_lock lock(mutex_);
-  has_room_.wait(lock, [&] { return failure_ || bytes_ == 0 || bytes_ + bytes <= max_bytes_; });
+  has_room_.wait(lock, [&] {
+    const bool fits = bytes_ == 0 || bytes_ + bytes <= max_bytes_;
+    return failure_ || (fits && waiting_.size() + busy_lanes_.size() < max_threads_ + kMaxWaiting);
+  });
   if (failure_) std::rethrow_exception(failure_);
   bytes_ += bytes;
   waiting_.push_back({std::move(work), bytes, lane});

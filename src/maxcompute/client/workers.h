@@ -14,7 +14,7 @@ namespace tailrace::maxcompute {
 /// fails no other starts, and every call throws its failure. Used by one thread at a time.
 class Workers {
  public:
-  /// `Submit` waits while the unfinished tasks hold `max_bytes`.
+  /// `Submit` waits while the unfinished tasks hold `max_bytes`, or well outnumber the threads.
   explicit Workers(int max_threads, size_t max_bytes = SIZE_MAX)
       : max_threads_(max_threads), max_bytes_(max_bytes) {}
   Workers(const Workers&) = delete;

@@ -175,7 +175,7 @@ void Compressor::Compress(std::string_view piece, bool is_last, ByteBuffer& body
       Deflate(piece, is_last, body);
       break;
     case Compression::kSnappy:
-      if (body.empty()) body.Append(kSnappyOpening);
+      if (!std::exchange(has_begun_, true)) body.Append(kSnappyOpening);
       for (size_t at = 0; at < piece.size(); at += kSnappyChunk) {
         AppendSnappyChunk(piece.substr(at, kSnappyChunk), body);
       }
@@ -189,7 +189,7 @@ void Compressor::Deflate(std::string_view piece, bool is_last, ByteBuffer& body)
     std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> tables;
   };
   thread_local const auto kWorkspace = std::make_unique<Workspace>();
-  if (body.empty()) body.Append("\x78\x01");  // zlib's header.
+  if (!std::exchange(has_begun_, true)) body.Append("\x78\x01");  // zlib's header.
 
   // Each piece is deflated by itself, and ends on a whole byte.
   isal_zstream& stream = kWorkspace->stream;

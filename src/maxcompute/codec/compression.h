@@ -46,6 +46,7 @@ class Compressor {
   void Deflate(std::string_view piece, bool is_last, ByteBuffer& body);
 
   Compression compression_;
+  bool has_begun_ = false;
   uint32_t adler_ = 1;
 };
 

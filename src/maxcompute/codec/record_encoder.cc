@@ -4,6 +4,8 @@
 #include <arrow/type.h>
 #include <arrow/util/bit_util.h>
 
+#include <algorithm>
+
 #include "maxcompute/codec/decimal_text.h"
 #include "maxcompute/codec/wire.h"
 #include "maxcompute/codec/wire_column.h"
@@ -274,17 +276,34 @@ uint32_t Records::Write(int64_t row, ByteBuffer& out) const {
   return pen.crc.value();
 }
 
+RecordPack RecordPack::Compact(Compression compression, size_t piece_bytes) {
+  constexpr size_t kWorthCompressing = 4 << 10;
+  RecordPack pack(compression);
+  pack.writes_body_ = false;
+  pack.is_compact_ = true;
+  pack.piece_bytes_ = std::clamp(piece_bytes, kWorthCompressing, kPieceBytes);
+  return pack;
+}
+
 void RecordPack::CompressPiece() {
-  const size_t size = plain_.size() - (plain_.size() % kPieceBytes);
-  compressor_.Compress(plain_.view().substr(0, size), /*is_last=*/false, body_);
+  const size_t size = plain_.size() - (plain_.size() % piece_bytes_);
+  ByteBuffer piece;
+  compressor_.Compress(plain_.view().substr(0, size), /*is_last=*/false,
+                       is_compact_ ? piece : body_);
   plain_.DropFront(size);
+  if (is_compact_) set_aside_bytes_ += set_aside_.emplace_back(piece.view()).size();
 }
 
 ByteBuffer RecordPack::Finish() && {
   char* out = WriteVarint(ZigZag(count_), WriteTag(kRecordCount, plain_.Room(0)));
   plain_.EndAt(WriteVarint(stream_crc_.value(), WriteTag(kStreamChecksum, out)));
   compressor_.Compress(plain_.view(), /*is_last=*/true, body_);
-  return std::move(body_);
+  if (!is_compact_) return std::move(body_);
+  ByteBuffer whole;
+  whole.Room(set_aside_bytes_ + body_.size());
+  for (const std::string& piece : set_aside_) whole.Append(piece);
+  whole.Append(body_.view());
+  return whole;
 }
 
 }  // namespace tailrace::maxcompute

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "maxcompute/codec/byte_buffer.h"
@@ -39,19 +40,22 @@ class RecordPack {
  public:
   /// Room for `expected_bytes` saves copying them as it grows.
   explicit RecordPack(Compression compression, size_t expected_bytes = 0)
-      : compression_(compression) {
+      : compressor_(compression), writes_body_(compression == Compression::kRaw) {
     if (expected_bytes > 0) body_.Room(expected_bytes + (2 * kPieceBytes));
   }
 
+  /// One whose spare room is about `piece_bytes` however it grows, at the cost of a copy.
+  static RecordPack Compact(Compression compression, size_t piece_bytes);
+
   void Append(const Records& records, int64_t row) {
-    stream_crc_.Add(records.Write(row, compression_ == Compression::kRaw ? body_ : plain_));
+    stream_crc_.Add(records.Write(row, writes_body_ ? body_ : plain_));
     ++count_;
-    if (plain_.size() >= kPieceBytes) CompressPiece();
+    if (plain_.size() >= piece_bytes_) CompressPiece();
   }
 
   int64_t count() const { return count_; }
   /// The bytes that it holds.
-  size_t size() const { return body_.size() + plain_.size(); }
+  size_t size() const { return body_.size() + set_aside_bytes_ + plain_.size(); }
 
   /// Adds the trailer.
   ByteBuffer Finish() &&;
@@ -62,10 +66,15 @@ class RecordPack {
 
   void CompressPiece();
 
-  Compression compression_;
-  Compressor compressor_{compression_};
+  Compressor compressor_;
+  bool writes_body_;
+  bool is_compact_ = false;
+  size_t piece_bytes_ = kPieceBytes;
   ByteBuffer plain_;
   ByteBuffer body_;
+  /// The body so far of a compact one.
+  std::vector<std::string> set_aside_;
+  size_t set_aside_bytes_ = 0;
   Crc32c stream_crc_;
   int64_t count_ = 0;
 };

@@ -92,7 +92,7 @@ void Fitter::Match(const Column& column) {
   }
   const DataType& given = frame_[source].type;
   if (!CanConvert(given, types_.emplace_back(SentType(column, given)))) {
-    Fail(ErrorKind::kSchema, "The column '{}' of {} is {}, which cannot take {}. It takes {}.",
+    Fail(ErrorKind::kSchema, "The column '{}' of {} is {}, which cannot take {}. Cast it to {}.",
          column.name, label_, column.type.text, given.ToString(), InferType(column).ToString());
   }
 }

@@ -5,7 +5,6 @@
 #include <arrow/array/util.h>
 
 #include "core/arrow_bridge.h"
-#include "core/row_bytes.h"
 
 namespace tailrace::maxcompute {
 
@@ -38,19 +37,6 @@ void AddUpsertValues(const ChangeBatch& changes, const std::vector<int64_t>& col
   const ArrayPtr no_columns = Unwrap(arrow::MakeArrayOfNull(updated.type(), rows));
   arrays.insert(arrays.end(), {no_version, no_version, Unwrap(operations.Finish()), no_columns,
                                Unwrap(updated.Finish())});
-}
-
-ChangeBatch DropNeedlessRetractions(const ChangeBatch& changes, const Names& key) {
-  if (!Contains(changes.kinds(), RowKind::kUpdateBefore)) return changes;
-  RowEncoder before(ColumnsNamed(*changes.rows(), key));
-  RowEncoder after(ColumnsNamed(*changes.rows(), key));
-  std::vector<int32_t> kept;
-  for (int32_t row = 0, end = static_cast<int32_t>(changes.num_rows()); row < end; ++row) {
-    const bool is_pair = changes.kind(row) == RowKind::kUpdateBefore && row + 1 < end &&
-                         changes.kind(row + 1) == RowKind::kUpdateAfter;
-    if (!is_pair || before(row) != after(row + 1)) kept.push_back(row);
-  }
-  return changes.Take(kept);
 }
 
 }  // namespace tailrace::maxcompute

@@ -16,7 +16,4 @@ std::vector<Column> WithUpsertColumns(std::vector<Column> columns);
 void AddUpsertValues(const ChangeBatch& changes, const std::vector<int64_t>& column_ids,
                      arrow::ArrayVector& arrays);
 
-/// Drops each -U whose +U has the same `key`, which replaces the row without deleting it.
-ChangeBatch DropNeedlessRetractions(const ChangeBatch& changes, const Names& key);
-
 }  // namespace tailrace::maxcompute

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "connector/merge.h"
 #include "core/stored.h"
 #include "maxcompute/client/workers.h"
 #include "maxcompute/codec/bucket_hash.h"
@@ -77,8 +78,7 @@ class Writer final : public SinkWriter {
 
   void Write(const ChangeBatch& changes) override {
     workers_.ThrowIfFailed();
-    if (changes.num_rows() > 0)
-      Append(upserts() ? DropNeedlessRetractions(changes, key_) : changes);
+    if (changes.num_rows() > 0) Append(upserts() ? WithoutReplacedRows(changes, key_) : changes);
     Flush();
   }
 
@@ -174,14 +174,23 @@ class Writer final : public SinkWriter {
         const size_t index = hashes.empty() ? 0 : hashes[row] % partition->buckets.size();
         Bucket& bucket = partition->buckets[index];
         if (!bucket.pack) {
-          bucket.pack.emplace(options_.compression,
-                              bucket.was_full ? std::min(pack_bytes_, kBytesInFlight) : 0);
+          bucket.pack = NewPack(bucket, partitions_.size() * partition->buckets.size());
           bucket.opened_at = Clock::now();
         }
         bucket.pack->Append(records, row);
         if (bucket.pack->size() >= pack_bytes_) Send(*partition, index);
       }
     }
+  }
+
+  /// The room that a pack keeps spare counts against no limit, so many packs must keep little.
+  RecordPack NewPack(const Bucket& bucket, size_t open_buckets) const {
+    const size_t share = options_.buffer_bytes / open_buckets;
+    if (open_buckets > 1 && share / 4 < pack_bytes_) {
+      return RecordPack::Compact(options_.compression, share / 8);
+    }
+    return RecordPack(options_.compression,
+                      bucket.was_full ? std::min(pack_bytes_, kBytesInFlight) : 0);
   }
 
   /// Neighbouring rows of one partition.
