@@ -308,7 +308,8 @@ std::vector<OptionInfo> DeclarationsOf(Read read_all) {
 ReadOptions ReadOptions::Parse(const Options& options) {
   ReadOptions parsed = ParseWith(ReadForReading, options);
   Require(!parsed.partition.has_bare_names(),
-          "To read, partition needs a value for each column that it names, such as 'ds=*'.");
+          "To read, partition needs a value for each column that it names, such as 'ds=*', or "
+          "one of max_pt(), max_two_pt() and max_pt_with_done().");
   Require(!parsed.start.has_bare_names() && parsed.start.is_literal(),
           "start_partition needs plain values, as in 'ds=20260428', with no wildcard or function.");
   return parsed;

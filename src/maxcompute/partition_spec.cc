@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/log.h"
 
 namespace tailrace::maxcompute {
 namespace {
@@ -54,6 +55,11 @@ std::string NumericOrderOf(std::string_view value) {
   return order;
 }
 
+Names NumericOrderOf(Names values) {
+  for (std::string& value : values) value = NumericOrderOf(value);
+  return values;
+}
+
 Names Leading(const Names& values, size_t count) {
   return {values.begin(), values.begin() + static_cast<ptrdiff_t>(std::min(count, values.size()))};
 }
@@ -79,6 +85,21 @@ std::set<Names> Greatest(const std::vector<Partition>& partitions, Pick pick, si
     if (pick == Pick::kGreatestDone ? is_done(values) : !is_empty(*one)) chosen.insert(values);
   }
   return chosen;
+}
+
+/// The functions compare text, as the vendor's do, which surprises once `hh=9` has an `hh=10`.
+void WarnOfGreaterNumber(const std::string& function, const Names& chosen,
+                         const std::vector<Partition>& partitions) {
+  const Names order = NumericOrderOf(chosen);
+  for (const Partition& partition : partitions) {
+    const Names values = Leading(partition.values, chosen.size());
+    if (values >= chosen || IsMarker(values) || NumericOrderOf(values) <= order) continue;
+    LogWarning(fmt::format(
+        "{} compares partitions as text, so it chose '{}' over '{}'. Pad numbers with zeros, or "
+        "name the partition.",
+        function, Join(chosen, ","), Join(values, ",")));
+    return;
+  }
 }
 
 }  // namespace
@@ -137,6 +158,9 @@ PartitionSpec PartitionSpec::Bind(const Table& table) const {
     while (std::ssize(bound.levels) <= index)
       bound.levels.push_back({names[bound.levels.size()], "*"});
     bound.levels[index].value = level.value;
+    const StoredType::Kind kind = table.partition_columns[index].type.kind;
+    bound.levels[index].is_integer =
+        kind >= StoredType::Kind::kTinyint && kind <= StoredType::Kind::kBigint;
   }
   return bound;
 }
@@ -163,6 +187,7 @@ std::vector<Partition> PartitionSpec::Select(
   const size_t depth = picks_level ? levels.size() : SIZE_MAX;
   std::set<Names> chosen = Greatest(partitions, pick, depth, is_empty);
   if (chosen.empty()) chosen = Greatest(partitions, pick, depth, [](const auto&) { return false; });
+  if (!chosen.empty()) WarnOfGreaterNumber(text, *chosen.rbegin(), partitions);
   std::erase_if(partitions, [&](const Partition& partition) {
     return !chosen.contains(Leading(partition.values, depth));
   });
@@ -170,12 +195,17 @@ std::vector<Partition> PartitionSpec::Select(
 }
 
 bool PartitionSpec::StartsBy(const Names& values) const {
-  const auto numeric = [](Names texts) {
-    for (std::string& one : texts) one = NumericOrderOf(one);
+  const auto comparable = [&](Names texts) {
+    for (size_t i = 0; i < std::min(texts.size(), levels.size()); ++i) {
+      const auto number = levels[i].is_integer ? ParseNumber<int64_t>(texts[i]) : std::nullopt;
+      // Flipping the sign bit puts the negative ones first.
+      if (number) texts[i] = fmt::format("{:020}", static_cast<uint64_t>(*number ^ INT64_MIN));
+    }
     return texts;
   };
-  const Names start = Prefix();
-  return values >= start || numeric(values) >= numeric(start);
+  const Names start = comparable(Prefix());
+  const Names given = comparable(values);
+  return given >= start || NumericOrderOf(given) >= NumericOrderOf(start);
 }
 
 }  // namespace tailrace::maxcompute

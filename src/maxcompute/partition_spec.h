@@ -19,6 +19,8 @@ struct PartitionSpec {
     std::string name;
     /// Left out where a writer takes it from each row.
     std::optional<std::string> value;
+    /// Known once it is bound.
+    bool is_integer = false;
   };
 
   /// `option` names the argument in messages.
@@ -41,7 +43,7 @@ struct PartitionSpec {
   std::vector<Partition> Select(std::vector<Partition> partitions,
                                 const std::function<bool(const Partition&)>& is_empty) const;
   /// True if a read that starts here includes the partition: if that is not earlier as text, or
-  /// not earlier with digits compared as numbers.
+  /// not earlier with digits compared as numbers. An integer level is only ever a number.
   bool StartsBy(const Names& values) const;
 
   std::string option;

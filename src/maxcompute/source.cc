@@ -1,6 +1,7 @@
 #include "maxcompute/source.h"
 
 #include "core/fail.h"
+#include "core/option_reader.h"
 #include "core/schema.h"
 #include "maxcompute/read/read.h"
 
@@ -109,7 +110,9 @@ class Dimension final : public LookupTable {
 };
 
 std::shared_ptr<const LookupTable> TableSource::AsLookupTable() const {
-  if (options_.is_incremental()) return nullptr;
+  Require(!options_.is_incremental(),
+          "A dimension cannot have a start_partition. To keep up with new partitions, pass "
+          "partition='max_pt()' and cache_ttl_ms.");
   ReadOptions options = options_;
   options.skips_modified = false;  // Half a table would make misses of keys that it has.
   return std::make_shared<Dimension>(

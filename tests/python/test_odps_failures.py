@@ -112,6 +112,17 @@ def test_skip_keeps_what_was_read_and_goes_on(odps, big, background, caplog):
     assert "Skipping what is unread" in caplog.text
 
 
+def test_a_partition_that_is_dropped_before_its_turn_counts_as_changed(odps, caplog):
+    odps.create_partitioned("ds=1", "ds=2")
+    odps.faults.fail(
+        "download.create", "NoSuchPartition", times=2, where=lambda sent: sent.partition == "ds=1"
+    )
+    with raises(pf.ContinuityError, "partition ds=1", "Run the job again"):
+        odps.scan("p").collect()
+    assert ids_of(odps.scan("p", modified_table_operation="SKIP")) == [1]
+    assert "Skipping what is unread" in caplog.text
+
+
 @pytest.mark.parametrize("operation", ["table", "download.create", "download.read", "upload.write"])
 def test_ctrl_c_ends_any_wait(db, odps, operation):
     with odps.faults.hold(operation) as hold:

@@ -34,6 +34,41 @@ def test_every_partition_from_the_start_on_is_read_once_wherever_it_sorts(odps):
         assert ids(stream, 1) == [13]
 
 
+def test_an_integer_level_is_compared_as_a_number_alone(odps):
+    hours = [-1, 2, 9, 10, 100]
+    odps.create_table("p", {"id": hours, "hh": hours}, partitioned_by="hh")
+    with follow(odps, "hh=10") as stream:
+        assert ids(stream, 2) == [10, 100]
+    assert {sent.partition for sent in odps.sent("download.create")} == {"hh=10", "hh=100"}
+    with raises(ValueError, "'hh'", "bigint", "'ten'"):
+        odps.scan("p", start_partition="hh=ten").take(1)
+
+
+def test_a_partition_that_is_filled_as_its_session_opens_is_read_once(odps, background):
+    odps.create_table("p", types={"id": "bigint", "ds": "string"}, partitioned_by="ds")
+    odps.add_partition("p", "ds=1")
+    frame = odps.scan("p", start_partition="ds=1", subscribe_interval_in_sec=1)
+    with odps.faults.hold("download.create") as hold:
+        taken = background(frame.take, 2)
+        hold.wait()
+        odps.write("p", {"id": [1]}, partition="ds=1")
+    wait_until(lambda: odps.sent("download.read"))
+    odps.write("p", {"id": [2]}, partition="ds=2")
+    assert [row["id"] for row in taken.result()] == [1, 2]
+
+
+@pytest.mark.parametrize("operation", ["partition", "download.create"])
+def test_a_partition_that_is_dropped_unread_is_logged(odps, background, caplog, operation):
+    odps.create_partitioned("ds=1", "ds=2")
+    frame = odps.scan("p", start_partition="ds=1", subscribe_interval_in_sec=1)
+    with odps.faults.hold(operation, where=lambda sent: "1" in sent.partition) as hold:
+        taken = background(frame.take, 1)
+        hold.wait()
+        odps.drop_partition("p", "ds=1")
+    assert taken.result()[0]["id"] == 1
+    wait_until(lambda: "partition ds=1 was dropped" in caplog.text)
+
+
 def test_a_partition_that_changes_after_it_was_read_is_an_error(odps):
     odps.create_partitioned("ds=1")
     with follow(odps, "ds=0") as stream:
@@ -58,6 +93,8 @@ def test_an_endless_read_cannot_be_collected_or_skip_a_level(odps):
         odps.scan("p", start_partition="ds=1").collect()
     with raises(ValueError, "'ds' first"):
         odps.scan("p", start_partition="hh=1").take(1)
+    with raises(ValueError, "dimension", "start_partition"):
+        look_up(pf.from_dict({"id": [1]}), odps.scan("p", start_partition="ds=1"))
 
 
 def look_up(facts, dimension):

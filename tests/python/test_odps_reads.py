@@ -250,11 +250,21 @@ def test_max_pt_passes_over_markers_and_empty_partitions(odps):
     assert ids_of(odps.scan("p", partition="max_pt_with_done()")) == [1]
 
 
+def test_max_pt_warns_if_another_partition_is_greater_as_a_number(odps, caplog):
+    odps.create_partitioned("hh=8", "hh=9")
+    assert ids_of(odps.scan("p", partition="max_pt()")) == [1]
+    assert "as text" not in caplog.text
+    odps.write("p", {"id": [2]}, partition="hh=10")
+    assert ids_of(odps.scan("p", partition="max_pt()")) == [1]
+    assert "chose '9' over '10'" in caplog.text
+
+
 def test_a_wrong_partition_is_an_error(odps):
     odps.create_partitioned("ds=1")
     for table, partition, error, fact in [
         ("p", "ds=2", pf.NotFoundError, "ds=2"),
         ("p", "max_pt_with_done()", pf.NotFoundError, "max_pt_with_done()"),
+        ("p", "min_pt()", ValueError, "max_two_pt()"),
         ("p", "dt=1", ValueError, "partitioned by (ds)"),
         ("t", "ds=1", ValueError, "has no partitions"),
     ]:

@@ -112,6 +112,14 @@ def test_old_times_are_the_same_in_every_zone(odps, zone, use_arrow):
         odps.scan("old").collect()
 
 
+def test_the_storage_api_warns_that_it_drops_nanoseconds(odps, caplog):
+    odps.create_table("fine", {"at": pa.array([1001], pa.timestamp("ns", "UTC"))})
+    odps.scan("fine", use_arrow=True).to_arrow()
+    assert "microsecond" not in caplog.text
+    odps.scan("fine", use_arrow=True, schema={"at": T.timestamp_ltz(6)}).to_arrow()
+    assert "digits below a microsecond from the column 'at'" in caplog.text
+
+
 def test_a_wall_clock_time_goes_through_the_jobs_zone_both_ways(odps):
     pf.config.set("table.local-time-zone", "Asia/Shanghai")
     odps.create_table("times", types={"at": "datetime"})

@@ -68,6 +68,12 @@ std::vector<Partition> PartitionsSinceStart(Client& client, const Read& read, co
          "start_partition cannot leave out a level before one that it names. {} has '{}' first.",
          table.label, start.levels[start.Prefix().size()].name);
   }
+  for (size_t i = 0; i < start.levels.size(); ++i) {
+    const std::string value = start.levels[i].value.value_or("");
+    if (!start.levels[i].is_integer || ParseNumber<int64_t>(value)) continue;
+    Fail(ErrorKind::kInvalidArgument, "start_partition cannot give '{}', a {}, the value '{}'.",
+         start.levels[i].name, table.partition_columns[i].type.text, value);
+  }
   std::vector<Partition> partitions = ListPartitions(client, table, {});
   std::erase_if(partitions, [&](const Partition& one) { return !start.StartsBy(one.values); });
   Assembler(table, read).Prune(partitions);
@@ -154,8 +160,13 @@ class Enumerator final : public SplitEnumerator {
   /// Every partition is remembered, so that one is found whenever it comes and wherever it sorts.
   void LookForChanges() {
     awaits_fresh_ = false;
-    state_.waiting.clear();
-    for (Partition& partition : PartitionsSinceStart(client_, read_, state_.table)) {
+    std::vector<Partition> listed = PartitionsSinceStart(client_, read_, state_.table);
+    for (const Partition& unread : std::exchange(state_.waiting, {})) {
+      if (!std::ranges::binary_search(listed, unread.values, {}, &Partition::values)) {
+        WarnOfDrop(unread.values);
+      }
+    }
+    for (Partition& partition : listed) {
       const auto seen = state_.seen.find(partition.values);
       if (seen != state_.seen.end() && seen->second.modified_at >= partition.modified_at) continue;
       if (seen == state_.seen.end() || seen->second.was_empty) {
@@ -187,20 +198,48 @@ class Enumerator final : public SplitEnumerator {
     if (awaits_fresh_ && poll_.next() > Clock::now() + kUntilSettled) poll_.Postpone(kUntilSettled);
   }
 
-  /// Nothing if an incremental read has to come back for it.
-  std::optional<RangeSplit> Open(Partition partition) {
+  /// Nothing if it is skipped, or an incremental read has to come back for it.
+  std::optional<RangeSplit> Open(const Partition& listed) {
     // Noted before the session begins, so that no later change can pass for what it reads.
-    const auto now = partition.values.empty()
-                         ? partition
-                         : FindPartition(client_, state_.table, partition.values);
-    if (read_.options.is_incremental() && (!now || now->is_fresh)) {
-      awaits_fresh_ = true;
+    const auto now =
+        listed.values.empty() ? listed : FindPartition(client_, state_.table, listed.values);
+    if (read_.options.is_incremental()) return OpenIfSettled(listed.values, now);
+    try {
+      return OpenSession(now.value_or(listed));
+    } catch (const Error& error) {
+      if (!ServiceError::RefusalIn(error).has_lost_data()) throw;
+      read_.OnModified(state_.table.Label(listed.values), error.what());
       return std::nullopt;
     }
-    partition = now.value_or(partition);
+  }
+
+  /// No row has been read yet, so a change while the session opens only puts it off.
+  std::optional<RangeSplit> OpenIfSettled(const Names& values, std::optional<Partition> now) {
+    if (now && !now->is_fresh) {
+      std::optional<RangeSplit> whole;
+      try {
+        whole = OpenSession(*now);
+      } catch (const Error& error) {
+        if (!ServiceError::RefusalIn(error).has_lost_data()) throw;
+        LogWarning(error.what());
+      }
+      now = FindPartition(client_, state_.table, values);
+      if (whole && now && now->modified_at == whole->partition.modified_at) return whole;
+    }
+    if (!now) WarnOfDrop(values);
+    awaits_fresh_ = true;
+    return std::nullopt;
+  }
+
+  RangeSplit OpenSession(Partition partition) {
     const ReadSession session = OpenDownload(client_, state_.table, partition.values);
     partition.rows = session.size;
-    return RangeSplit{state_.table, session.id, std::move(partition), 0, session.size};
+    return {state_.table, session.id, std::move(partition), 0, session.size};
+  }
+
+  void WarnOfDrop(const Names& values) const {
+    LogWarning(state_.table.Label(values) +
+               " was dropped before it could be read. It will be read if it comes back.");
   }
 
   void Accept(RangeSplit whole) {

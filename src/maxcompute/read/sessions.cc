@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/log.h"
 #include "core/schema.h"
 #include "maxcompute/read/predicate.h"
 
@@ -23,7 +24,17 @@ const char* TimestampUnit(const Read& read, const Table& table) {
     return index >= 0 && NeedsNanoseconds(InferType(table.columns[index])) &&
            (NeedsNanoseconds(field.type) || FamilyOf(field.type) == TypeFamily::kText);
   };
-  return std::ranges::any_of(read.request.columns, needs_nanoseconds) ? "nano" : "micro";
+  if (std::ranges::any_of(read.request.columns, needs_nanoseconds)) return "nano";
+  for (const Column& column : table.columns) {
+    if (FindNamed(read.request.columns, column.name) < 0 || !NeedsNanoseconds(InferType(column))) {
+      continue;
+    }
+    LogWarning(fmt::format(
+        "The Storage API drops any digits below a microsecond from the column '{}' of {}. To keep "
+        "them declare a precision of 9, and to have them checked leave out use_arrow.",
+        column.name, table.label));
+  }
+  return "micro";
 }
 
 }  // namespace
