@@ -18,7 +18,8 @@ using postgres::Statement;
 class HologresLookup final : public postgres::KeyLookup {
  public:
   HologresLookup(const Read& read, Connection& connection, const Names& key)
-      : KeyLookup(read, DescribeRoot(connection, read), key),
+      : KeyLookup(static_cast<const postgres::TableRead&>(read), DescribeRoot(connection, read),
+                  key),
         engine_(read.engine.value()),
         columns_(read, table_),
         conformer_(read, table_, columns_),
@@ -50,22 +51,7 @@ class HologresLookup final : public postgres::KeyLookup {
                              NamesOf(read.request.columns));
   }
 
- private:
-  void CheckOrientation(Connection& connection) const {
-    const PartName name{table_.schema, table_.name};
-    if (read_.options.lookup.allows_column_table ||
-        !ReadProperties(connection, {name})[name.Quoted()].is_column_store)
-      return;
-    Fail(ErrorKind::kSetup,
-         "{} is stored by column, which is slow to look up. Create it with orientation = 'row' or "
-         "'row,column', or accept that with lookup_column_table=True.",
-         table_.label());
-  }
-
-  bool SendsArrays(const SentRows& keys) const {
-    return engine_ >= since::kGetByArrays && CanSendAsArrays(keys);
-  }
-
+ protected:
   postgres::Lease Connect() override {
     postgres::Lease connection = router_.AcquireForKeys(is_fixed_);
     if (!is_fixed_) connection->SetUp(TextSettings());
@@ -91,6 +77,22 @@ class HologresLookup final : public postgres::KeyLookup {
   }
 
   ChangeBatch Conform(const ChangeBatch& rows) const override { return conformer_.Apply(rows, {}); }
+
+ private:
+  void CheckOrientation(Connection& connection) const {
+    const PartName name{table_.schema, table_.name};
+    if (read_.options.lookup.allows_column_table ||
+        !ReadProperties(connection, {name})[name.Quoted()].is_column_store)
+      return;
+    Fail(ErrorKind::kSetup,
+         "{} is stored by column, which is slow to look up. Create it with orientation = 'row' or "
+         "'row,column', or accept that with lookup_column_table=True.",
+         table_.label());
+  }
+
+  bool SendsArrays(const SentRows& keys) const {
+    return engine_ >= since::kGetByArrays && CanSendAsArrays(keys);
+  }
 
   Version engine_;
   Columns columns_;

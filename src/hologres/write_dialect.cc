@@ -95,9 +95,8 @@ class HologresDialect final : public postgres::Dialect {
     const bool deletes = operation.action == Action::kDelete;
     const SentRows rows =
         target_.Select(*operation.rows, deletes ? target_.key : operation.inserted);
-    return (deletes ? DeletesByArray(rows) : CanSendAsArrays(rows))
-               ? rows.size()
-               : MostRowsAsValues(rows.columns.size() + 1);
+    const bool sends_arrays = deletes ? DeletesByArray(rows) : CanSendAsArrays(rows);
+    return sends_arrays ? rows.size() : MostRowsAsValues(rows.columns.size() + 1);
   }
 
   Statement Insert(const Operation& operation) const {

@@ -56,7 +56,7 @@ class PostgresLookup final : public KeyLookup {
     }
   }
 
- private:
+ protected:
   // With an index there is nothing to decide, so the keys are hidden from the planner. It would
   // spend time on each, and take many of them for a reason to read the whole table.
   std::string MatchKeys(const SentRows& keys, Statement& statement) const override {

@@ -76,7 +76,8 @@ void SinkDriver::Pump(Job& job, SinkWriter& writer) const {
     if (!barrier) continue;
     // No server is told how far a bounded plan has got, so that commits only at its end.
     if (has_uncommitted && !request_.bounded) {
-      if (!job.awaits_checkpoint() && !(is_idle && !interval) && !commit.Due()) continue;
+      const bool is_cheap = is_idle && !interval;
+      if (!is_cheap && !job.awaits_checkpoint() && !commit.Due()) continue;
       Commit(writer);
       has_uncommitted = false;
     }

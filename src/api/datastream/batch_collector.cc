@@ -45,7 +45,7 @@ void AppendFloat(const Value& value, const DataType& type, arrow::ArrayBuilder& 
   const double number = whole ? static_cast<double>(*whole) : Expect<double>(value, type);
   const auto rounded = static_cast<Builder::value_type>(number);
   RequireFit(std::isfinite(rounded) == std::isfinite(number), type);
-  RequireFit(!whole || static_cast<long double>(rounded) == static_cast<long double>(*whole), type);
+  RequireFit(!whole || (rounded < 0x1p63 && static_cast<int64_t>(rounded) == *whole), type);
   Check(static_cast<Builder&>(builder).Append(rounded));
 }
 

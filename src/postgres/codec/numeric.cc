@@ -1,7 +1,6 @@
 #include "postgres/codec/numeric.h"
 
 #include <cstdint>
-#include <limits>
 
 #include "core/bytes.h"
 #include "postgres/codec/cell.h"
@@ -108,7 +107,7 @@ Int128 ParseTextNumeric(std::string_view text, DecimalShape shape) {
 
 void AppendBinaryNumeric(Int128 unscaled, int scale, std::string& out) {
   const Int128 magnitude = unscaled < 0 ? -unscaled : unscaled;
-  if (magnitude <= std::numeric_limits<uint64_t>::max()) {  // Which divides much faster.
+  if (magnitude >> 64 == 0) {  // Which divides much faster.
     AppendGroups(static_cast<uint64_t>(magnitude), unscaled < 0, scale, out);
   } else {
     AppendGroups(magnitude, unscaled < 0, scale, out);

@@ -280,7 +280,7 @@ std::string CanonicalUuid(std::string_view text) {
 }
 
 Fit FromText(const PgType& column, const FitRules& rules) {
-  const Fit clean = Then(CastTo(DataType::String()), WithoutNul(rules));
+  Fit clean = Then(CastTo(DataType::String()), WithoutNul(rules));
   switch (column.dimensions > 0 ? Scalar::kOther : column.scalar) {
     case Scalar::kText:
     case Scalar::kTextLike:

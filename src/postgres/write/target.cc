@@ -100,13 +100,14 @@ bool HasEffect(RowKind kind, DeleteStrategy strategy) {
 Target::Target(Connection& connection, Table described, WriteOptions given,
                const Names& declared_key, const WriteRequest& request, const JobConfig& config,
                bool may_link_rows)
-    : table(std::move(described)), options(std::move(given)) {
+    : table(std::move(described)),
+      options(std::move(given)),
+      rows_are_independent(!may_link_rows || !LinksRows(connection, table)) {
   connections = static_cast<int>(std::min(
       kMostConnections,
       options.connections.value_or(UsefulConnections(options.client, connection, config))));
   const Traits traits = ReadTraits(connection, table);
   ChooseKey(declared_key, request, traits.with_default);
-  rows_are_independent = !may_link_rows || !LinksRows(connection, table);
 
   for (const Field& field : request.schema) {
     if (table.ColumnNamed(field.name).generated) continue;
@@ -198,8 +199,8 @@ SentRows Target::Select(const arrow::RecordBatch& rows, const Names& names) cons
 ChangeBatch Target::Fit(const ChangeBatch& changes) const {
   arrow::ArrayVector fitted;
   for (const TargetColumn& column : columns) fitted.push_back(FitColumn(column, changes));
-  const ChangeBatch all(arrow::RecordBatch::Make(ToArrow(schema), changes.num_rows(), fitted),
-                        changes.kinds());
+  ChangeBatch all(arrow::RecordBatch::Make(ToArrow(schema), changes.num_rows(), fitted),
+                  changes.kinds());
   if (changes.inserts_only()) return all;
 
   const arrow::ArrayVector keys = ColumnsNamed(*all.rows(), key);
