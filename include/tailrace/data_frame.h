@@ -13,6 +13,7 @@
 #include "tailrace/export.h"
 #include "tailrace/expression.h"
 #include "tailrace/options.h"
+#include "tailrace/read_preview.h"
 #include "tailrace/result_stream.h"
 #include "tailrace/write_job.h"
 
@@ -20,19 +21,16 @@ namespace tailrace {
 
 struct PlanNode;
 
-/// Which row kinds a frame can emit.
-enum class ChangeMode : uint8_t {
-  kInsertOnly,
-  kRetract,  ///< All four; a retraction repeats the whole row that it cancels.
-  kUpsert,   ///< No -U; a row replaces, or deletes, the one with its key.
-};
-
 enum class JoinType : uint8_t {
   kInner,  ///< A row with no match is dropped.
   kLeft,   ///< A row with no match gets NULLs.
+  kRight,
+  kFull,
+  kSemi,  ///< The left rows that have a match, each once.
+  kAnti,  ///< The left rows that have none.
 };
 
-/// A value of each row, and the dimension's column that must equal it. If the value is a column of
+/// A value of each row, and the other side's column that must equal it. If the value is a column of
 /// the same name, the result has that column once.
 struct JoinKey {
   JoinKey(const char* name) : left(Col(name)), right(name) {}  // NOLINT(*-explicit-constructor)
@@ -50,10 +48,20 @@ struct JoinOptions {
   JoinType how = JoinType::kInner;
 };
 
-/// How a server would answer a job.
-struct ReadPreview {
-  std::string query;
-  int64_t estimated_rows = 0;
+struct SortKey {
+  Expression value;
+  bool descending = false;
+  /// Unless set, NULL is the lowest value.
+  std::optional<bool> nulls_first = std::nullopt;
+};
+
+/// Which rows are duplicates of each other, and which of them stays.
+struct Duplicates {
+  /// Empty for all columns.
+  std::vector<std::string> subset = {};
+  bool keep_last = false;
+  /// Empty for the order of arrival, which also breaks ties.
+  std::vector<SortKey> order_by = {};
 };
 
 /// An immutable plan. Transformations check names and types, and read nothing.
@@ -70,6 +78,15 @@ class TAILRACE_EXPORT DataFrame {
   /// Joins each row with its matches in `dimension` as they are when it passes. The dimension is a
   /// table, which may have been filtered, renamed and selected from.
   DataFrame JoinAsof(const DataFrame& dimension, const JoinOptions& join) const;
+  /// Keeps both sides in state, so that a change to either revises the result. With neither keys
+  /// nor a condition, every row matches every other.
+  DataFrame Join(const DataFrame& other, const JoinOptions& join) const;
+  /// Columns are matched by position, and named as in this frame.
+  DataFrame UnionAll(const DataFrame& other) const;
+  DataFrame DropDuplicates(const Duplicates& duplicates = {}) const;
+  /// Gives the keys and then the results, which are formulas over aggregates and keys. With no
+  /// keys there is always one row.
+  DataFrame Aggregate(std::vector<Expression> keys, std::vector<Expression> results) const;
 
   const Schema& schema() const;
   ChangeMode change_mode() const;
@@ -93,7 +110,24 @@ class TAILRACE_EXPORT DataFrame {
   WriteJob Write(const Destination& destination, const Options& config = {}) const;
 
  private:
+  friend class StatementSet;
+
   std::shared_ptr<const PlanNode> plan_;
+};
+
+/// Several writes that run as one job, which reads each source once.
+class TAILRACE_EXPORT StatementSet {
+ public:
+  /// Throws if the destination can never take the frame.
+  StatementSet& Add(DataFrame frame, Destination destination);
+
+  /// As far as the declared keys tell. It opens no connection.
+  std::string Explain(const Options& config = {}) const;
+  /// Starts the job and returns at once. If one write fails, all stop.
+  WriteJob Execute(const Options& config = {}) const;
+
+ private:
+  std::vector<std::pair<DataFrame, Destination>> writes_;
 };
 
 /// Throws unless `config` holds only known job settings with valid values.

@@ -24,6 +24,13 @@ class Job;
 
 enum class RowKind : uint8_t { kInsert, kUpdateBefore, kUpdateAfter, kDelete };
 
+/// Which row kinds a frame can emit.
+enum class ChangeMode : uint8_t {
+  kInsertOnly,
+  kRetract,  ///< All four; a retraction repeats the whole row that it cancels.
+  kUpsert,   ///< No -U; a row replaces, or deletes, the one with its key.
+};
+
 /// "+I", "-U", "+U" or "-D".
 TAILRACE_EXPORT std::string_view ToString(RowKind kind);
 

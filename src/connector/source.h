@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -12,8 +13,8 @@
 #include "core/metrics.h"
 #include "core/text.h"
 #include "core/wait.h"
-#include "tailrace/data_frame.h"
 #include "tailrace/expression.h"
+#include "tailrace/read_preview.h"
 
 // A source in the shape of Flink's FLIP-27: one enumerator plans splits, and readers read them.
 // They exchange only bytes, so that they can live in different processes. Each object is used by
@@ -102,6 +103,8 @@ struct Polled {
   std::vector<ChangeBatch> batches;
   /// The splits whose last rows are among `batches`, or came before.
   std::vector<Split> finished;
+  /// Of a source that reads several tables: for each batch, its table's position.
+  std::vector<int> tables = {};
 };
 
 class SourceReader {
@@ -127,6 +130,12 @@ class SourceReader {
 };
 
 class LookupTable;
+class Source;
+
+struct TableRead {
+  std::shared_ptr<const Source> source;
+  ReadRequest request;
+};
 
 /// A table and the options for reading it. Immutable, and shared by plans and jobs.
 class Source {
@@ -140,6 +149,14 @@ class Source {
   virtual Names FindKey(const JobContext& /*context*/) const { return properties().key; }
   /// The same table as the dimension of a lookup join; null if it cannot be one.
   virtual std::shared_ptr<const LookupTable> AsLookupTable() const { return nullptr; }
+
+  /// True if one enumerator can read both, as one slot serves all of a database's tables.
+  virtual bool ReadsTogetherWith(const Source& /*other*/) const { return false; }
+  /// A source that reads this table, at position 0, and then `others`, of each of which the above
+  /// is true. Two of them may be the same table.
+  virtual std::shared_ptr<const Source> With(std::span<const TableRead> /*others*/) const {
+    return nullptr;
+  }
 
   /// Lines for `explain`, free of secrets. It opens no connection.
   virtual Names Describe(const ReadRequest& request) const = 0;

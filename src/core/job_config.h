@@ -1,6 +1,10 @@
 #pragma once
 
+#include <chrono>
+#include <limits>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/calendar.h"
 #include "tailrace/options.h"
@@ -17,6 +21,12 @@ struct JobConfig {
   TimeZone time_zone;
   bool batch_mode = false;
   std::string name;
+  /// How long a key's state outlives its last change.
+  std::optional<std::chrono::milliseconds> state_ttl = std::nullopt;
+  /// The most bytes that all operators together may keep.
+  int64_t state_limit = std::numeric_limits<int64_t>::max();
+  /// The settings that tune something that this engine does not have.
+  std::vector<std::string> skipped = {};
 };
 
 }  // namespace tailrace

@@ -9,9 +9,9 @@
 namespace tailrace {
 
 std::string_view SqlName(Function function) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"=", "<>", "<", "<=", ">", ">=", "AND", "OR", "NOT",
-                                       "IS NULL", "IS TRUE", "IS FALSE", "IN"});
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"=",       "<>",       "<",  "<=",  ">",     ">=",  "AND",  "OR",  "NOT", "IS NULL",
+       "IS TRUE", "IS FALSE", "IN", "UDF", "COUNT", "SUM", "SUM0", "AVG", "MIN", "MAX"});
   return kNames.at(static_cast<size_t>(function));
 }
 
@@ -31,12 +31,17 @@ Function Mirror(Function function) {
 }
 
 Expression MakeCall(Function function, std::vector<Expression> arguments) {
+  return MakeCall(Call{function, std::move(arguments)});
+}
+
+Expression MakeCall(Call call) {
   // Expressions are walked recursively, on threads with ordinary stacks.
   constexpr int kMaxDepth = 200;
+  const Function function = call.function;
+  std::vector<Expression> arguments = std::exchange(call.arguments, {});
   const bool chains = function == Function::kAnd || function == Function::kOr;
   if (chains && arguments.size() == 1) return arguments.front();
 
-  Call call{function, {}};
   for (Expression& argument : arguments) {
     if (const auto* inner = As<Call>(argument); chains && inner && inner->function == function) {
       call.arguments.insert(call.arguments.end(), inner->arguments.begin(), inner->arguments.end());
@@ -95,18 +100,22 @@ bool ReadsAny(const Expression& expression, const Names& columns) {
   return std::ranges::find_first_of(read, columns) != read.end();
 }
 
+Expression Replace(const Expression& expression,
+                   const std::function<std::optional<Expression>(const Expression&)>& replacement) {
+  if (auto replaced = replacement(expression)) return *std::move(replaced);
+  if (As<Call>(expression) == nullptr) return expression;
+  Call call = *As<Call>(expression);
+  for (Expression& argument : call.arguments) argument = Replace(argument, replacement);
+  return MakeCall(std::move(call));
+}
+
 Expression Substitute(const Expression& expression, const Names& names,
                       const std::vector<Expression>& definitions) {
-  if (const auto* column = As<ColumnRef>(expression)) {
+  return Replace(expression, [&](const Expression& part) -> std::optional<Expression> {
+    const auto* column = As<ColumnRef>(part);
+    if (column == nullptr) return std::nullopt;
     return definitions.at(std::ranges::find(names, column->name) - names.begin());
-  }
-  const auto* call = As<Call>(expression);
-  if (call == nullptr) return expression;
-  std::vector<Expression> arguments;
-  for (const Expression& argument : call->arguments) {
-    arguments.push_back(Substitute(argument, names, definitions));
-  }
-  return MakeCall(call->function, std::move(arguments));
+  });
 }
 
 }  // namespace tailrace

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,7 +28,17 @@ enum class Function : uint8_t {
   kIsTrue,
   kIsFalse,
   kIn,  ///< The operand, then the candidates.
+  // The planner takes the rest out of an expression before it is resolved.
+  kUser,
+  kCount,  ///< Of rows, if it has no operand.
+  kSum,
+  kSum0,
+  kAvg,
+  kMin,
+  kMax,
 };
+
+inline bool IsAggregate(Function function) { return function >= Function::kCount; }
 
 inline bool IsComparison(Function function) { return function <= Function::kGreaterEqual; }
 
@@ -45,9 +57,15 @@ struct Literal {
   DataType type;
 };
 
+struct UserFunction;
+
 struct Call {
   Function function;
   std::vector<Expression> arguments;
+  /// Of an aggregate: each value counts once.
+  bool distinct = false;
+  /// Of `kUser`.
+  std::shared_ptr<const UserFunction> callee = nullptr;
 };
 
 struct ExpressionNode {
@@ -62,6 +80,11 @@ const Form* As(const Expression& expression) {
 }
 
 Expression MakeCall(Function function, std::vector<Expression> arguments);
+Expression MakeCall(Call call);
+
+/// Puts what `replacement` gives in place of each outermost part for which it gives anything.
+Expression Replace(const Expression& expression,
+                   const std::function<std::optional<Expression>(const Expression&)>& replacement);
 
 /// Spells a call in SQL, given its arguments in SQL.
 std::string FormatCall(Function function, const Names& arguments);

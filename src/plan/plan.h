@@ -9,7 +9,7 @@
 
 #include "connector/lookup.h"
 #include "connector/source.h"
-#include "tailrace/expression.h"
+#include "tailrace/data_frame.h"
 
 namespace tailrace {
 
