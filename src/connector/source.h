@@ -150,8 +150,11 @@ class Source {
   /// The same table as the dimension of a lookup join; null if it cannot be one.
   virtual std::shared_ptr<const LookupTable> AsLookupTable() const { return nullptr; }
 
-  /// True if one enumerator can read both, as one slot serves all of a database's tables.
-  virtual bool ReadsTogetherWith(const Source& /*other*/) const { return false; }
+  /// True if one enumerator should read both, as one slot serves all of a database's tables. It may
+  /// ask the server.
+  virtual bool ReadsTogetherWith(const Source& /*other*/, const JobContext& /*context*/) const {
+    return false;
+  }
   /// A source that reads this table, at position 0, and then `others`, of each of which the above
   /// is true. Two of them may be the same table.
   virtual std::shared_ptr<const Source> With(std::span<const TableRead> /*others*/) const {
