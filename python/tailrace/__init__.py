@@ -19,6 +19,7 @@ from tailrace.errors import (
     UnsupportedError,
 )
 from tailrace.expressions import Expression, col, lit
+from tailrace.files import read_generic, read_json, read_parquet
 from tailrace.io import read_hologres, read_odps, read_postgres
 from tailrace.row import Row, RowKind
 from tailrace.writing import StatementSet, WriteJob, create_statement_set
@@ -53,7 +54,10 @@ __all__ = [
     "from_records",
     "lit",
     "proctime",
+    "read_generic",
     "read_hologres",
+    "read_json",
     "read_odps",
+    "read_parquet",
     "read_postgres",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from tailrace import _native, _odps_options
+from tailrace._file_writers import FileWriters
 from tailrace._odps_options import Level, Partition
 from tailrace._options import Keywords, key_names, uri_option
 from tailrace.writing import StatementSet, WriteJob, start_or_stage
@@ -16,7 +17,7 @@ _ODPS_KEYWORDS = Keywords(_native.write_odps_options())
 StartedJob = WriteJob | Any
 
 
-class Writers:
+class Writers(FileWriters):
     _native: _native.DataFrame
 
     def write_hologres(
