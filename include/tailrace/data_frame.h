@@ -20,6 +20,7 @@
 namespace tailrace {
 
 struct PlanNode;
+class Udf;
 
 enum class JoinType : uint8_t {
   kInner,  ///< A row with no match is dropped.
@@ -70,11 +71,21 @@ class TAILRACE_EXPORT DataFrame {
   explicit DataFrame(std::shared_ptr<const PlanNode> plan) : plan_(std::move(plan)) {}
 
   DataFrame Select(std::vector<Expression> columns) const;
-  DataFrame Filter(Expression predicate) const;
+  DataFrame Filter(const Expression& predicate) const;
   /// Any `count` rows. Changes are applied until that many are live, and then the job ends.
   DataFrame Limit(int64_t count) const;
   /// From old names to new ones. A name that no column has is ignored.
   DataFrame Rename(const std::map<std::string, std::string>& names) const;
+  /// Each takes the place of the column that has its alias, or else comes last.
+  DataFrame WithColumns(const std::vector<Expression>& columns) const;
+  DataFrame DropColumns(const std::vector<std::string>& names) const;
+  /// Drops the rows with a NULL in any of these columns, or by default in any at all.
+  DataFrame DropNull(const std::vector<std::string>& subset = {}) const;
+  /// Puts `value` for each NULL in these columns, or by default in all that can hold it.
+  DataFrame FillNull(const Value& value, const std::vector<std::string>& subset = {}) const;
+  /// The function's result must be a struct, whose fields are the new columns. It gets all of the
+  /// old ones, and collects a value for each field.
+  DataFrame Map(const Udf& function) const;
   /// Joins each row with its matches in `dimension` as they are when it passes. The dimension is a
   /// table, which may have been filtered, renamed and selected from.
   DataFrame JoinAsof(const DataFrame& dimension, const JoinOptions& join) const;

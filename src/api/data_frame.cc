@@ -4,30 +4,27 @@
 
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
+#include "plan/function_plan.h"
 #include "plan/lookup_plan.h"
 
 namespace tailrace {
 
 DataFrame DataFrame::Select(std::vector<Expression> columns) const {
   if (columns.empty()) Fail(ErrorKind::kInvalidArgument, "Select at least one column.");
-  return DataFrame(Extend(plan_, ProjectStep{std::move(columns)}));
+  auto [input, lifted] = LiftUserCalls(plan_, std::move(columns));
+  return DataFrame(Extend(std::move(input), ProjectStep{std::move(lifted)}));
 }
 
-DataFrame DataFrame::Filter(Expression predicate) const {
-  return DataFrame(Extend(plan_, FilterStep{std::move(predicate)}));
+DataFrame DataFrame::Filter(const Expression& predicate) const {
+  return DataFrame(FilterWithUserCalls(plan_, predicate));
+}
+
+DataFrame DataFrame::Map(const Udf& function) const {
+  return DataFrame(MapWithUserFunction(plan_, function.definition()));
 }
 
 DataFrame DataFrame::Limit(int64_t count) const {
   return DataFrame(Extend(plan_, LimitStep{count}));
-}
-
-DataFrame DataFrame::Rename(const std::map<std::string, std::string>& names) const {
-  std::vector<Expression> columns;
-  for (const Field& field : schema()) {
-    const auto renamed = names.find(field.name);
-    columns.push_back(Col(field.name).Alias(renamed == names.end() ? field.name : renamed->second));
-  }
-  return Select(std::move(columns));
 }
 
 DataFrame DataFrame::JoinAsof(const DataFrame& dimension, const JoinOptions& join) const {
