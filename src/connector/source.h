@@ -37,6 +37,8 @@ struct StreamProperties {
   Names event_columns = {};
   /// Columns that a retraction leaves NULL, as the sink does not read them.
   Names blank_columns = {};
+  /// True if it may retract a row that it never added.
+  bool starts_mid_history = false;
 };
 
 /// What one job asks of a source.

@@ -14,9 +14,10 @@ namespace {
 /// row got, or blanks where nothing reads them.
 class FunctionCall final : public Operator {
  public:
-  FunctionCall(const FunctionStep& step, const PlanNode& node, Metrics& metrics)
+  FunctionCall(const FunctionStep& step, const PlanNode& node, const JobContext& context)
       : step_(step), schema_(ToArrow(node.output.schema)) {
-    if (step.remembers) memory_.emplace(RowIdentity(node.input->output), metrics);
+    if (step.open) step_.function = step.open(context.stop);
+    if (step.remembers) memory_.emplace(RowIdentity(node.input->output), *context.metrics);
   }
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
@@ -68,7 +69,7 @@ class FunctionCall final : public Operator {
 
 OperatorPtr MakeOperator(const FunctionStep& step, const PlanNode& node,
                          const JobContext& context) {
-  return std::make_unique<FunctionCall>(step, node, *context.metrics);
+  return std::make_unique<FunctionCall>(step, node, context);
 }
 
 }  // namespace tailrace

@@ -68,6 +68,9 @@ struct FunctionStep {
   bool is_pure = false;
   /// False if retractions may leave the results blank, or can compute them again.
   bool remembers = true;
+  /// If set, each operator calls it once for the function that it uses, and drops that as the job
+  /// ends.
+  std::function<std::function<ChangeBatch(const ChangeBatch&)>(const std::stop_token&)> open = {};
 };
 
 /// Turns upserts into retractions and additions.
