@@ -1,9 +1,13 @@
 #include "core/job_config.h"
 
 #include <sched.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "core/fail.h"
 #include "core/option_reader.h"
+#include "core/units.h"
 
 namespace tailrace {
 namespace {
@@ -11,6 +15,44 @@ namespace {
 int UsableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+/// The machine's, or a container's share of it.
+int64_t UsableMemory() {
+  static const int64_t kBytes = [] {
+    int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    for (const char* const path :
+         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+      if (int64_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+    }
+    return bytes;
+  }();
+  return kBytes;
+}
+
+void ReadStateOptions(OptionReader& read, JobConfig& config) {
+  const auto ttl =
+      ReadDuration(read, {"table.exec.state.ttl", "", "How long unchanged state is kept."}, "0");
+  if (ttl.count() > 0) config.state_ttl = ttl;
+  const OptionName limit{"tailrace.state.max-size", "", "Most memory for a job's state."};
+  const int64_t given = ReadSize(read, limit, "4gb");
+  config.state_limit = read.IsGiven(limit) ? given : UsableMemory() / 2;
+}
+
+void ReadFlinksTuning(OptionReader& read) {
+  read.SkipFromHere("batches size themselves");
+  read.Flag({"table.exec.mini-batch.enabled", "", ""}, false);
+  ReadDuration(read, {"table.exec.mini-batch.allow-latency", "", ""}, "0");
+  read.Integer({"table.exec.mini-batch.size", "", ""}, -1, -1);
+  read.SkipFromHere("a plan keeps the state that a right result needs");
+  read.Choice({"table.exec.sink.upsert-materialize", "", ""}, {"AUTO", "NONE", "FORCE"}, "AUTO");
+  read.Choice({"table.optimizer.non-deterministic-update.strategy", "", ""},
+              {"IGNORE", "TRY_RESOLVE"}, "IGNORE");
+  read.SkipFromHere("");
+  Require(read.Choice({"table.exec.legacy-cast-behaviour", "", ""}, {"DISABLED", "ENABLED"},
+                      "DISABLED") == "DISABLED",
+          "table.exec.legacy-cast-behaviour cannot be ENABLED. Use try_cast() where a value that "
+          "does not convert should be NULL.");
 }
 
 }  // namespace
@@ -21,7 +63,7 @@ JobConfig JobConfig::Parse(const Options& options) {
   JobConfig config;
   config.parallelism = static_cast<int>(std::min(
       kMaxParallelism,
-      read.Integer({"parallelism.default", "", "Most threads for one source."}, 1, UsableCores())));
+      read.Integer({"parallelism.default", "", "Most threads for one step."}, 1, UsableCores())));
   config.max_requests = std::min(
       kMaxParallelism, read.Integer({"tailrace.max-concurrent-requests", "",
                                      "Most requests at once for one MaxCompute read or write."},
@@ -33,7 +75,10 @@ JobConfig JobConfig::Parse(const Options& options) {
                              "streaming")) == "batch";
   const std::string zone =
       read.Text({"table.local-time-zone", "", "The zone of wall-clock times."}, "default");
+  ReadStateOptions(read, config);
+  ReadFlinksTuning(read);
   read.RejectUnknown();
+  config.skipped = read.skipped();
 
   const auto time_zone = zone == "default" ? TimeZone::Local() : TimeZone::Named(zone);
   if (!time_zone) {

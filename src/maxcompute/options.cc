@@ -6,32 +6,14 @@
 #include "core/option_reader.h"
 #include "maxcompute/blacklist.h"
 
+#include "core/units.h"
+
 namespace tailrace::maxcompute {
 namespace {
 
 using Mode = WriteOptions::Mode;
 
 constexpr int64_t kMebibyte = 1 << 20;
-
-/// As Flink spells it: "256mb", "1 g" or "4096".
-int64_t ReadSize(OptionReader& read, const OptionName& name, std::string_view fallback) {
-  const std::string text = AsciiLower(Trim(read.Text(name, fallback)));
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::string unit(Trim(std::string_view(text).substr(digits)));
-  const auto count = ParseNumber<int64_t>(std::string_view(text).substr(0, digits)).value_or(0);
-  const std::array<Names, 5> units{Names{"", "b", "bytes"},
-                                   {"k", "kb", "kibibytes"},
-                                   {"m", "mb", "mebibytes"},
-                                   {"g", "gb", "gibibytes"},
-                                   {"t", "tb", "tebibytes"}};
-  for (size_t i = 0; i < units.size(); ++i) {
-    if (Contains(units.at(i), unit) && count > 0 && count <= INT64_MAX >> (10 * i)) {
-      return count << (10 * i);
-    }
-  }
-  Fail(ErrorKind::kInvalidArgument, "{} cannot be '{}'. It takes a size such as '{}'.",
-       name.keyword, text, fallback);
-}
 
 Login ReadLogin(OptionReader& read) {
   const auto text = [&](const OptionName& name) { return read.Text(name).value_or(""); };
