@@ -1,6 +1,7 @@
 #include <functional>
 
 #include "bindings.h"
+#include "tailrace/functions.h"
 
 namespace tailrace::python {
 namespace {
@@ -37,6 +38,9 @@ void BindExpressions(nb::module_& module) {
       .def_static("constant", [](const Value& value) { return Expression(value); })
       .def_static("typed_constant", Lit)
       .def_static("parse", [](const std::string& text) { return ParseSql(text); })
+      .def_static("call", [](const std::string& name,
+                             const std::vector<Expression>& all) { return fn::Call(name, all); })
+      .def("distinct", fn::Distinct)
       .def("alias", &Expression::Alias)
       .def("equal", Combine<std::equal_to<>>)
       .def("not_equal", Combine<std::not_equal_to<>>)

@@ -1,108 +1,57 @@
-"""Formulas over one row. Logic is three-valued, as in SQL."""
-
-from __future__ import annotations
+"""Formulas over one row, with Flink's types and values. Logic is three-valued, as in SQL."""
 
 import functools
-from collections.abc import Iterable
-from typing import NoReturn
 
 from tailrace import _native
-from tailrace._values import native_value
-from tailrace.datatype import DataType, native_type
+from tailrace._enums import JsonValueOnEmptyOrError, TimeIntervalUnit, TimePointUnit
+from tailrace._expression import (
+    Expression,
+    SortOrder,
+    apply,
+    as_expression,
+    given,
+    lit,
+    name_of,
+    null_of,
+)
 
-__all__ = ["Expression", "and_", "col", "lit", "not_", "or_"]
-
-
-class Expression:
-    """Made by `col` and `lit`. Names and types are checked when a frame is given it."""
-
-    __slots__ = ("_native",)
-    # Makes NumPy's scalars defer to the reflected comparisons here.
-    __array_ufunc__ = None
-    __hash__ = None  # type: ignore[assignment]
-
-    def __init__(self, native: _native.Expression) -> None:
-        self._native = native
-
-    def alias(self, name: str) -> Expression:
-        return Expression(self._native.alias(name))
-
-    def __eq__(self, other: object) -> Expression:  # type: ignore[override]
-        return Expression(self._native.equal(_operand(other)))
-
-    def __ne__(self, other: object) -> Expression:  # type: ignore[override]
-        return Expression(self._native.not_equal(_operand(other)))
-
-    def __lt__(self, other: object) -> Expression:
-        return Expression(self._native.less(_operand(other)))
-
-    def __le__(self, other: object) -> Expression:
-        return Expression(self._native.less_equal(_operand(other)))
-
-    def __gt__(self, other: object) -> Expression:
-        return Expression(self._native.greater(_operand(other)))
-
-    def __ge__(self, other: object) -> Expression:
-        return Expression(self._native.greater_equal(_operand(other)))
-
-    def __and__(self, other: object) -> Expression:
-        return Expression(self._native.and_(_operand(other)))
-
-    def __or__(self, other: object) -> Expression:
-        return Expression(self._native.or_(_operand(other)))
-
-    __rand__ = __and__
-    __ror__ = __or__
-
-    def __invert__(self) -> Expression:
-        return Expression(self._native.not_())
-
-    def between(self, lower_bound: object, upper_bound: object) -> Expression:
-        """Includes both bounds."""
-        return Expression(self._native.between(_operand(lower_bound), _operand(upper_bound)))
-
-    def not_between(self, lower_bound: object, upper_bound: object) -> Expression:
-        return ~self.between(lower_bound, upper_bound)
-
-    def in_(self, *elements: object) -> Expression:
-        """NULL if this is NULL, or if nothing matches and an element is NULL."""
-        match elements:
-            case (Iterable() as many,) if not isinstance(many, str | bytes | bytearray):
-                elements = tuple(many)
-        return Expression(self._native.in_([_operand(element) for element in elements]))
-
-    @property
-    def is_null(self) -> Expression:
-        return Expression(self._native.is_null())
-
-    @property
-    def is_not_null(self) -> Expression:
-        return ~self.is_null
-
-    @property
-    def is_true(self) -> Expression:
-        return Expression(self._native.is_true())
-
-    @property
-    def is_not_true(self) -> Expression:
-        return ~self.is_true
-
-    @property
-    def is_false(self) -> Expression:
-        return Expression(self._native.is_false())
-
-    @property
-    def is_not_false(self) -> Expression:
-        return ~self.is_false
-
-    def __bool__(self) -> NoReturn:
-        raise TypeError(
-            "An expression has no truth value. Use &, | and ~ in place of and, or and not, with "
-            "each comparison in parentheses, and between() in place of a < x < b."
-        )
-
-    def __repr__(self) -> str:
-        return str(self._native)
+__all__ = [
+    "Expression",
+    "JsonValueOnEmptyOrError",
+    "SortOrder",
+    "TimeIntervalUnit",
+    "TimePointUnit",
+    "and_",
+    "as_expression",
+    "atan2",
+    "call_sql",
+    "coalesce",
+    "col",
+    "concat",
+    "concat_ws",
+    "convert_tz",
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "date_format",
+    "e",
+    "from_unixtime",
+    "if_then_else",
+    "lit",
+    "local_time",
+    "local_timestamp",
+    "log",
+    "negative",
+    "not_",
+    "null_of",
+    "or_",
+    "pi",
+    "timestamp_diff",
+    "to_date",
+    "to_timestamp",
+    "to_timestamp_ltz",
+    "unix_timestamp",
+]
 
 
 def col(name: str) -> Expression:
@@ -112,12 +61,11 @@ def col(name: str) -> Expression:
     return Expression(_native.Expression.column(name))
 
 
-def lit(value: object, data_type: DataType | None = None) -> Expression:
-    """A constant, of the value's own type or of `data_type`, which it must fit."""
-    constant = native_value(value)
-    if data_type is None:
-        return Expression(_native.Expression.constant(constant))
-    return Expression(_native.Expression.typed_constant(constant, native_type(data_type)))
+def call_sql(sql_expression: str) -> Expression:
+    """An expression in Flink's SQL, such as `CASE WHEN amount > 100 THEN 'large' END`."""
+    if not isinstance(sql_expression, str):
+        raise TypeError(f"SQL is a string, not {type(sql_expression).__name__}.")
+    return Expression(_native.Expression.parse(sql_expression))
 
 
 def and_(predicate: object, *predicates: object) -> Expression:
@@ -128,13 +76,107 @@ def or_(predicate: object, *predicates: object) -> Expression:
     return functools.reduce(Expression.__or__, predicates, as_expression(predicate))
 
 
-def not_(predicate: object) -> Expression:
-    return ~as_expression(predicate)
+def not_(expression: object) -> Expression:
+    return ~as_expression(expression)
 
 
-def as_expression(value: object) -> Expression:
-    return value if isinstance(value, Expression) else lit(value)
+def if_then_else(condition: object, if_true: object, if_false: object) -> Expression:
+    """A branch raises no error for the rows that do not take it. NULL takes the second."""
+    return as_expression(condition).then(if_true, if_false)
 
 
-def _operand(value: object) -> _native.Expression:
-    return as_expression(value)._native
+def coalesce(*args: object) -> Expression:
+    """The first that is not NULL."""
+    return apply("COALESCE", *args)
+
+
+def negative(v: object) -> Expression:
+    return -as_expression(v)
+
+
+def log(v: object, base: object = None) -> Expression:
+    return as_expression(v).log(base)
+
+
+def atan2(y: object, x: object) -> Expression:
+    return apply("ATAN2", y, x)
+
+
+def pi() -> Expression:
+    return apply("PI")
+
+
+def e() -> Expression:
+    return apply("E")
+
+
+def concat(first: object, *others: object) -> Expression:
+    """NULL if any part is."""
+    return apply("CONCAT", first, *others)
+
+
+def concat_ws(separator: object, first: object, *others: object) -> Expression:
+    """Leaves out the parts that are NULL."""
+    return apply("CONCAT_WS", separator, first, *others)
+
+
+def current_timestamp() -> Expression:
+    return apply("CURRENT_TIMESTAMP")
+
+
+def current_date() -> Expression:
+    return apply("CURRENT_DATE")
+
+
+def current_time() -> Expression:
+    return apply("CURRENT_TIME")
+
+
+def local_timestamp() -> Expression:
+    return apply("LOCALTIMESTAMP")
+
+
+def local_time() -> Expression:
+    return apply("LOCALTIME")
+
+
+def date_format(timestamp: object, format: object) -> Expression:  # noqa: A002
+    """By a pattern of Java's, such as `yyyy-MM-dd HH:mm`."""
+    return apply("DATE_FORMAT", timestamp, format)
+
+
+def from_unixtime(unixtime: object, format: object = None) -> Expression:  # noqa: A002
+    """Seconds since 1970, as text in `table.local-time-zone`."""
+    return apply("FROM_UNIXTIME", unixtime, *given(format))
+
+
+def unix_timestamp(date_str: object, format: object = None) -> Expression:  # noqa: A002
+    """Text in `table.local-time-zone` as seconds since 1970, or NULL if it cannot be read."""
+    return apply("UNIX_TIMESTAMP", date_str, *given(format))
+
+
+def to_date(date_str: object, format: object = None) -> Expression:  # noqa: A002
+    """NULL if it cannot be read."""
+    return apply("TO_DATE", date_str, *given(format))
+
+
+def to_timestamp(timestamp_str: object, format: object = None) -> Expression:  # noqa: A002
+    """NULL if it cannot be read."""
+    return apply("TO_TIMESTAMP", timestamp_str, *given(format))
+
+
+def to_timestamp_ltz(numeric_epoch_time: object, precision: object) -> Expression:
+    """From seconds since 1970 if `precision` is 0, or from milliseconds if it is 3."""
+    return apply("TO_TIMESTAMP_LTZ", numeric_epoch_time, precision)
+
+
+def timestamp_diff(
+    time_point_unit: TimePointUnit, time_point1: object, time_point2: object
+) -> Expression:
+    """The whole units from the first to the second."""
+    return apply("TIMESTAMPDIFF", name_of(time_point_unit), time_point1, time_point2)
+
+
+def convert_tz(date_str: object, tz_from: object, tz_to: object) -> Expression:
+    """Text such as `2026-01-15 23:59:59`, as the clocks of another zone show it."""
+    return apply("CONVERT_TZ", date_str, tz_from, tz_to)

@@ -21,4 +21,8 @@ Evaluator Compile(const Expression& expression, const Schema& schema);
 /// The same for a predicate, whose result is Boolean even if it is a bare NULL.
 Evaluator CompileCondition(const Expression& predicate, const Schema& schema);
 
+/// The literal that a resolved expression of no columns comes to. If that fails it stays as it is,
+/// since no row may ever need it.
+Expression Fold(const Expression& constant);
+
 }  // namespace tailrace

@@ -5,13 +5,28 @@
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "core/overloaded.h"
+#include "expression/builtin.h"
 #include "expression/node.h"
+#include "expression/user_function.h"
 
 namespace tailrace {
 namespace {
 
 Expression Wrap(ExpressionNode node) {
   return Expression(std::make_shared<ExpressionNode>(std::move(node)));
+}
+
+std::string Spell(const Call& call) {
+  Names arguments;
+  for (const Expression& argument : call.arguments) arguments.push_back(argument.ToString());
+  if (call.distinct) arguments.front().insert(0, "DISTINCT ");
+  if (call.function < Function::kBuiltin || IsAggregate(call.function))
+    return FormatCall(call.function, arguments);
+  if (call.builtin != nullptr && call.builtin->spell != nullptr)
+    return call.builtin->spell(call, arguments);
+  const std::string_view name =
+      call.builtin != nullptr ? call.builtin->name : std::string_view(call.callee->name);
+  return fmt::format("{}({})", name, Join(arguments));
 }
 
 }  // namespace
@@ -54,12 +69,7 @@ std::string Expression::ToString() const {
   return std::visit(Overloaded{
                         [](const ColumnRef& column) { return column.name; },
                         [](const Literal& literal) { return tailrace::ToString(literal.value); },
-                        [](const Call& call) {
-                          Names arguments;
-                          for (const auto& one : call.arguments)
-                            arguments.push_back(one.ToString());
-                          return FormatCall(call.function, arguments);
-                        },
+                        [](const Call& call) { return Spell(call); },
                     },
                     node_->form);
 }

@@ -10,8 +10,9 @@ namespace tailrace {
 
 std::string_view SqlName(Function function) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"=",       "<>",       "<",  "<=",  ">",     ">=",  "AND",  "OR",  "NOT", "IS NULL",
-       "IS TRUE", "IS FALSE", "IN", "UDF", "COUNT", "SUM", "SUM0", "AVG", "MIN", "MAX"});
+      {"=",   "<>",    "<",       "<=",      ">",        ">=",  "AND",
+       "OR",  "NOT",   "IS NULL", "IS TRUE", "IS FALSE", "IN",  "BUILTIN",
+       "UDF", "COUNT", "SUM",     "SUM0",    "AVG",      "MIN", "MAX"});
   return kNames.at(static_cast<size_t>(function));
 }
 
@@ -60,6 +61,9 @@ Expression MakeCall(Call call) {
 }
 
 std::string FormatCall(Function function, const Names& arguments) {
+  if (IsAggregate(function)) {
+    return fmt::format("{}({})", SqlName(function), arguments.empty() ? "*" : Join(arguments));
+  }
   switch (function) {
     case Function::kNot:
       return fmt::format("(NOT {})", arguments[0]);

@@ -27,7 +27,8 @@ enum class Function : uint8_t {
   kIsNull,
   kIsTrue,
   kIsFalse,
-  kIn,  ///< The operand, then the candidates.
+  kIn,       ///< The operand, then the candidates.
+  kBuiltin,  ///< Any other scalar function.
   // The planner takes the rest out of an expression before it is resolved.
   kUser,
   kCount,  ///< Of rows, if it has no operand.
@@ -57,6 +58,8 @@ struct Literal {
   DataType type;
 };
 
+struct Binding;
+struct Builtin;
 struct UserFunction;
 
 struct Call {
@@ -66,6 +69,9 @@ struct Call {
   bool distinct = false;
   /// Of `kUser`.
   std::shared_ptr<const UserFunction> callee = nullptr;
+  /// Of `kBuiltin`: its declaration and, once resolved, its meaning for these operands.
+  const Builtin* builtin = nullptr;
+  std::shared_ptr<const Binding> binding = nullptr;
 };
 
 struct ExpressionNode {
@@ -86,7 +92,7 @@ Expression MakeCall(Call call);
 Expression Replace(const Expression& expression,
                    const std::function<std::optional<Expression>(const Expression&)>& replacement);
 
-/// Spells a call in SQL, given its arguments in SQL.
+/// Spells a call other than `kBuiltin` or `kUser` in SQL, given its arguments in SQL.
 std::string FormatCall(Function function, const Names& arguments);
 
 /// The operands of an AND, or else the expression itself.

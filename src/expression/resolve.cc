@@ -6,7 +6,10 @@
 #include "core/fail.h"
 #include "core/overloaded.h"
 #include "core/schema.h"
+#include "expression/builtin.h"
+#include "expression/evaluator.h"
 #include "expression/node.h"
+#include "tailrace/functions.h"
 
 namespace tailrace {
 namespace {
@@ -92,8 +95,18 @@ class Resolver {
       ResultType(expression, schema_);
       return expression;
     }
+    if (IsAggregate(call->function)) {
+      Fail(ErrorKind::kInvalidArgument,
+           "{} is an aggregate, which belongs in agg() and not within another aggregate.",
+           expression.ToString());
+    }
+    if (call->function == Function::kUser) {
+      Fail(ErrorKind::kUnsupported, "{} cannot be called here. Make it a column first.",
+           expression.ToString());
+    }
     std::vector<Expression> arguments;
     for (const Expression& argument : call->arguments) arguments.push_back((*this)(argument));
+    if (call->builtin != nullptr) return Bind(*call->builtin, std::move(arguments));
     if (IsComparison(call->function)) return Compare(call->function, arguments[0], arguments[1]);
     if (call->function == Function::kIn) return Membership(arguments);
     if (call->function != Function::kIsNull) {
@@ -109,9 +122,21 @@ class Resolver {
   }
 
  private:
+  Expression Bind(const Builtin& builtin, std::vector<Expression> arguments) const {
+    auto binding = std::make_shared<Binding>(Binder(builtin, arguments, schema_, zone_).Bind());
+    const bool is_constant = builtin.deterministic && std::ranges::all_of(arguments, As<Literal>);
+    const Expression bound = MakeCall({.function = Function::kBuiltin,
+                                       .arguments = std::move(arguments),
+                                       .builtin = &builtin,
+                                       .binding = std::move(binding)});
+    return is_constant ? Fold(bound) : bound;
+  }
+
   Expression Compare(Function function, Expression left, Expression right) const {
     right = Beside(right, ResultType(left, schema_));
     left = Beside(left, ResultType(right, schema_));
+    right = AsInstantBeside(right, left);
+    left = AsInstantBeside(left, right);
     const DataType left_type = ResultType(left, schema_).Nullable();
     const DataType right_type = ResultType(right, schema_).Nullable();
     if (!AreComparable(left_type, right_type)) {
@@ -121,9 +146,19 @@ class Resolver {
     return MakeCall(function, {left, right});
   }
 
+  Expression AsInstantBeside(const Expression& operand, const Expression& other) const {
+    const DataType type = ResultType(operand, schema_);
+    if (ResultType(other, schema_).id() != Id::kTimestampLtz ||
+        (type.id() != Id::kTimestamp && type.id() != Id::kDate)) {
+      return operand;
+    }
+    return (*this)(CastTo(operand, DataType::TimestampLtz(type.precision())));
+  }
+
   Expression Membership(const std::vector<Expression>& arguments) const {
     const Expression& operand = arguments.front();
-    const TypeFamily family = FamilyOf(ResultType(operand, schema_));
+    const DataType type = ResultType(operand, schema_);
+    const TypeFamily family = FamilyOf(type);
     std::vector<Expression> hashed{operand};
     std::vector<Expression> alternatives;
     for (size_t i = 1; i < arguments.size(); ++i) {
@@ -131,7 +166,7 @@ class Resolver {
       const Expression& candidate = As<Call>(equality)->arguments[1];
       const auto* literal = As<Literal>(candidate);
       if (literal != nullptr && CanBeHashed(literal->value) && FamilyOf(literal->type) == family &&
-          As<Literal>(operand) == nullptr) {
+          AreComparable(literal->type, type) && As<Literal>(operand) == nullptr) {
         hashed.push_back(candidate);
       } else {
         alternatives.push_back(equality);
@@ -168,11 +203,36 @@ bool AreComparable(const DataType& left, const DataType& right) {
          (left.id() == Id::kTimestampLtz) == (right.id() == Id::kTimestampLtz);
 }
 
+Expression CastTo(Expression operand, const DataType& type) {
+  return fn::Cast(std::move(operand), type);
+}
+
+bool CanFail(const Expression& resolved, const Schema& schema) {
+  const auto* call = As<Call>(resolved);
+  if (call == nullptr) return false;
+  if (call->function == Function::kBuiltin && !call->binding)
+    return CanFail(Resolve(resolved, schema, TimeZone()), schema);
+  if (call->function > Function::kBuiltin || (call->binding && call->binding->can_fail()))
+    return true;
+  return std::ranges::any_of(call->arguments,
+                             [&](const Expression& argument) { return CanFail(argument, schema); });
+}
+
+bool IsDeterministic(const Expression& expression) {
+  const auto* call = As<Call>(expression);
+  return call == nullptr || ((call->builtin == nullptr || call->builtin->deterministic) &&
+                             std::ranges::all_of(call->arguments, IsDeterministic));
+}
+
 DataType ResultType(const Expression& expression, const Schema& schema) {
   return std::visit(Overloaded{
                         [&](const ColumnRef& column) { return FieldOf(schema, column.name).type; },
                         [](const Literal& literal) { return literal.type; },
-                        [](const Call&) { return DataType::Bool(); },
+                        [&](const Call& call) {
+                          if (call.binding) return call.binding->result.type;
+                          if (call.function < Function::kBuiltin) return DataType::Bool();
+                          return ResultType(Resolve(expression, schema, TimeZone()), schema);
+                        },
                     },
                     expression.node().form);
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "core/calendar.h"
 #include "tailrace/expression.h"
 
@@ -15,6 +18,22 @@ Expression ResolveBeside(const Expression& expression, const DataType& other, co
                          const TimeZone& zone);
 
 bool AreComparable(const DataType& left, const DataType& right);
+
+/// The type in which Flink holds values of both types, if there is one.
+std::optional<DataType> CommonType(const DataType& left, const DataType& right);
+
+/// Not yet resolved.
+Expression CastTo(Expression operand, const DataType& type);
+
+/// True if evaluating it may raise an error for some row.
+bool CanFail(const Expression& resolved, const Schema& schema);
+
+/// False if the same row may give another result later, as with CURRENT_TIMESTAMP.
+bool IsDeterministic(const Expression& expression);
+
+/// Puts a column for each field of its struct in place of each FLATTEN among `columns`.
+std::vector<Expression> ExpandFlattened(const std::vector<Expression>& columns,
+                                        const Schema& schema);
 
 DataType ResultType(const Expression& expression, const Schema& schema);
 

@@ -126,8 +126,9 @@ void FailAt(std::string_view text, size_t offset, std::string_view problem, Erro
   std::string excerpt(text.substr(begin, end - begin));
   std::ranges::replace_if(excerpt, [](char c) { return absl::ascii_iscntrl(c); }, ' ');
   const std::string margin(CountCharacters(text.substr(begin, offset - begin)), ' ');
-  Fail(kind, "At character {} of the SQL, {}.\n  {}\n  {}^",
-       CountCharacters(text.substr(0, offset)) + 1, problem, excerpt, margin);
+  Fail(kind, "At character {} of the SQL, {}{}\n  {}\n  {}^",
+       CountCharacters(text.substr(0, offset)) + 1, problem, problem.ends_with('?') ? "" : ".",
+       excerpt, margin);
 }
 
 }  // namespace tailrace::sql

@@ -1,40 +1,47 @@
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
-#include <fmt/format.h>
-
 #include <array>
-#include <span>
 
-#include "core/calendar.h"
 #include "expression/node.h"
-#include "expression/sql_lexer.h"
+#include "expression/sql_cursor.h"
+#include "expression/sql_literals.h"
+#include "tailrace/functions.h"
 #include "tailrace/sql.h"
 
-// A Pratt parser. An operator is a row of `kOperators`, and an operand a branch of `Operand`.
+// A Pratt parser. An operator is a row of `kOperators`, and a function with a syntax of its own is
+// a row of `kForms`.
 namespace tailrace {
 namespace {
 
 using sql::Token;
 using enum Token::Kind;
+using Expressions = std::vector<Expression>;
 
 /// From the loosest to the tightest, as in Flink.
-enum class Power : uint8_t { kNone, kOr, kAnd, kNot, kIs, kComparison, kMembership };
-
-/// Flink's, which an `Expression` cannot stand for.
-constexpr auto kUnsupported = std::to_array<std::string_view>(
-    {"+", "-", "*", "/", "%", "||", ".", "[", "CASE", "DISTINCT", "EXISTS", "INTERVAL", "LIKE",
-     "SELECT", "SIMILAR", "SYMMETRIC"});
+enum class Power : uint8_t {
+  kNone,
+  kOr,
+  kAnd,
+  kNot,
+  kIs,
+  kComparison,
+  kMembership,
+  kSum,
+  kProduct,
+  kSign,
+  kAccess,
+};
 
 /// These name a column only in quotes.
-constexpr auto kReserved = std::to_array<std::string_view>({"AND", "BETWEEN", "IN", "IS", "OR"});
+constexpr auto kReserved =
+    std::to_array<std::string_view>({"AND", "BETWEEN", "DISTINCT", "ELSE", "EXISTS", "FROM", "IN",
+                                     "IS", "LIKE", "OR", "SELECT", "THEN", "WHEN"});
 
-bool IsAnyOf(const Token& token, std::span<const std::string_view> spellings) {
-  return std::ranges::any_of(spellings, [&](auto spelling) { return token.Is(spelling); });
-}
+/// Functions that need no parentheses.
+constexpr auto kBare = std::to_array<std::string_view>(
+    {"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"});
 
-class Parser {
+class Parser : sql::Cursor {
  public:
-  explicit Parser(std::string_view text) : text_(text), tokens_(sql::Tokenize(text)) {}
+  using Cursor::Cursor;
 
   Expression Whole() {
     Expression whole = Parse();
@@ -65,7 +72,17 @@ class Parser {
         {">=", Power::kComparison, &Parser::Binary, Function::kGreaterEqual},
         {"BETWEEN", Power::kMembership, &Parser::Between},
         {"IN", Power::kMembership, &Parser::In},
+        {"LIKE", Power::kMembership, &Parser::Match},
+        {"SIMILAR", Power::kMembership, &Parser::Match},
         {"NOT", Power::kMembership, &Parser::Negated},
+        {"+", Power::kSum, &Parser::Arithmetic},
+        {"-", Power::kSum, &Parser::Arithmetic},
+        {"*", Power::kProduct, &Parser::Arithmetic},
+        {"/", Power::kProduct, &Parser::Arithmetic},
+        {"%", Power::kProduct, &Parser::Arithmetic},
+        {"||", Power::kProduct, &Parser::Concatenation},
+        {"[", Power::kAccess, &Parser::Element},
+        {".", Power::kAccess, &Parser::Member},
     });
     const auto* const found =
         std::ranges::find_if(kOperators, [&](const auto& one) { return token.Is(one.spelling); });
@@ -86,151 +103,244 @@ class Parser {
     return left;
   }
 
+  Expressions List() {
+    Expressions items{Parse()};
+    while (Accept(",")) items.push_back(Parse());
+    return items;
+  }
+
+  Expression After(std::string_view spelling, Power floor = Power::kNone) {
+    Expect(spelling);
+    return Parse(floor);
+  }
+
+  Expression Before(std::string_view spelling, Power floor = Power::kNone) {
+    Expression expression = Parse(floor);
+    Expect(spelling);
+    return expression;
+  }
+
+  // Operators
+
   Expression Binary(const Expression& left, const Operator& self) {
     return MakeCall(self.function, {left, Parse(self.power)});
   }
 
+  Expression Arithmetic(const Expression& left, const Operator& self) {
+    return fn::Call(self.spelling, {left, Parse(self.power)});
+  }
+
+  Expression Concatenation(const Expression& left, const Operator& self) {
+    Expressions parts{left, Parse(self.power)};
+    while (Accept(self.spelling)) parts.push_back(Parse(self.power));
+    return fn::Concat(std::move(parts));
+  }
+
   Expression Chain(const Expression& left, const Operator& self) {
-    std::vector<Expression> operands{left, Parse(self.power)};
+    Expressions operands{left, Parse(self.power)};
     while (Accept(self.spelling)) operands.push_back(Parse(self.power));
     return MakeCall(self.function, std::move(operands));
   }
 
-  Expression Test(const Expression& left, const Operator& /*self*/) {
+  Expression Test(const Expression& left, const Operator& self) {
     const bool negates = Accept("NOT");
     const auto signed_as_written = [&](const Expression& test) { return negates ? !test : test; };
-    if (Accept("NULL")) return signed_as_written(left.IsNull());
+    if (Accept("NULL") || Accept("UNKNOWN")) return signed_as_written(left.IsNull());
     if (Accept("TRUE")) return signed_as_written(left.IsTrue());
     if (Accept("FALSE")) return signed_as_written(left.IsFalse());
-    Unexpected("NULL, TRUE or FALSE");
+    if (!Accept("DISTINCT FROM")) Unexpected("NULL, TRUE, FALSE or DISTINCT FROM");
+    const Expression right = Parse(self.power);
+    const Expression same = (left == right).IsTrue() || (left.IsNull() && right.IsNull());
+    return negates ? same : !same;
   }
 
   Expression Between(const Expression& left, const Operator& self) {
-    const Expression low = Parse(self.power);
-    Expect("AND");
-    return left.Between(low, Parse(self.power));
+    const bool either_way = Accept("SYMMETRIC");
+    const Expression one = Before("AND", self.power);
+    const Expression other = Parse(self.power);
+    return either_way ? left.Between(one, other) || left.Between(other, one)
+                      : left.Between(one, other);
   }
 
   Expression In(const Expression& left, const Operator& /*self*/) {
     Expect("(");
-    std::vector<Expression> candidates{Parse()};
-    while (Accept(",")) candidates.push_back(Parse());
+    const Expressions candidates = List();
     Expect(")");
     return left.In(candidates);
   }
 
-  Expression Negated(const Expression& left, const Operator& self) {
-    if (Accept("BETWEEN")) return !Between(left, self);
-    if (Accept("IN")) return !In(left, self);
-    Unexpected("BETWEEN or IN");
+  Expression Match(const Expression& left, const Operator& self) {
+    if (self.spelling == "SIMILAR") Expect("TO");
+    Expressions arguments{left, Parse(self.power)};
+    if (Accept("ESCAPE")) arguments.push_back(Parse(self.power));
+    return fn::Call(self.spelling, std::move(arguments));
   }
+
+  Expression Negated(const Expression& left, const Operator& self) {
+    const Operator* const next = OperatorFor(Peek());
+    if (next == nullptr || next == &self || next->power != self.power)
+      Unexpected("BETWEEN, IN, LIKE or SIMILAR TO");
+    Take();
+    return !(this->*next->finish)(left, *next);
+  }
+
+  Expression Element(const Expression& left, const Operator& /*self*/) {
+    return fn::At(left, Before("]"));
+  }
+
+  Expression Member(const Expression& left, const Operator& /*self*/) {
+    if (Peek().kind != kWord && Peek().kind != kQuotedName) Unexpected("a field's name");
+    return fn::Get(left, Take().text);
+  }
+
+  // Operands
 
   Expression Operand() {
+    if (auto literal = sql::TakeLiteral(*this)) return *std::move(literal);
     if (Accept("NOT")) return !Parse(Power::kNot);
-    if (Accept("(")) {
-      Expression inner = Parse();
-      Expect(")");
-      return inner;
-    }
-    if (Accept("NULL")) return Value();
-    if (Accept("TRUE")) return true;
-    if (Accept("FALSE")) return false;
-    if (Peek(1).kind == kNumber && Accept("-")) return Number("-");
-    if (Peek(1).kind == kNumber && Accept("+")) return Number("");
-    switch (Peek().kind) {
-      case kNumber:
-        return Number("");
-      case kText:
-        return Take().text;
-      case kHexText:
-        return Hex(Take());
-      case kQuotedName:
-        return Col(Take().text);
-      default:
-        return Word();
-    }
-  }
-
-  Expression Word() {
-    if (Peek().kind != kWord || IsAnyOf(Peek(), kReserved) || IsAnyOf(Peek(), kUnsupported)) {
+    if (Accept("-")) return -Parse(Power::kSign);
+    if (Accept("+")) return Parse(Power::kSign);
+    if (Accept("(")) return Before(")");
+    if (Accept("CASE")) return Case();
+    if (Peek().kind == kQuotedName) return Col(Take().text);
+    const bool is_constructor = (Peek().Is("ARRAY") || Peek().Is("MAP")) && Peek(1).Is("[");
+    if (Peek().kind != kWord || IsAnyOf(Peek(), kReserved) || is_constructor)
       Unexpected("a column or a constant");
-    }
     const Token& word = Take();
-    if (Peek().Is("(")) Refuse(word);
-    if (Peek().kind != kText) return Col(word.text);
-    const Token& text = Peek();
-    const auto take = [&](auto parsed, std::string_view form) -> Expression {
-      if (!parsed) FailAt(text, fmt::format("expected a valid value in the form of '{}'", form));
-      Take();
-      return *parsed;
+    if (Accept("(")) return Invocation(word);
+    return IsAnyOf(word, kBare) ? fn::Call(word.text) : Col(word.text);
+  }
+
+  Expression Case() {
+    const auto subject = Peek().Is("WHEN") ? std::nullopt : std::optional(Parse());
+    Expressions arguments;
+    Expect("WHEN");
+    do {
+      arguments.push_back(subject ? subject->In(List()) : Parse());
+      arguments.push_back(After("THEN"));
+    } while (Accept("WHEN"));
+    arguments.push_back(Accept("ELSE") ? Parse() : Value());
+    Expect("END");
+    return fn::Call("CASE", std::move(arguments));
+  }
+
+  /// What follows a name and its opening parenthesis.
+  Expression Invocation(const Token& name) {
+    struct Form {
+      std::string_view name;
+      Expression (Parser::*parse)(const Token& name);
     };
-    if (word.Is("DATE")) return take(ParseDate(text.text), "2026-01-15");
-    if (word.Is("TIME")) return take(ParseTime(text.text), "23:59:59");
-    if (word.Is("TIMESTAMP")) return take(ParseTimestamp(text.text), "2026-01-15 23:59:59");
-    Unexpected("an operator");
+    static constexpr auto kForms = std::to_array<Form>({
+        {"CAST", &Parser::Cast},
+        {"TRY_CAST", &Parser::Cast},
+        {"NULLIF", &Parser::NullIf},
+        {"SUBSTRING", &Parser::Substring},
+        {"POSITION", &Parser::Position},
+        {"TRIM", &Parser::Trim},
+        {"JSON_VALUE", &Parser::JsonValue},
+        {"EXTRACT", &Parser::Extract},
+        {"FLOOR", &Parser::ToUnit},
+        {"CEIL", &Parser::ToUnit},
+        {"CEILING", &Parser::ToUnit},
+        {"TIMESTAMPADD", &Parser::UnitFirst},
+        {"TIMESTAMPDIFF", &Parser::UnitFirst},
+    });
+    const auto* const form =
+        std::ranges::find_if(kForms, [&](const Form& one) { return name.Is(one.name); });
+    const Expression call = form == kForms.end() ? Plain(name) : (this->*form->parse)(name);
+    Expect(")");
+    return Peek().Is("FILTER") ? Filtered(call) : call;
   }
 
-  /// Exact unless it has an exponent.
-  Expression Number(const std::string& sign) {
-    const Token& token = Take();
-    std::string digits = sign + (token.text.starts_with('.') ? "0" : "") + token.text;
-    if (digits.find_first_of("eE") != std::string::npos) {
-      if (const auto number = ParseNumber<double>(digits)) return *number;
-      FailAt(token, "this number is out of range");
+  Expression Named(const Token& name, const Expressions& arguments) const {
+    return At(name, [&] { return fn::Call(name.text, arguments); });
+  }
+
+  Expression Plain(const Token& name) {
+    if (name.Is("COUNT") && Accept("*")) return fn::Count();
+    const bool distinct = Accept("DISTINCT");
+    const Expression call = Named(name, Peek().Is(")") ? Expressions() : List());
+    return distinct ? At(name, [&] { return fn::Distinct(call); }) : call;
+  }
+
+  /// Aggregates pass over NULL, so a filter makes the other rows that.
+  Expression Filtered(const Expression& aggregate) {
+    const auto* call = As<Call>(aggregate);
+    if (call == nullptr || !IsAggregate(call->function))
+      FailAt(Peek(), "only an aggregate takes a FILTER");
+    Expect("FILTER ( WHERE");
+    Call filtered = *call;
+    const Expression value = call->arguments.empty() ? 1 : call->arguments.front();
+    filtered.arguments = {fn::IfThenElse(Before(")"), value, Value())};
+    return MakeCall(std::move(filtered));
+  }
+
+  Expression Cast(const Token& name) {
+    const Expression value = Before("AS");
+    const auto [type, max_length] = sql::TakeType(*this);
+    const Expression cast = Named(name, {value, fn::NullOf(type)});
+    return max_length ? fn::Call("LEFT", {cast, *max_length}) : cast;
+  }
+
+  Expression NullIf(const Token& /*name*/) {
+    const Expression value = Before(",");
+    return fn::IfThenElse(value == Parse(), Value(), value);
+  }
+
+  Expression Substring(const Token& name) {
+    Expressions arguments{Parse()};
+    if (!Accept("FROM")) Expect(",");
+    arguments.push_back(Parse());
+    if (Accept("FOR") || Accept(",")) arguments.push_back(Parse());
+    return Named(name, arguments);
+  }
+
+  Expression Position(const Token& name) {
+    return Named(name, {Parse(Power::kMembership), After("IN")});
+  }
+
+  Expression Trim(const Token& /*name*/) {
+    std::string_view function = "BTRIM";
+    if (Accept("LEADING")) {
+      function = "LTRIM";
+    } else if (Accept("TRAILING")) {
+      function = "RTRIM";
+    } else {
+      Accept("BOTH");
     }
-    if (digits.ends_with('.')) digits.pop_back();
-    if (const auto number = ParseNumber<int64_t>(digits)) return *number;
-    try {
-      return Decimal{digits};
-    } catch (const Error&) {
-      FailAt(token, "this number has too many digits");
+    const Expression first = Peek().Is("FROM") ? " " : Parse();
+    return fn::Call(function, Accept("FROM") ? Expressions{Parse(), first} : Expressions{first});
+  }
+
+  Expression JsonValue(const Token& name) {
+    Expressions arguments{Before(","), Parse(), fn::NullOf(DataType::String()), "NULL", Value(),
+                          "NULL",      Value()};
+    if (Accept("RETURNING")) arguments[2] = fn::NullOf(sql::TakeType(*this).type);
+    while (Peek().Is("NULL") || Peek().Is("ERROR") || Peek().Is("DEFAULT")) {
+      const std::string behaviour = AsciiUpper(Take().text);
+      const Expression fallback = behaviour == "DEFAULT" ? Parse() : Value();
+      const bool on_empty = Accept("ON EMPTY");
+      if (!on_empty) Expect("ON ERROR");
+      arguments[on_empty ? 3 : 5] = behaviour;
+      arguments[on_empty ? 4 : 6] = fallback;
     }
+    return Named(name, arguments);
   }
 
-  Expression Hex(const Token& token) const {
-    const auto is_hex = [](char c) { return absl::ascii_isxdigit(c); };
-    if (token.text.size() % 2 != 0 || !std::ranges::all_of(token.text, is_hex)) {
-      FailAt(token, "expected pairs of hexadecimal digits");
-    }
-    return Bytes{absl::HexStringToBytes(token.text)};
+  Expression Extract(const Token& name) {
+    return Named(name, {sql::TakeUnit(*this), After("FROM")});
   }
 
-  const Token& Peek(size_t ahead = 0) const {
-    return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+  Expression ToUnit(const Token& name) {
+    Expressions arguments{Parse()};
+    if (Accept("TO")) arguments.emplace_back(sql::TakeUnit(*this));
+    return Named(name, arguments);
   }
 
-  const Token& Take() { return tokens_[next_++]; }
-
-  bool Accept(std::string_view spelling) {
-    if (!Peek().Is(spelling)) return false;
-    Take();
-    return true;
+  Expression UnitFirst(const Token& name) {
+    return Named(name, {sql::TakeUnit(*this), After(","), After(",")});
   }
 
-  void Expect(std::string_view spelling) {
-    if (!Accept(spelling)) Unexpected(fmt::format("'{}'", spelling));
-  }
-
-  [[noreturn]] void Unexpected(std::string_view expected) const {
-    if (IsAnyOf(Peek(), kUnsupported)) Refuse(Peek());
-    FailAt(Peek(), fmt::format("expected {}", expected));
-  }
-
-  [[noreturn]] void Refuse(const Token& token) const {
-    sql::FailAt(text_, token.offset,
-                fmt::format("'{}' is not supported. Use comparisons, AND, OR, NOT, IS, IN and "
-                            "BETWEEN, and put a column of such a name in backticks",
-                            token.text),
-                ErrorKind::kUnsupported);
-  }
-
-  [[noreturn]] void FailAt(const Token& token, std::string_view problem) const {
-    sql::FailAt(text_, token.offset, problem);
-  }
-
-  std::string_view text_;
-  std::vector<Token> tokens_;
-  size_t next_ = 0;
   int depth_ = 0;
 };
 

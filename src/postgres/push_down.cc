@@ -82,6 +82,8 @@ class Translator {
       const WireColumn* flag = ColumnOf(expression);
       return flag != nullptr ? QuoteIdentifier(flag->declared.name) : Sql();
     }
+    // The server's functions round, overflow and compare text by rules of their own.
+    if (call->function >= Function::kBuiltin) return std::nullopt;
     const std::span<const Expression> arguments = call->arguments;
     if (IsComparison(call->function) && As<Literal>(arguments[0]) != nullptr) {
       return Compare(Mirror(call->function), arguments[1], arguments.first(1));

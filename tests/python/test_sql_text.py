@@ -99,9 +99,9 @@ def test_text_goes_with_other_predicates_and_may_be_long(frame):
         ("id = 1; DROP TABLE t", 7, "expected an operator or the end"),
         ("(id = 1", 8, r"expected '\)'"),
         ("id IN ()", 8, "expected a column or a constant"),
-        ("id NOT 1", 8, "expected BETWEEN or IN"),
+        ("id NOT 1", 8, "expected BETWEEN, IN, LIKE or SIMILAR TO"),
         ("id BETWEEN 1 OR 2", 14, "expected 'AND'"),
-        ("id IS 1", 7, "expected NULL, TRUE or FALSE"),
+        ("id IS 1", 7, "expected NULL, TRUE, FALSE or DISTINCT FROM"),
         ("'é' = 'a", 7, "this quote is never closed"),
         ("id /* 1", 4, "this comment is never closed"),
         ("id = 1and TRUE", 7, "a number cannot run into a name"),
@@ -124,7 +124,7 @@ def test_an_error_points_at_its_place(frame):
     assert str(caught.value).splitlines()[1:] == ["  'é' = 'e' id", "            ^"]
 
 
-@pytest.mark.parametrize("text", ["id + 1 > 2", "-id < 0", "abs(id) = 1", "id NOT LIKE 'a'"])
+@pytest.mark.parametrize("text", ["id IN (SELECT 1)", "ARRAY[id][1] = 1", "SUM(id) OVER () > 1"])
 def test_the_rest_of_sql_is_refused(frame, text):
     with pytest.raises(pf.UnsupportedError, match="is not supported"):
         frame.filter(text)

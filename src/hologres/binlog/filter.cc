@@ -60,6 +60,7 @@ class Encoder {
   explicit Encoder(const std::vector<BoundColumn>& columns) : columns_(columns) {}
 
   std::string Encode(const Call& call) const {
+    if (call.function >= Function::kBuiltin) return "";
     const Expression& first = call.arguments.front();
     if (call.function == Function::kIsNull) return NullTest(kIsNull, first);
     if (const auto* inner = As<Call>(first); inner && call.function == Function::kNot) {

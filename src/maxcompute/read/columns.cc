@@ -10,6 +10,7 @@
 #include "core/schema.h"
 #include "expression/evaluator.h"
 #include "expression/node.h"
+#include "expression/resolve.h"
 #include "maxcompute/codec/convert.h"
 
 namespace tailrace::maxcompute {
@@ -117,7 +118,8 @@ void Assembler::Prune(std::vector<Partition>& partitions) const {
   for (const Expression& filter : request_.filters) {
     Names names;
     CollectColumns(filter, names);
-    if (names.empty() || !std::ranges::all_of(names, is_level)) continue;
+    if (names.empty() || !std::ranges::all_of(names, is_level) || !IsDeterministic(filter))
+      continue;
     Schema levels;
     for (const std::string& name : names) levels.push_back(FieldOf(request_.columns, name));
     const Evaluator passes = CompileCondition(filter, levels);
@@ -125,7 +127,12 @@ void Assembler::Prune(std::vector<Partition>& partitions) const {
     std::erase_if(partitions, [&](const Partition& partition) {
       arrow::ArrayVector row;
       for (const Field& field : levels) row.push_back(PartitionColumn(field, partition.values));
-      return ValueAt(*passes(*arrow::RecordBatch::Make(schema, 1, row)), 0) != Value(true);
+      try {
+        return ValueAt(*passes(*arrow::RecordBatch::Make(schema, 1, row)), 0) != Value(true);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kData) throw;
+        return false;  // An earlier condition may keep the partition's rows from this one.
+      }
     });
   }
 }
