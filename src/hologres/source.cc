@@ -136,6 +136,19 @@ class TableSource final : public Source {
 
   std::shared_ptr<const LookupTable> AsLookupTable() const override;
 
+  // Each shard of Hologres has its own log and no snapshot, so there is nothing to share.
+  bool ReadsTogetherWith(const Source& other, const JobContext& context) const override {
+    const auto* const table = dynamic_cast<const TableSource*>(&other);
+    return table != nullptr && postgres::CanShare(options_.common, table->options_.common) &&
+           !IdentifiedRead(options_, key_, {}, context).engine;
+  }
+
+  std::shared_ptr<const Source> With(std::span<const TableRead> others) const override {
+    auto together = std::make_shared<TableSource>(*this);
+    together->others_.assign(others.begin(), others.end());
+    return together;
+  }
+
   Names Describe(const ReadRequest& request) const override {
     const postgres::ReadOptions& common = options_.common;
     Names lines{fmt::format("{} {}", common.stream ? "Follow" : "Scan", common.table),
@@ -167,7 +180,7 @@ class TableSource final : public Source {
   std::unique_ptr<SplitEnumerator> CreateEnumerator(const ReadRequest& request,
                                                     const JobContext& context) const override {
     const Read read = Begin(options_, key_, request, context);
-    return read.engine ? MakeEnumerator(read) : postgres::MakeEnumerator(read);
+    return read.engine ? MakeEnumerator(read) : postgres::MakeEnumerator(WithOthers(read));
   }
 
   std::unique_ptr<SplitEnumerator> RestoreEnumerator(const ReadRequest& request,
@@ -181,14 +194,25 @@ class TableSource final : public Source {
   std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,
                                              const JobContext& context) const override {
     const Read read = Begin(options_, key_, request, context);
-    return read.engine ? MakeReader(read)
-                       : postgres::MakeReader(static_cast<const postgres::TableRead&>(read));
+    return read.engine ? MakeReader(read) : postgres::MakeReader(WithOthers(read));
   }
 
  private:
+  postgres::DatabaseRead WithOthers(const postgres::TableRead& first) const {
+    postgres::DatabaseRead all{{first}};
+    for (const auto& [source, request] : others_) {
+      const auto& other = dynamic_cast<const TableSource&>(*source);
+      const Read read = Begin(other.options_, other.key_, request, first.context);
+      all.tables.push_back(read);
+    }
+    return all;
+  }
+
   ConnectorOptions options_;
   Names key_;
   StreamProperties properties_;
+  /// The tables that are read together with this one.
+  std::vector<TableRead> others_;
 };
 
 class KeyedTable final : public LookupTable {

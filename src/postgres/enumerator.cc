@@ -74,10 +74,10 @@ class Enumerator final : public SplitEnumerator {
 
 }  // namespace
 
-std::unique_ptr<SplitEnumerator> MakeEnumerator(const TableRead& read) {
-  const Client client = read.options.ScanClient(read.context.stop);
+std::unique_ptr<SplitEnumerator> MakeEnumerator(const DatabaseRead& read) {
+  const Client client = read.ScanClient();
   return client.NewBackoff().Run([&] {
-    if (read.options.stream)
+    if (read.any().options.stream)
       return std::make_unique<Enumerator>(PlanStream(read), /*is_endless=*/true);
     return std::make_unique<Enumerator>(StreamPlan{.snapshot = PlanScan(read, client)},
                                         /*is_endless=*/false);

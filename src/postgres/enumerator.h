@@ -3,12 +3,12 @@
 #include <memory>
 #include <string>
 
-#include "postgres/table_read.h"
+#include "postgres/database_read.h"
 
 namespace tailrace::postgres {
 
-/// Hands out a scan's splits and then, once their rows have all been delivered, the stream's.
-std::unique_ptr<SplitEnumerator> MakeEnumerator(const TableRead& read);
+/// Hands out the scans of all tables and then, once their rows have been delivered, the one stream.
+std::unique_ptr<SplitEnumerator> MakeEnumerator(const DatabaseRead& read);
 std::unique_ptr<SplitEnumerator> RestoreEnumerator(const std::string& state);
 
 }  // namespace tailrace::postgres

@@ -12,19 +12,20 @@ namespace {
 
 class Reader final : public SourceReader {
  public:
-  explicit Reader(TableRead read) : read_(std::move(read)), scan_(read_) {}
+  explicit Reader(DatabaseRead read) : read_(std::move(read)) {}
 
   void AddSplit(const Split& split) override { waiting_.push_back(split); }
 
-  void OnIdle() override { scan_.EndTransaction(); }
+  void OnIdle() override { EndScans(); }
 
   Polled Poll(Deadline deadline) override {
-    if (!scan_.split() && !stream_ && !waiting_.empty()) StartNextSplit();
+    if (!is_scanning() && !stream_ && !waiting_.empty()) StartNextSplit();
     try {
-      if (scan_.split()) return scan_.Poll(deadline);
+      if (is_scanning()) return scan_->Poll(deadline);
       return stream_ ? stream_->Poll(deadline) : Polled();
     } catch (const ServerError& error) {
-      Fail(error.kind(), "Cannot read {}. {}", read_.options.table, error.what());
+      Fail(error.kind(), "Cannot read {}. {}", scan_ ? scan_->read().options.table : read_.label(),
+           error.what());
     }
   }
 
@@ -34,7 +35,7 @@ class Reader final : public SourceReader {
 
   std::vector<Split> SaveSplits(CheckpointId checkpoint) override {
     std::vector<Split> splits;
-    if (const auto& split = scan_.split()) splits.push_back(Serialize(*split));
+    if (is_scanning()) splits.push_back(Serialize(scan_->split().value()));
     if (stream_) splits.push_back(stream_->Save(checkpoint));
     splits.insert(splits.end(), waiting_.begin(), waiting_.end());
     return splits;
@@ -45,11 +46,13 @@ class Reader final : public SourceReader {
   }
 
  private:
+  bool is_scanning() const { return scan_ && scan_->split(); }
+
   void StartNextSplit() {
     std::visit(Overloaded{
-                   [&](ScanSplit split) { scan_.Start(std::move(split)); },
+                   [&](ScanSplit split) { StartScan(std::move(split)); },
                    [&](StreamSplit split) {
-                     scan_.EndTransaction();
+                     EndScans();
                      stream_.emplace(read_, std::move(split));
                    },
                },
@@ -57,15 +60,27 @@ class Reader final : public SourceReader {
     waiting_.pop_front();
   }
 
-  TableRead read_;
+  void StartScan(ScanSplit split) {
+    const TableRead& table = read_.tables.at(split.index);
+    if (scan_ && &scan_->read() != &table) EndScans();
+    if (!scan_) scan_ = std::make_unique<ScanReader>(table);
+    scan_->Start(std::move(split));
+  }
+
+  void EndScans() {
+    if (const auto scan = std::move(scan_)) scan->EndTransaction();
+  }
+
+  DatabaseRead read_;
   std::deque<Split> waiting_;
-  ScanReader scan_;
+  /// Of one table at a time, so that a reader needs only one connection.
+  std::unique_ptr<ScanReader> scan_;
   std::optional<StreamReader> stream_;
 };
 
 }  // namespace
 
-std::unique_ptr<SourceReader> MakeReader(TableRead read) {
+std::unique_ptr<SourceReader> MakeReader(DatabaseRead read) {
   return std::make_unique<Reader>(std::move(read));
 }
 

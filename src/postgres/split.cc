@@ -16,16 +16,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, database, schema, name, row_security,
                                    has_fixed_partitions, restriction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, lsn, micros)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PageRange, first, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, snapshot, origin, pages, rows_read)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, index, snapshot, origin, pages, rows_read)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamPosition, lsn, changes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Publication, name, version)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamSplit, table, publication, slot, anchor, position,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FollowedTable, table, publication_version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamSplit, tables, publication, slot, anchor, position,
                                    seeks_start, start_micros, start_is_covered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, outlives_job, unassigned_changes)
 
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 }  // namespace
 

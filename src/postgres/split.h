@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "connector/source.h"
 #include "postgres/table_read.h"
@@ -18,6 +19,8 @@ struct PageRange {
 /// Rows of a table to copy.
 struct ScanSplit {
   Table table;
+  /// The table's place among those that are read together.
+  int index = 0;
   /// The exported snapshot to read in. Empty if this is the scan's only split.
   std::string snapshot = {};
   Origin origin = {};
@@ -33,17 +36,17 @@ struct StreamPosition {
   int64_t changes = 0;
 };
 
-struct Publication {
-  std::string name;
-  /// Changes when the publication is altered in any way that bears on the table.
-  std::string version;
-};
-
-/// The changes of a table from a position on.
-struct StreamSplit {
+struct FollowedTable {
   /// As last checked.
   Table table;
-  Publication publication = {};
+  /// Changes when the publication is altered in any way that bears on the table.
+  std::string publication_version = {};
+};
+
+/// The changes of all tables from a position on.
+struct StreamSplit {
+  std::vector<FollowedTable> tables;
+  std::string publication = {};
   std::string slot = {};
   /// The temporary slot of which `slot` is to be a copy. Empty if `slot` is the user's.
   std::string anchor = {};

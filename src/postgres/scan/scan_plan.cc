@@ -14,15 +14,6 @@ constexpr int64_t kPagesWorthSplitting = 1024;
 constexpr int64_t kSmallestRange = 256;
 constexpr int64_t kPagesPerPlanning = 64;
 
-bool HasPageRanges(const Connection& connection, const Table& table) {
-  const auto is_stored = [](const Member& member) {
-    return member.kind != relkind::kView && member.kind != relkind::kForeign;
-  };
-  // Older servers would read the whole table for each range.
-  return connection.server_version() >= 140'000 && table.system_columns_readable &&
-         std::ranges::all_of(table.members, is_stored);
-}
-
 /// Ends the transaction when the last copy is dropped, so that the connection can be reused.
 std::shared_ptr<void> EndTransactionLater(Lease holder) {
   return {nullptr, [holder = std::move(holder)](void*) {
@@ -50,13 +41,40 @@ int OpenConnections(const Client& client, int64_t wanted) {
   return static_cast<int>(opened.size());
 }
 
-/// How many readers to share the table among, besides the connection that holds their snapshot.
-/// Zero if it is best read by one query.
-int CountReaders(const TableRead& read, const Client& client, Connection& holder,
-                 const Table& table, TableSize size) {
-  if (size.total_pages < kPagesWorthSplitting || !HasPageRanges(holder, table)) return 0;
+/// A split for the whole of each table.
+std::vector<ScanSplit> DescribeTables(const DatabaseRead& read, Connection& connection,
+                                      const std::string& snapshot = {}, Origin origin = {}) {
+  std::vector<ScanSplit> tables;
+  for (const TableRead& table : read.tables) {
+    tables.push_back(
+        {table.Describe(connection), static_cast<int>(tables.size()), snapshot, origin});
+  }
+  return tables;
+}
+
+/// The pages of each table that can be read in ranges: none, if it is best read by one query.
+std::vector<TableSize> MeasureTables(const DatabaseRead& read, Connection& connection,
+                                     const std::vector<ScanSplit>& tables) {
+  std::vector<TableSize> sizes;
+  for (const ScanSplit& whole : tables) {
+    const bool is_limited = ScanQuery(read.tables[whole.index], whole, connection).is_limited;
+    const TableSize size = is_limited ? TableSize() : MeasureTable(connection, whole.table);
+    // Older servers would read the whole table for each range.
+    const bool has_ranges = connection.server_version() >= 140'000 && HasRowAddresses(whole.table);
+    sizes.push_back(has_ranges ? size : TableSize());
+  }
+  return sizes;
+}
+
+/// How many readers to share the tables among, besides the connection that holds their snapshot.
+/// Zero if each is best read by one query.
+int CountReaders(const DatabaseRead& read, const Client& client,
+                 const std::vector<TableSize>& sizes) {
+  int64_t pages = 0;
+  for (const TableSize& size : sizes) pages += size.total_pages;
+  if (pages < kPagesWorthSplitting) return 0;
   return OpenConnections(
-      client, std::min<int64_t>(client.SpareCapacity(), read.context.config.parallelism));
+      client, std::min<int64_t>(client.SpareCapacity(), read.any().context.config.parallelism));
 }
 
 std::string ExportSnapshot(Connection& holder, const std::string& imported) {
@@ -64,49 +82,51 @@ std::string ExportSnapshot(Connection& holder, const std::string& imported) {
   return holder.Query(begin + "SELECT pg_catalog.pg_export_snapshot()")[0].Text();
 }
 
-ScanPlan PlanRanges(Lease holder, ScanSplit split, TableSize size, int readers) {
-  std::vector<PageRange> ranges(1);
-  if (readers > 0) {
-    // A range covers the same pages of every partition, and has to be planned for each.
-    const int64_t pages =
-        std::clamp(kPagesPerPlanning * std::ssize(split.table.members), kSmallestRange,
-                   std::max(kSmallestRange, size.total_pages / readers));
-    const int64_t smallest =
-        ((pages * size.largest_member_pages) + size.total_pages - 1) / size.total_pages;
-    ranges = SplitPages(size.largest_member_pages, smallest, readers);
-  }
+std::vector<PageRange> RangesOf(const Table& table, TableSize size, int readers) {
+  if (readers == 0 || size.total_pages == 0) return {PageRange()};
+  // A range covers the same pages of every partition, and has to be planned for each.
+  const int64_t pages = std::clamp(kPagesPerPlanning * std::ssize(table.members), kSmallestRange,
+                                   std::max(kSmallestRange, size.total_pages / readers));
+  const int64_t smallest =
+      ((pages * size.largest_member_pages) + size.total_pages - 1) / size.total_pages;
+  return SplitPages(size.largest_member_pages, smallest, readers);
+}
+
+ScanPlan PlanRanges(Lease holder, std::vector<ScanSplit> tables,
+                    const std::vector<TableSize>& sizes, int readers) {
   ScanPlan plan{{}, std::max(readers, 1), EndTransactionLater(std::move(holder))};
-  for (const PageRange& range : ranges) {
-    split.pages = range;
-    plan.splits.push_back(Serialize(split));
+  for (ScanSplit& split : tables) {
+    for (const PageRange& range : RangesOf(split.table, sizes[split.index], readers)) {
+      split.pages = range;
+      plan.splits.push_back(Serialize(split));
+    }
   }
   return plan;
 }
 
 }  // namespace
 
-ScanPlan PlanScan(const TableRead& read, const Client& client) {
+ScanPlan PlanScan(const DatabaseRead& read, const Client& client) {
   Lease holder = client.Acquire();
-  ScanSplit split{read.Describe(*holder)};
-  const bool is_limited = ScanQuery(read, split, *holder).is_limited;
+  std::vector<ScanSplit> tables = DescribeTables(read, *holder);
   // Measuring waits for any lock, so that the snapshot is not taken in the middle of a reload.
-  const TableSize size = is_limited ? TableSize() : MeasureTable(*holder, split.table);
-  const int readers = CountReaders(read, client, *holder, split.table, size);
-  if (readers == 0) return {{Serialize(split)}, 1, nullptr};
+  const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
+  const int readers = CountReaders(read, client, sizes);
+  const bool is_one_query = readers == 0 && tables.size() == 1;
+  if (is_one_query) return {{Serialize(tables.front())}, 1, nullptr};
 
-  split.snapshot = ExportSnapshot(*holder, "");
-  split.table = read.Describe(*holder);
-  return PlanRanges(std::move(holder), std::move(split), size, readers);
+  tables = DescribeTables(read, *holder, ExportSnapshot(*holder, ""));
+  return PlanRanges(std::move(holder), std::move(tables), sizes, readers);
 }
 
-ScanPlan PlanSnapshot(const TableRead& read, const Client& client, const std::string& snapshot,
+ScanPlan PlanSnapshot(const DatabaseRead& read, const Client& client, const std::string& snapshot,
                       Origin origin) {
   Lease holder = client.Acquire();
-  const std::string exported = ExportSnapshot(*holder, snapshot);
-  ScanSplit split{read.Describe(*holder), exported, origin};
-  const TableSize size = MeasureTable(*holder, split.table);
-  const int readers = CountReaders(read, client, *holder, split.table, size);
-  return PlanRanges(std::move(holder), std::move(split), size, readers);
+  std::vector<ScanSplit> tables =
+      DescribeTables(read, *holder, ExportSnapshot(*holder, snapshot), origin);
+  const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
+  const int readers = CountReaders(read, client, sizes);
+  return PlanRanges(std::move(holder), std::move(tables), sizes, readers);
 }
 
 std::vector<PageRange> SplitPages(int64_t pages, int64_t smallest, int readers) {

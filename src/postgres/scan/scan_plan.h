@@ -3,6 +3,7 @@
 #include <deque>
 #include <string>
 
+#include "postgres/database_read.h"
 #include "postgres/split.h"
 
 namespace tailrace::postgres {
@@ -14,11 +15,11 @@ struct ScanPlan {
   std::shared_ptr<void> snapshot;
 };
 
-/// Plans a scan of the table as it is now.
-ScanPlan PlanScan(const TableRead& read, const Client& client);
+/// Plans a scan of the tables as they are now, all at one moment.
+ScanPlan PlanScan(const DatabaseRead& read, const Client& client);
 
 /// Plans a scan in a snapshot that another connection has exported, and may give up afterwards.
-ScanPlan PlanSnapshot(const TableRead& read, const Client& client, const std::string& snapshot,
+ScanPlan PlanSnapshot(const DatabaseRead& read, const Client& client, const std::string& snapshot,
                       Origin origin);
 
 /// Covers all pages, in ranges that shrink so that the readers finish together.

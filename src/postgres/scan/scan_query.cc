@@ -19,6 +19,13 @@ std::string SelectItem(const WireColumn& column) {
   return fmt::format("CASE pg_catalog.num_nulls({0}) WHEN 0 THEN pg_catalog.concat({0}) END", name);
 }
 
+bool HasRowAddresses(const Table& table) {
+  const auto is_stored = [](const Member& member) {
+    return member.kind != relkind::kView && member.kind != relkind::kForeign;
+  };
+  return table.system_columns_readable && std::ranges::all_of(table.members, is_stored);
+}
+
 ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, const Connection& connection)
     : columns(read.Bind(split.table)) {
   const Table& table = split.table;
@@ -30,7 +37,7 @@ ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, const Connec
   if (!table.restriction.empty()) conditions.push_back(table.restriction);
   // With a condition on `ctid` and none that an index could serve, rows come in page order.
   is_repeatable = !split.snapshot.empty() && conditions.empty() && !table.row_security &&
-                  table.system_columns_readable;
+                  HasRowAddresses(table);
 
   if (is_repeatable || split.pages.first > 0) {
     conditions.push_back(fmt::format("ctid >= '({},0)'", split.pages.first));
@@ -55,11 +62,7 @@ std::string BeginScan(const Connection& connection, std::string_view isolation,
   if (!snapshot.empty()) sql += fmt::format("SET TRANSACTION SNAPSHOT {};", QuoteLiteral(snapshot));
   if (connection.server_version() >= 170'000) sql += "SET LOCAL transaction_timeout = 0;";
   sql += "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;";
-  // Views need the role's search path, but it must not put other operators before the built-in.
-  return sql + R"(
-      SELECT pg_catalog.set_config('search_path', pg_catalog.concat('pg_catalog,', path), true)
-      FROM pg_catalog.current_setting('search_path') path
-      WHERE pg_catalog.textlike(path, '%pg_catalog%');)";
+  return sql + kBuiltInsFirst;
 }
 
 }  // namespace tailrace::postgres

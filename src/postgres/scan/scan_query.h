@@ -9,6 +9,9 @@ namespace tailrace::postgres {
 /// SQL whose binary format is the column in its own.
 std::string SelectItem(const WireColumn& column);
 
+/// True if the role can ask for the table's rows by `ctid`.
+bool HasRowAddresses(const Table& table);
+
 struct ScanQuery {
   ScanQuery(const TableRead& read, const ScanSplit& split, const Connection& connection);
 
@@ -19,6 +22,12 @@ struct ScanQuery {
   /// True if running it again gives the same rows in the same order.
   bool is_repeatable = false;
 };
+
+/// Views need the role's search path, but it must not put other operators before the built-in.
+constexpr const char* kBuiltInsFirst = R"(
+    SELECT pg_catalog.set_config('search_path', pg_catalog.concat('pg_catalog,', path), true)
+    FROM pg_catalog.current_setting('search_path') path
+    WHERE pg_catalog.textlike(path, '%pg_catalog%');)";
 
 /// Opens a transaction in which the role's settings cannot cut a scan short, and in `snapshot` if
 /// that is not empty.

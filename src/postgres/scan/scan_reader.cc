@@ -12,12 +12,21 @@ constexpr std::chrono::milliseconds kGatherTime(1);
 
 // Between planning and the reader's lock, DDL can get in. TRUNCATE and rewrites ignore snapshots.
 void CheckRowsAreInPlace(Connection& connection, const Table& table) {
-  const Rows moved = connection.QueryCatalog(fmt::format(
+  constexpr std::string_view kHasNewFile =
+      "nullif(relfilenode, 0) <> coalesce(pg_relation_filenode(oid), 0)";
+  std::string sql = fmt::format(
       R"(SELECT FROM pg_class WHERE oid = ANY ({0})
-           AND (nullif(relfilenode, 0) <> coalesce(pg_relation_filenode(oid), 0)
-                OR relispartition AND pg_partition_root(oid) IS DISTINCT FROM pg_partition_root({1})
-                OR to_regclass({2}) <> {1}))",
-      table.MemberOids(), table.root().oid, QuoteLiteral(table.root().name)));
+           AND ({3} OR to_regclass({2}) <> {1}
+                OR relispartition AND pg_partition_root(oid) IS DISTINCT FROM pg_partition_root({1})))",
+      table.MemberOids(), table.root().oid, QuoteLiteral(table.root().name), kHasNewFile);
+  if (table.root().kind == relkind::kView) {
+    // Its rows lie in the tables that were locked with it.
+    sql += fmt::format(
+        R"( UNION ALL SELECT FROM pg_class JOIN pg_locks ON relation = oid
+            WHERE pid = pg_backend_pid() AND relkind IN ('r', 'm') AND {})",
+        kHasNewFile);
+  }
+  const Rows moved = connection.QueryCatalog(sql);
   if (!moved.empty()) {
     Fail(ErrorKind::kContinuity,
          "{} was truncated, rewritten, replaced or repartitioned while it was being read. Run the "
@@ -60,6 +69,7 @@ Polled ScanReader::Poll(Deadline deadline) {
   Polled polled;
   split.rows_read += decoder_->num_rows();
   polled.batches = decoder_->Finish();
+  polled.tables.assign(polled.batches.size(), split.index);
   if (!polled.batches.empty()) backoff_.NoteProgress();
   if (channel_.value().finished()) {
     channel_.reset();
@@ -111,7 +121,9 @@ void ScanReader::BeginTransaction(const ScanSplit& split, const ScanQuery& query
          "The snapshot of {} was lost with the connection that held it. Run the job again. {}",
          split.table.label(), error.what());
   }
-  if (!is_alone) CheckRowsAreInPlace(*connection_, split.table);
+  if (is_alone) return;
+  CheckRowsAreInPlace(*connection_, split.table);
+  connection_->Query(kBuiltInsFirst);  // A query of the catalogue resets the search path.
 }
 
 void ScanReader::ReadRows(Deadline deadline) {

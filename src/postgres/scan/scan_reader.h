@@ -8,11 +8,13 @@
 
 namespace tailrace::postgres {
 
-/// Copies one split after another. Splits of one snapshot share a transaction, whose lock keeps
-/// DDL away until the scan is over.
+/// Copies one split of a table after another. Splits of one snapshot share a transaction, whose
+/// lock keeps DDL away until the scan is over.
 class ScanReader {
  public:
   explicit ScanReader(const TableRead& read);
+
+  const TableRead& read() const { return read_; }
 
   void Start(ScanSplit split) { split_ = std::move(split); }
   /// The split that is being read.

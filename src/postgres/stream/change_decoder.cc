@@ -3,11 +3,10 @@
 #include "postgres/stream/preflight.h"
 
 namespace tailrace::postgres {
-namespace {
 
 using pgoutput::Change;
 
-Format FormatFor(const Table& table, const std::vector<BoundColumn>& columns) {
+bool NeedsTextStream(const TableRead& read, const Table& table) {
   const auto needs_text = [](const BoundColumn& column) {
     return !column.metadata && column.wire.format == Format::kText;
   };
@@ -18,32 +17,26 @@ Format FormatFor(const Table& table, const std::vector<BoundColumn>& columns) {
     return column.type.scalar == Scalar::kOther &&
            (column.type.dimensions > 0 || column.base_type_oid >= kFirstUserOid);
   };
-  return std::ranges::any_of(columns, needs_text) ||
-                 std::ranges::any_of(table.columns, may_lack_binary)
-             ? Format::kText
-             : Format::kBinary;
+  return std::ranges::any_of(read.Bind(table), needs_text) ||
+         std::ranges::any_of(table.columns, may_lack_binary);
 }
 
-}  // namespace
-
-ChangeDecoder::ChangeDecoder(const TableRead& read, const Client& client, const Table& table)
+ChangeDecoder::ChangeDecoder(const TableRead& read, const Table& table, Format format)
     : read_(read),
       table_(table),
       mode_(read.options.stream.value().mode),
       columns_(read.Bind(table)),
-      format_(FormatFor(table, columns_)),
-      unchanged_(read, client, table, columns_) {
+      unchanged_(read, table, columns_) {
   for (BoundColumn& column : columns_) {
-    if (!column.metadata) column.wire.format = format_;
+    if (!column.metadata) column.wire.format = format;
   }
   rows_ = read.MakeDecoder(table, columns_, read.options.stream.value().batch_rows);
 }
 
-void ChangeDecoder::Define(const pgoutput::Relation& relation) {
-  layouts_.erase(relation.oid);
+bool ChangeDecoder::Define(const pgoutput::Relation& relation) {
   const Member* const member = table_.FindMember(relation.oid);
   if (member == nullptr) {
-    if (relation.schema != table_.schema || relation.name != table_.name) return;
+    if (relation.schema != table_.schema || relation.name != table_.name) return false;
     Fail(ErrorKind::kSchema,
          "The slot holds changes of an earlier table named {}. Start from a new snapshot.",
          table_.label());
@@ -74,12 +67,11 @@ void ChangeDecoder::Define(const pgoutput::Relation& relation) {
     layout.carries_old_key &= position < layout.width && relation.columns[position].in_identity;
   }
   layouts_[relation.oid] = std::move(layout);
+  return true;
 }
 
 void ChangeDecoder::Apply(const Change& change, const pgoutput::Begin& transaction) {
-  const auto found = layouts_.find(change.relation);
-  if (found == layouts_.end()) return;
-  const Layout& layout = found->second;
+  const Layout& layout = layouts_.at(change.relation);
   const auto fits = [&](std::span<const Cell> row) { return row.size() == layout.width; };
   if (!(change.old_row.empty() || fits(change.old_row)) ||
       !fits(change.kind == Change::Kind::kDelete ? change.old_row : change.new_row)) {

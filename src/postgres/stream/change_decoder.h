@@ -12,18 +12,18 @@
 
 namespace tailrace::postgres {
 
+/// True if the table's changes cannot be read in binary format.
+bool NeedsTextStream(const TableRead& read, const Table& table);
+
 /// Turns the changes of one table, and of its partitions, into the rows of a change-log mode.
 class ChangeDecoder {
  public:
   /// `table` may be brought up to date between calls.
-  ChangeDecoder(const TableRead& read, const Client& client, const Table& table);
+  ChangeDecoder(const TableRead& read, const Table& table, Format format);
 
-  /// The one format in which the server must send all values.
-  Format format() const { return format_; }
-
-  /// Matches the relation's columns by name and type, if it is a member of the table.
-  void Define(const pgoutput::Relation& relation);
-  /// Ignores other tables. The change's bytes must stay valid until `Flush`.
+  /// Matches the relation's columns by name and type. False if it is no member of the table.
+  bool Define(const pgoutput::Relation& relation);
+  /// Takes a change of a member. Its bytes must stay valid until `Flush`.
   void Apply(const pgoutput::Change& change, const pgoutput::Begin& transaction);
 
   void Flush();
@@ -53,7 +53,6 @@ class ChangeDecoder {
   const Table& table_;
   ChangeLogMode mode_;
   std::vector<BoundColumn> columns_;
-  Format format_;
   std::unique_ptr<RowDecoder> rows_;
   std::vector<RowKind> kinds_;
   UnchangedValues unchanged_;

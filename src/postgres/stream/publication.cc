@@ -1,5 +1,6 @@
 #include "postgres/stream/publication.h"
 
+#include <map>
 #include <random>
 
 #include "core/log.h"
@@ -25,17 +26,43 @@ std::string Drop(const std::string& name) {
 
 /// A published table with no replica identity refuses updates. So new partitions are published
 /// only if they are born with one, through the parent's primary key.
-std::string TablesToPublish(const Table& table) {
+std::vector<Member> MembersToPublish(const Table& table) {
   const UniqueKey* key = table.primary_key();
   if (table.root().kind == relkind::kPartitioned && key != nullptr && key->immediate &&
       !table.has_fixed_partitions) {
-    return "FOR TABLE " + table.root().name;
+    return {table.root()};
   }
-  Names leaves;
-  for (const Member& member : table.members) {
-    if (member.kind == relkind::kTable) leaves.push_back("ONLY " + member.name);
+  std::vector<Member> leaves = table.members;
+  std::erase_if(leaves, [](const Member& member) { return member.kind != relkind::kTable; });
+  return leaves;
+}
+
+bool HasRowFilter(const Wanted& read) {
+  const Table& table = read.table;
+  return !read.conditions.empty() && table.root().kind == relkind::kTable &&
+         table.members.size() == 1;
+}
+
+/// A member has one filter for all who read it, so that passes what any of them wants.
+std::string RowFilterOf(Oid member, const std::vector<Wanted>& reads) {
+  Names alternatives;
+  for (const Wanted& read : reads) {
+    if (read.table.FindMember(member) == nullptr) continue;
+    if (!HasRowFilter(read)) return "";
+    alternatives.push_back(Join(read.conditions, " AND "));
   }
-  return leaves.empty() ? "" : "FOR TABLE " + Join(leaves);
+  return fmt::format(" WHERE (({}))", Join(alternatives, ") OR ("));
+}
+
+std::string TablesToPublish(const std::vector<Wanted>& reads) {
+  // In the order of OIDs, so that two jobs take their locks in the same order.
+  std::map<Oid, std::string> members;
+  for (const Wanted& read : reads) {
+    for (const Member& member : MembersToPublish(read.table)) members[member.oid] = member.name;
+  }
+  Names items;
+  for (const auto& [oid, name] : members) items.push_back("ONLY " + name + RowFilterOf(oid, reads));
+  return items.empty() ? "" : "FOR TABLE " + Join(items);
 }
 
 /// A join of the table's leaves `c` with how they are published, `p`.
@@ -69,27 +96,36 @@ TemporaryPublication::~TemporaryPublication() {
   }
 }
 
-void TemporaryPublication::Create(Connection& connection, const Table& table,
-                                  const Names& conditions) const {
-  std::string statement =
-      fmt::format("CREATE PUBLICATION {} {}", QuoteIdentifier(name_), TablesToPublish(table));
-  const bool filters = !conditions.empty() && connection.server_version() >= 150'000 &&
-                       table.root().kind == relkind::kTable && table.members.size() == 1;
-  if (filters) statement += fmt::format(" WHERE ({})", Join(conditions, " AND "));
+void TemporaryPublication::Create(Connection& connection, std::vector<Wanted> reads) const {
+  const auto drop_conditions = [&] {
+    for (Wanted& read : reads) read.conditions.clear();
+  };
+  if (connection.server_version() < 150'000) drop_conditions();
+  Names labels;
+  Names roots;
+  for (const Wanted& read : reads) {
+    if (Contains(roots, read.table.root().name)) continue;
+    labels.push_back(read.table.label());
+    roots.push_back(read.table.root().name);
+  }
+  const std::string statement =
+      fmt::format("CREATE PUBLICATION {} {}", QuoteIdentifier(name_), TablesToPublish(reads));
   try {
     client_.QueryReportingWaits(connection, InWritingTransaction(statement),
-                                "Publishing " + table.label());
+                                "Publishing " + Join(labels));
   } catch (const ServerError& error) {
-    if (filters && error.code() == sqlstate::kFeatureNotSupported) {
+    if (std::ranges::any_of(reads, HasRowFilter) &&
+        error.code() == sqlstate::kFeatureNotSupported) {
       // Row filters cannot use domains, enums or users' collations.
       connection.Query("ROLLBACK");
-      Create(connection, table, {});
+      drop_conditions();
+      Create(connection, std::move(reads));
     } else if (error.kind() == ErrorKind::kPermissionDenied) {
       Fail(error.kind(),
-           "To publish {0}, the role must own it and have CREATE on the database. Otherwise have "
-           "its owner run: CREATE PUBLICATION tailrace FOR TABLE {1}; and pass "
+           "To publish {0}, the role must be the owner and have CREATE on the database. Otherwise "
+           "have the owner run: CREATE PUBLICATION tailrace FOR TABLE {1}; and pass "
            "extra_options={{'publication.name': 'tailrace'}}. {2}",
-           table.label(), table.root().name, error.what());
+           Join(labels), Join(roots), error.what());
     } else {
       throw;
     }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "postgres/split.h"
 
@@ -9,6 +10,13 @@ namespace tailrace::postgres {
 
 /// A fresh name for one job's publication, slots and replication connections.
 std::string NewTemporaryName();
+
+/// What one read needs a publication to send.
+struct Wanted {
+  Table table;
+  /// Rows that fail one of these may be left out.
+  Names conditions;
+};
 
 /// A publication that lasts as long as this object, or until another job sweeps it away.
 class TemporaryPublication {
@@ -19,8 +27,8 @@ class TemporaryPublication {
   TemporaryPublication& operator=(const TemporaryPublication&) = delete;
   ~TemporaryPublication();
 
-  /// `conditions` are used if the server takes them.
-  void Create(Connection& connection, const Table& table, const Names& conditions) const;
+  /// Conditions are used if the server takes them.
+  void Create(Connection& connection, std::vector<Wanted> reads) const;
 
  private:
   Client client_;

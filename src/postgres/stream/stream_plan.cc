@@ -32,20 +32,30 @@ Names RowFilter(const TableRead& read, std::vector<BoundColumn> columns, const N
   return TranslateFilters(read.request.filters, columns, text);
 }
 
+/// Throws unless the table can be followed as the read asks.
+Wanted Admit(Connection& connection, const TableRead& read) {
+  Table table = read.Describe(connection);
+  const std::vector<BoundColumn> columns = read.Bind(table);
+  const Names identity = CheckTableCanStream(connection, read, table, columns);
+  if (const auto& publication = read.options.stream.value().publication)
+    CheckPublishesAll(connection, *publication, table, PhysicalNames(columns));
+  return {std::move(table), RowFilter(read, columns, identity, TextComparisonsOf(connection))};
+}
+
 }  // namespace
 
-StreamPlan PlanStream(const TableRead& read) {
-  const StreamOptions& options = read.options.stream.value();
-  const Client client = read.options.StreamClient(read.context.stop);
+StreamPlan PlanStream(const DatabaseRead& read) {
+  const StreamOptions& options = read.any().options.stream.value();
+  const Client client = read.StreamClient();
   Lease connection = client.Acquire();
-  StreamSplit split{read.Describe(*connection)};
-  const std::vector<BoundColumn> columns = read.Bind(split.table);
-  CheckServerCanStream(*connection, read);
-  const Names identity = CheckTableCanStream(*connection, read, split.table, columns);
+  CheckServerCanStream(*connection, read.any());
+  std::vector<Wanted> wanted;
+  for (const TableRead& table : read.tables) wanted.push_back(Admit(*connection, table));
   if (!options.slot && options.startup == StartupMode::kEarliestOffset) FailHistoryIsGone();
   SweepPublications(*connection);
 
   StreamPlan plan;
+  StreamSplit split;
   const std::string name = NewTemporaryName();
   const bool takes_snapshot = options.startup == StartupMode::kInitial;
   split.slot = options.slot.value_or(name + "_stream");
@@ -53,15 +63,15 @@ StreamPlan PlanStream(const TableRead& read) {
     plan.anchor = std::make_unique<HeldSlot>(client, name, name, split.slot);
 
   // A slot cannot use a publication that is newer than its changes, so this comes first.
-  split.publication.name = options.publication.value_or(name);
-  if (options.publication) {
-    CheckPublishesAll(*connection, *options.publication, split.table, PhysicalNames(columns));
-  } else {
+  split.publication = options.publication.value_or(name);
+  if (!options.publication) {
     plan.publication = std::make_unique<TemporaryPublication>(client, name);
-    plan.publication->Create(*connection, split.table,
-                             RowFilter(read, columns, identity, TextComparisonsOf(*connection)));
+    plan.publication->Create(*connection, wanted);
   }
-  split.publication.version = PublicationVersion(*connection, split.publication.name, split.table);
+  for (const Wanted& one : wanted) {
+    split.tables.push_back(
+        {one.table, PublicationVersion(*connection, split.publication, one.table)});
+  }
 
   if (options.slot) split.position.lsn = CheckUsersSlot(*connection, *options.slot);
   const HeldSlot::Start start = plan.anchor ? plan.anchor->Create() : HeldSlot::Start{};
@@ -74,13 +84,12 @@ StreamPlan PlanStream(const TableRead& read) {
   }
   if (options.start_time) {
     split.seeks_start = true;
-    split.start_micros = read.StartMicros();
+    split.start_micros = read.any().StartMicros();
     split.start_is_covered = now.micros <= split.start_micros;
     if (!split.start_is_covered && !options.slot) FailHistoryIsGone();
   }
   if (takes_snapshot) {
-    plan.snapshot = PlanSnapshot(read, read.options.ScanClient(read.context.stop), start.snapshot,
-                                 {start.lsn, now.micros});
+    plan.snapshot = PlanSnapshot(read, read.ScanClient(), start.snapshot, {start.lsn, now.micros});
   }
   if (options.slot) {
     plan.anchor.reset();  // It was made only for a snapshot at a known position.

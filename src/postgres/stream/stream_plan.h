@@ -16,11 +16,11 @@ struct StreamPlan {
   std::unique_ptr<HeldSlot> anchor;
   /// Holds the slot that the reader will stream from, until the snapshot is over.
   std::unique_ptr<HeldSlot> stand_in;
-  /// Has splits only in the INITIAL mode. They show the table exactly where `changes` begins.
+  /// Has splits only in the INITIAL mode. They show the tables exactly where `changes` begins.
   ScanPlan snapshot;
   Split changes;
 };
 
-StreamPlan PlanStream(const TableRead& read);
+StreamPlan PlanStream(const DatabaseRead& read);
 
 }  // namespace tailrace::postgres

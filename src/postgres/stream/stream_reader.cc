@@ -22,18 +22,40 @@ std::string StartCommand(const StreamSplit& split, Format format) {
       "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}', binary "
       "'{}')",
       QuoteIdentifier(split.slot), FormatLsn(split.position.lsn),
-      ReplaceAll(QuoteIdentifier(split.publication.name), "'", "''"), format == Format::kBinary);
+      ReplaceAll(QuoteIdentifier(split.publication), "'", "''"), format == Format::kBinary);
+}
+
+bool AnyAsks(const DatabaseRead& read, bool ReadRequest::* flag) {
+  return std::ranges::any_of(read.tables, flag, &TableRead::request);
+}
+
+std::vector<TableWatch> WatchesOf(const DatabaseRead& read, StreamSplit& split) {
+  const int64_t count = std::ssize(read.tables);
+  if (std::ssize(split.tables) != count) {
+    Fail(ErrorKind::kContinuity,
+         "The saved position is that of {} tables, and this job reads {}. Start from a new "
+         "snapshot.",
+         split.tables.size(), count);
+  }
+  std::vector<TableWatch> watches;
+  for (int64_t i = 0; i < count; ++i) {
+    // In turns, as the stream stands still during a check.
+    watches.emplace_back(read.tables[i], split.publication, split.tables[i],
+                         TableWatch::kInterval * (i + 1) / count);
+  }
+  return watches;
 }
 
 }  // namespace
 
-StreamReader::StreamReader(const TableRead& read, StreamSplit split)
+StreamReader::StreamReader(const DatabaseRead& read, StreamSplit split)
     : read_(read),
       split_(std::move(split)),
-      client_(read.options.StreamClient(read.context.stop)),
+      client_(read.StreamClient()),
       backoff_(client_.NewBackoff()),
-      watch_(read, client_, split_),
-      decoder_(read, client_, split_.table),
+      watches_(WatchesOf(read, split_)),
+      router_(read, split_.tables),
+      feeds_queries_(AnyAsks(read, &ReadRequest::feeds_queries)),
       // Asking for replies is what lets a quiet server be told from a dead one.
       status_(std::min<Duration>(std::chrono::seconds(1), client_.patience().timeout / 3)) {}
 
@@ -50,13 +72,13 @@ Polled StreamReader::Poll(Deadline deadline) {
   Polled polled;
   try {
     if (!channel_) Connect();
-    watch_.CheckIfDue();
+    CheckTablesIfDue();
     SendStatusIfDue();
     ReadMessages(deadline);
-    polled.batches = decoder_.Finish();
+    polled = router_.Finish();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kData || error.kind() == ErrorKind::kCancelled) throw;
-    polled.batches = decoder_.Finish();
+    polled = router_.Finish();
     const auto* const reported = dynamic_cast<const ServerError*>(&error);
     const bool slot_is_busy = reported != nullptr && reported->code() == sqlstate::kObjectInUse;
     try {
@@ -82,7 +104,7 @@ void StreamReader::AwaitVisibility() {
 
 // The server's own error says little when the cause is a dropped publication or a lost slot.
 void StreamReader::Diagnose() {
-  client_.NewBackoff().Run([&] { watch_.CheckNow(); });
+  for (TableWatch& watch : watches_) client_.NewBackoff().Run([&] { watch.CheckNow(); });
   if (is_users_slot()) CheckSlotReaches(*client_.Acquire(), split_.slot, split_.position.lsn);
 }
 
@@ -98,9 +120,12 @@ void StreamReader::Connect() {
     CopySlot(*connection_, split_.anchor, split_.slot);
   }
   CheckSlotReaches(*connection_, split_.slot, split_.position.lsn);
-  connection_->Query(std::string(PrepareForWideRows(split_.table.columns.size())));
+  size_t widest = 0;
+  for (const FollowedTable& one : split_.tables)
+    widest = std::max(widest, one.table.columns.size());
+  connection_->Query(std::string(PrepareForWideRows(widest)));
   last_backend_ = connection_->backend_pid();
-  channel_.emplace(*connection_, StartCommand(split_, decoder_.format()));
+  channel_.emplace(*connection_, StartCommand(split_, router_.format()));
 }
 
 void StreamReader::Disconnect() {
@@ -112,7 +137,7 @@ void StreamReader::Disconnect() {
 void StreamReader::KeepAlive() {
   if (!channel_) return;
   try {
-    watch_.CheckIfDue();
+    CheckTablesIfDue();
     SendStatusIfDue();
   } catch (const Error& error) {
     if (!Backoff::MayPass(error)) throw;
@@ -120,10 +145,14 @@ void StreamReader::KeepAlive() {
   }
 }
 
+void StreamReader::CheckTablesIfDue() {
+  for (TableWatch& watch : watches_) watch.CheckIfDue();
+}
+
 void StreamReader::SendStatusIfDue() {
   if (!status_.Due() && to_confirm_ == 0) return;
   // With no checkpoint to go back to, only a slot that outlives the job must wait for delivery.
-  if (!is_users_slot() && !read_.context.may_rewind) to_confirm_ = TakeNewPosition();
+  if (!is_users_slot() && !read_.any().context.may_rewind) to_confirm_ = TakeNewPosition();
   // A server that is shutting down waits until the confirmed position is its own, or is left out.
   channel_.value().Send(pgoutput::StatusUpdate(split_.position.lsn, std::exchange(to_confirm_, 0),
                                                /*wants_reply=*/true));
@@ -133,13 +162,13 @@ void StreamReader::ReadMessages(Deadline deadline) {
   CopyChannel& channel = channel_.value();
   while (true) {
     while (const auto payload = channel.Next()) {
-      decoder_.CountBytes(payload->size());
+      message_size_ = payload->size();
       std::visit([this](const auto& message) { Handle(message); }, parser_.Parse(*payload));
-      if (decoder_.is_full()) return;
+      if (router_.is_full()) return;
     }
-    decoder_.Flush();
+    router_.Flush();
     if (channel.finished()) FailConnectionLost("the server ended the stream");
-    const bool has_rows = !decoder_.is_empty();
+    const bool has_rows = !router_.is_empty();
     const bool is_behind = lag_ > kBacklogLag;
     if ((has_rows && !is_behind) || Clock::now() > deadline) return;
     if (is_behind) channel.LetDataGather(GatherTime(lag_));
@@ -190,34 +219,39 @@ void StreamReader::Handle(const pgoutput::Commit& commit) {
 }
 
 void StreamReader::Handle(const pgoutput::Relation& relation) {
-  watch_.CheckAfter(transaction().xid);
-  decoder_.Define(relation);
+  // A relation that is not itself one of the tables could be a new partition of any.
+  const bool is_root = std::ranges::any_of(
+      watches_, [&](const TableWatch& watch) { return watch.table().root().oid == relation.oid; });
+  for (TableWatch& watch : watches_) {
+    if (!is_root || watch.table().FindMember(relation.oid) != nullptr)
+      watch.CheckAfter(transaction().xid);
+  }
+  router_.Define(relation);
 }
 
 void StreamReader::Handle(const pgoutput::Change& change) {
   MeasureLag();
   if (changes_to_skip_-- > 0) return;
-  if (!split_.seeks_start) {
-    decoder_.Apply(change, transaction());
+  if (!split_.seeks_start && router_.Apply(change, message_size_, transaction())) {
     const uint32_t xid = transaction().xid;
     const bool is_noted = !unchecked_transactions_.empty() && unchecked_transactions_.back() == xid;
-    if (read_.request.feeds_queries && !is_noted && !decoder_.is_empty())
-      unchecked_transactions_.push_back(xid);
+    if (feeds_queries_ && !is_noted) unchecked_transactions_.push_back(xid);
   }
   ++split_.position.changes;
   backoff_.NoteProgress();
 }
 
 void StreamReader::Handle(const pgoutput::Truncate& truncate) const {
-  for (const Oid relation : truncate.relations) {
-    const Member* const member = split_.table.FindMember(relation);
-    if (member == nullptr || split_.seeks_start) continue;
-    Fail(ErrorKind::kContinuity,
-         "{} was emptied by TRUNCATE, which does not say which rows went. Start the job again from "
-         "a "
-         "new snapshot (binlog_startup_mode='INITIAL'), and use DELETE to empty a table that is "
-         "being followed.",
-         member->name);
+  if (split_.seeks_start) return;
+  for (const FollowedTable& one : split_.tables) {
+    for (const Member& member : one.table.members) {
+      if (!Contains(truncate.relations, member.oid)) continue;
+      Fail(ErrorKind::kContinuity,
+           "{} was emptied by TRUNCATE, which does not say which rows went. Start the job again "
+           "from a new snapshot (binlog_startup_mode='INITIAL'), and use DELETE to empty a table "
+           "that is being followed.",
+           member.name);
+    }
   }
 }
 
@@ -227,8 +261,9 @@ Lsn StreamReader::TakeNewPosition() {
 
 Split StreamReader::Save(CheckpointId checkpoint) {
   // While it seeks, the changes that it skips are the proof that the next run will need.
-  const bool may_advance =
-      is_users_slot() ? !read_.request.peek && !split_.seeks_start : read_.context.may_rewind;
+  const bool may_advance = is_users_slot()
+                               ? !AnyAsks(read_, &ReadRequest::peek) && !split_.seeks_start
+                               : read_.any().context.may_rewind;
   if (const Lsn position = may_advance ? TakeNewPosition() : 0) saved_[checkpoint] = position;
   return Serialize(split_);
 }

@@ -6,15 +6,15 @@
 #include <optional>
 
 #include "postgres/client/copy_channel.h"
-#include "postgres/stream/change_decoder.h"
+#include "postgres/stream/change_router.h"
 #include "postgres/stream/table_watch.h"
 
 namespace tailrace::postgres {
 
-/// Follows one table through logical replication, and resumes at the exact change after a cut.
+/// Follows the tables through one slot, and resumes at the exact change after a cut.
 class StreamReader {
  public:
-  StreamReader(const TableRead& read, StreamSplit split);
+  StreamReader(const DatabaseRead& read, StreamSplit split);
   StreamReader(const StreamReader&) = delete;
   StreamReader& operator=(const StreamReader&) = delete;
   /// Confirms to the server what has been delivered.
@@ -31,6 +31,7 @@ class StreamReader {
   void Disconnect();
   void AwaitVisibility();
   void Diagnose();
+  void CheckTablesIfDue();
   void ReadMessages(Deadline deadline);
   void MeasureLag();
   void SendStatusIfDue();
@@ -48,19 +49,21 @@ class StreamReader {
   bool is_users_slot() const { return split_.anchor.empty(); }
   const pgoutput::Begin& transaction() const;
 
-  const TableRead& read_;
+  const DatabaseRead& read_;
   StreamSplit split_;
   Client client_;
   Backoff backoff_;
-  TableWatch watch_;
-  ChangeDecoder decoder_;
+  std::vector<TableWatch> watches_;
+  ChangeRouter router_;
   pgoutput::Parser parser_;
   std::unique_ptr<Connection> connection_;
   std::optional<CopyChannel> channel_;
   int last_backend_ = 0;
 
   std::optional<pgoutput::Begin> transaction_;
-  /// Those with rows in the decoder, if queries must see them first.
+  size_t message_size_ = 0;
+  bool feeds_queries_;
+  /// Those with rows in the router, if queries must see them first.
   std::vector<uint32_t> unchecked_transactions_;
   /// Of the present transaction, the changes that were read before a cut.
   int64_t changes_to_skip_ = 0;

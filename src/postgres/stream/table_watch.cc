@@ -34,8 +34,15 @@ bool WasRewritten(const Table& before, const Table& now) {
 
 }  // namespace
 
-TableWatch::TableWatch(const TableRead& read, const Client& client, StreamSplit& split)
-    : client_(client), split_(split), columns_(PhysicalNames(read.Bind(split.table))) {}
+TableWatch::TableWatch(const TableRead& read, std::string publication, FollowedTable& followed,
+                       Duration delay)
+    : client_(read.options.StreamClient(read.context.stop)),
+      publication_(std::move(publication)),
+      publication_version_(followed.publication_version),
+      table_(followed.table),
+      columns_(PhysicalNames(read.Bind(table_))) {
+  due_.Postpone(delay);
+}
 
 void TableWatch::CheckIfDue() {
   if (due_.Due()) Check({});
@@ -50,42 +57,41 @@ void TableWatch::Check(std::span<const uint32_t> transactions) {
   Connection& connection = *lease;
   Visibility visibility = Visibility::Await(connection, transactions);
   Table now = DescribeAgain(connection);
-  if (split_.table.has_fixed_partitions) KeepPartitionsOf(split_.table, now);
+  if (table_.has_fixed_partitions) KeepPartitionsOf(table_, now);
   CheckColumns(now);
   CheckMembers(connection, now);
   CheckTableIsLoggedAndVisible(now);
-  const Publication& publication = split_.publication;
-  if (PublicationVersion(connection, publication.name, now) != publication.version) {
+  if (PublicationVersion(connection, publication_, now) != publication_version_) {
     DescribeAgain(connection);  // Dropping the table just now would have done that too.
     Fail(ErrorKind::kContinuity,
          "The publication {} was altered or dropped, so changes of {} may be missing. {}",
-         publication.name, now.label(), kStartAgain);
+         publication_, now.label(), kStartAgain);
   }
-  split_.table = std::move(now);
+  table_ = std::move(now);
   seen_ = std::move(visibility);
 }
 
 Table TableWatch::DescribeAgain(Connection& connection) const {
-  const Member& root = split_.table.root();
+  const Member& root = table_.root();
   try {
     Table now = DescribeTable(connection, {root.name}, client_.options().metadata_ttl);
     if (now.root().oid == root.oid) return now;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
   }
-  Fail(ErrorKind::kSchema, "The table {} was dropped, renamed or replaced. {}",
-       split_.table.label(), kStartAgain);
+  Fail(ErrorKind::kSchema, "The table {} was dropped, renamed or replaced. {}", table_.label(),
+       kStartAgain);
 }
 
 void TableWatch::CheckColumns(const Table& now) const {
-  const bool rewritten = WasRewritten(split_.table, now);
+  const bool rewritten = WasRewritten(table_, now);
   for (const std::string& name : columns_) {
     const auto require = [&](bool condition, std::string_view event) {
       if (condition) return;
       Fail(ErrorKind::kSchema, "The column '{}' of {} {}. {}", name, now.label(), event,
            kStartAgain);
     };
-    const Column& before = *split_.table.FindColumn(name);
+    const Column& before = *table_.FindColumn(name);
     const Column* const after = now.FindColumn(name);
     require(after != nullptr && after->number == before.number, "was dropped or renamed");
     require(after->type_oid == before.type_oid, "changed its type to " + after->type.name);
@@ -98,7 +104,7 @@ void TableWatch::CheckColumns(const Table& now) const {
 
 void TableWatch::CheckMembers(Connection& connection, const Table& now) const {
   auto newcomers = MembersByOid(now);
-  for (const Member& before : split_.table.members) {
+  for (const Member& before : table_.members) {
     const auto after = newcomers.extract(before.oid);
     if (!after || after.mapped()->link != before.link) {
       Fail(ErrorKind::kContinuity,
@@ -109,7 +115,7 @@ void TableWatch::CheckMembers(Connection& connection, const Table& now) const {
     }
   }
   if (newcomers.empty()) return;
-  if (const auto missing = FindUnpublished(connection, split_.publication.name, now)) {
+  if (const auto missing = FindUnpublished(connection, publication_, now)) {
     Fail(ErrorKind::kContinuity,
          "{} has gained the partition or child {}, which the publication does not cover. New "
          "partitions are published only if the parent has a primary key. {}",

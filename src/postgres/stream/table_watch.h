@@ -8,11 +8,17 @@
 namespace tailrace::postgres {
 
 /// PostgreSQL logs no DDL, so this looks in the catalogue for the kinds that add, remove or alter
-/// rows with no change to say so. It throws on those, and keeps the split's table up to date.
+/// rows with no change to say so. It throws on those, and keeps the followed table up to date.
 /// It does not retry: a server that is shutting down waits for the stream, so that must end first.
 class TableWatch {
  public:
-  TableWatch(const TableRead& read, const Client& client, StreamSplit& split);
+  static constexpr Duration kInterval = std::chrono::seconds(1);
+
+  /// Checks fall due once per `kInterval`, the first after `delay`.
+  TableWatch(const TableRead& read, std::string publication, FollowedTable& followed,
+             Duration delay);
+
+  const Table& table() const { return table_; }
 
   void CheckNow() { Check({}); }
   void CheckIfDue();
@@ -25,11 +31,13 @@ class TableWatch {
   void CheckColumns(const Table& now) const;
   void CheckMembers(Connection& connection, const Table& now) const;
 
-  const Client& client_;
-  StreamSplit& split_;
+  Client client_;
+  std::string publication_;
+  std::string publication_version_;
+  Table& table_;
   Names columns_;
   std::optional<Visibility> seen_;
-  Periodic due_{std::chrono::seconds(1)};
+  Periodic due_{kInterval};
 };
 
 }  // namespace tailrace::postgres

@@ -7,9 +7,9 @@
 
 namespace tailrace::postgres {
 
-UnchangedValues::UnchangedValues(const TableRead& read, const Client& client, const Table& table,
+UnchangedValues::UnchangedValues(const TableRead& read, const Table& table,
                                  const std::vector<BoundColumn>& columns)
-    : client_(client), table_(table), columns_(columns) {
+    : client_(read.options.StreamClient(read.context.stop)), table_(table), columns_(columns) {
   for (size_t i = 0; i < columns.size(); ++i) {
     if (Contains(read.declared_key, columns[i].name())) key_.push_back(i);
   }

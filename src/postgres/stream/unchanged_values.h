@@ -13,7 +13,7 @@ namespace tailrace::postgres {
 /// the last one is always right.
 class UnchangedValues {
  public:
-  UnchangedValues(const TableRead& read, const Client& client, const Table& table,
+  UnchangedValues(const TableRead& read, const Table& table,
                   const std::vector<BoundColumn>& columns);
 
   /// Notes a staged row that has absent cells, and the transaction that it came from.
@@ -29,7 +29,7 @@ class UnchangedValues {
  private:
   Rows Fetch(Connection& connection, RowDecoder& decoder, const std::vector<size_t>& wanted) const;
 
-  const Client& client_;
+  Client client_;
   const Table& table_;
   const std::vector<BoundColumn>& columns_;
   std::vector<size_t> key_;

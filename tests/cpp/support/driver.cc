@@ -7,9 +7,13 @@
 
 namespace tailrace::test {
 
-Driver::Driver(std::shared_ptr<const Source> source, int readers)
-    : source_(std::move(source)),
-      request_{source_->properties().schema},
+Driver::Driver(const std::shared_ptr<const Source>& source, int readers)
+    : Driver(std::vector<TableRead>{{source, {source->properties().schema}}}, readers) {}
+
+Driver::Driver(const std::vector<TableRead>& reads, int readers)
+    : source_(reads.size() == 1 ? reads[0].source
+                                : reads[0].source->With(std::span(reads).subspan(1))),
+      request_(reads[0].request),
       context_{.config = {.parallelism = readers}},
       enumerator_(source_->CreateEnumerator(request_, context_)) {
   ReplaceReaders({}, readers);
@@ -43,9 +47,11 @@ Changes Driver::Step(Upset upset) {
       continue;
     }
     const Polled polled = reader->Poll(Clock::now() + std::chrono::milliseconds(20));
-    for (const ChangeBatch& batch : polled.batches) {
-      EXPECT_EQ(FlawOf(batch), "");
-      Append(changes, ChangesOf(batch));
+    for (size_t i = 0; i < polled.batches.size(); ++i) {
+      EXPECT_EQ(FlawOf(polled.batches[i]), "");
+      const Changes rows = ChangesOf(polled.batches[i]);
+      Append(changes, rows);
+      Append(seen_[polled.tables.empty() ? 0 : polled.tables.at(i)], rows);
     }
     for (const Split& split : polled.finished) {
       enumerator_->OnSplitFinished(split);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -25,12 +26,16 @@ class Driver {
     kReturn,   ///< The splits go back to the enumerator.
   };
 
-  explicit Driver(std::shared_ptr<const Source> source, int readers = 1);
+  explicit Driver(const std::shared_ptr<const Source>& source, int readers = 1);
+  /// Reads several tables together.
+  explicit Driver(const std::vector<TableRead>& reads, int readers = 1);
 
   SplitEnumerator& enumerator() { return *enumerator_; }
   ChangeMode change_mode() const { return source_->properties().change_mode; }
   int finished_splits() const { return finished_splits_; }
   int upsets() const { return upsets_; }
+  /// All that has come of the table at this position.
+  const Changes& seen(int table) { return seen_[table]; }
 
   /// Hands out splits in turn, for as long as a reader can take one.
   void Deal();
@@ -65,6 +70,7 @@ class Driver {
   JobContext context_;
   std::unique_ptr<SplitEnumerator> enumerator_;
   std::vector<Reader> readers_;
+  std::map<int, Changes> seen_;
   CheckpointId last_checkpoint_ = 0;
   int finished_splits_ = 0;
   int upsets_ = 0;
