@@ -101,24 +101,7 @@ class TAILRACE_EXPORT DataStream {
 
 /// A running job, which is cancelled when this is destroyed. One sink's failure cancels the others.
 /// Thread-safe, but not for the job's own functions: they stop it by throwing.
-class TAILRACE_EXPORT JobClient {
- public:
-  explicit JobClient(std::vector<std::unique_ptr<SinkDriver>> writes);
-  JobClient(JobClient&& other) noexcept;
-  JobClient& operator=(JobClient&& other) noexcept;
-  ~JobClient();
-
-  // As `WriteJob`'s, for all sinks together.
-  bool WaitUntilStarted(std::chrono::milliseconds timeout = std::chrono::milliseconds::max());
-  bool Wait(std::chrono::milliseconds timeout = std::chrono::milliseconds::max());
-  void Cancel();
-  std::map<std::string, int64_t> metrics() const;
-
- private:
-  class Writes;
-
-  std::unique_ptr<Writes> writes_;
-};
+using JobClient = WriteJob;
 
 /// Gathers sinks and runs them as one job. Copies share their sinks. For one thread at a time.
 class TAILRACE_EXPORT StreamExecutionEnvironment {

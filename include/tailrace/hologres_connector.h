@@ -67,7 +67,6 @@ class TAILRACE_EXPORT HologresBinlogSource {
   friend class StreamExecutionEnvironment;
 
   std::shared_ptr<const PlanNode> plan_;
-  bool advances_slot_;
 };
 
 /// What a lookup function keeps of its table.

@@ -1,3 +1,6 @@
+#include <array>
+
+#include "core/fail.h"
 #include "plan/explain.h"
 #include "plan/optimizer.h"
 #include "runtime/job.h"
@@ -9,25 +12,18 @@ namespace {
 
 ResultStream Start(const Plan& plan, const Options& options, bool peek) {
   const JobConfig config = JobConfig::Parse(options);
-  return ResultStream(std::make_unique<Job>(Optimize(plan, config, peek), config));
-}
-
-std::string WithName(const JobConfig& job, const std::string& steps) {
-  return job.name.empty() ? steps : fmt::format("Job {}\n{}", job.name, steps);
+  return ResultStream(std::make_unique<Job>(std::vector{Optimize(plan, config, peek)}, config));
 }
 
 }  // namespace
 
 std::string DataFrame::Explain(const Options& config) const {
   const JobConfig job = JobConfig::Parse(config);
-  return WithName(job, tailrace::Explain(Optimize(plan_, job, /*peek=*/false)));
+  return tailrace::Explain(job, std::array{Optimize(plan_, job, /*peek=*/false)});
 }
 
 std::string DataFrame::ExplainWrite(const Destination& destination, const Options& config) const {
-  const JobConfig job = JobConfig::Parse(config);
-  const Sink& sink = *destination.sink();
-  sink.Validate(RequestFor(plan_));
-  return WithName(job, tailrace::Explain(OptimizeForSink(plan_, job, sink.declared_needs()), sink));
+  return StatementSet().Add(*this, destination).Explain(config);
 }
 
 ReadPreview DataFrame::Preview(const Options& config, const std::stop_token& stop) const {
@@ -45,8 +41,26 @@ ResultStream DataFrame::Peek(const Options& config) const {
 }
 
 WriteJob DataFrame::Write(const Destination& destination, const Options& config) const {
-  return WriteJob(
-      std::make_unique<SinkDriver>(plan_, destination.sink(), JobConfig::Parse(config)));
+  return StatementSet().Add(*this, destination).Execute(config);
+}
+
+StatementSet& StatementSet::Add(DataFrame frame, Destination destination) {
+  destination.sink()->Validate(RequestFor(frame.plan_));
+  writes_.emplace_back(std::move(frame), std::move(destination));
+  return *this;
+}
+
+std::string StatementSet::Explain(const Options& config) const {
+  Writes writes;
+  for (const auto& [frame, destination] : writes_) writes.Add(frame.plan_, destination.sink());
+  return writes.Explain(JobConfig::Parse(config));
+}
+
+WriteJob StatementSet::Execute(const Options& config) const {
+  if (writes_.empty()) Fail(ErrorKind::kInvalidArgument, "The statement set has no write to run.");
+  Writes writes;
+  for (const auto& [frame, destination] : writes_) writes.Add(frame.plan_, destination.sink());
+  return WriteJob(std::make_unique<SinkDriver>(std::move(writes), JobConfig::Parse(config)));
 }
 
 void ValidateConfig(const Options& config) { JobConfig::Parse(config); }

@@ -38,6 +38,18 @@ Layout LayoutOf(const arrow::DataType& type) {
   }
 }
 
+/// Gives the end of the copy. The usual widths need no call.
+inline char* Copy(const void* from, size_t size, char* to) {
+  if (size == sizeof(int64_t)) {
+    std::memcpy(to, from, sizeof(int64_t));
+  } else if (size == sizeof(int32_t)) {
+    std::memcpy(to, from, sizeof(int32_t));
+  } else if (size > 0) {
+    std::memcpy(to, from, size);
+  }
+  return to + size;
+}
+
 }  // namespace
 
 class RowEncoder::Column {
@@ -57,29 +69,51 @@ class RowEncoder::Column {
            (validity_ != nullptr && !arrow::bit_util::GetBit(validity_, offset_ + row));
   }
 
-  void Append(int64_t row, std::string& out) const {
-    const bool is_null = IsNull(row);
-    out.push_back(static_cast<char>(!is_null));
-    if (is_null) return;
+  size_t SizeOf(int64_t row) const {
+    if (IsNull(row)) return 1;
     row += offset_;
-    if (layout_ == Layout::kFixed) {
-      out.append(reinterpret_cast<const char*>(values_) + (row * width_), width_);
-    } else if (layout_ == Layout::kBit) {
-      out.push_back(static_cast<char>(arrow::bit_util::GetBit(values_, row)));
-    } else if (layout_ == Layout::kStruct) {
-      for (const Column& field : children_) field.Append(row, out);
-    } else {
-      const int32_t* const range = reinterpret_cast<const int32_t*>(values_) + row;
-      AppendBigEndian(out, range[1] - range[0]);
-      if (layout_ == Layout::kBytes) {
-        out.append(bytes_ + range[0], range[1] - range[0]);
-      } else {
-        for (int32_t item = range[0]; item < range[1]; ++item) children_[0].Append(item, out);
-      }
+    if (layout_ == Layout::kFixed) return 1 + width_;
+    if (layout_ == Layout::kBit) return 2;
+    size_t size = 1;
+    if (layout_ == Layout::kStruct) {
+      for (const Column& field : children_) size += field.SizeOf(row);
+      return size;
     }
+    const int32_t* const range = RangeOf(row);
+    size += sizeof(int32_t);
+    if (layout_ == Layout::kBytes) return size + range[1] - range[0];
+    for (int32_t item = range[0]; item < range[1]; ++item) size += children_[0].SizeOf(item);
+    return size;
+  }
+
+  /// Gives the end of what it wrote.
+  char* Write(int64_t row, char* out) const {
+    const bool is_null = IsNull(row);
+    *out++ = static_cast<char>(!is_null);
+    if (is_null) return out;
+    row += offset_;
+    if (layout_ == Layout::kFixed) return Copy(values_ + (row * width_), width_, out);
+    if (layout_ == Layout::kBit) {
+      *out = static_cast<char>(arrow::bit_util::GetBit(values_, row));
+      return out + 1;
+    }
+    if (layout_ == Layout::kStruct) {
+      for (const Column& field : children_) out = field.Write(row, out);
+      return out;
+    }
+    const int32_t* const range = RangeOf(row);
+    const int32_t length = SwapBytes(range[1] - range[0]);
+    out = Copy(&length, sizeof(length), out);
+    if (layout_ == Layout::kBytes) return Copy(bytes_ + range[0], range[1] - range[0], out);
+    for (int32_t item = range[0]; item < range[1]; ++item) out = children_[0].Write(item, out);
+    return out;
   }
 
  private:
+  const int32_t* RangeOf(int64_t position) const {
+    return reinterpret_cast<const int32_t*>(values_) + position;
+  }
+
   Layout layout_;
   int width_;
   int64_t offset_;
@@ -96,7 +130,27 @@ RowEncoder::RowEncoder(arrow::ArrayVector columns) : arrays_(std::move(columns))
 RowEncoder::~RowEncoder() = default;
 
 void RowEncoder::Append(int64_t row, std::string& bytes) const {
-  for (const Column& column : columns_) column.Append(row, bytes);
+  const size_t start = bytes.size();
+  size_t end = start;
+  for (const Column& column : columns_) end += column.SizeOf(row);
+  bytes.resize(end);
+  char* out = &bytes[start];
+  for (const Column& column : columns_) out = column.Write(row, out);
+}
+
+std::vector<size_t> RowEncoder::EncodeAll(int64_t rows, std::string& bytes) const {
+  std::vector<size_t> offsets(rows + 1);
+  size_t end = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Column& column : columns_) end += column.SizeOf(row);
+    offsets[row + 1] = end;
+  }
+  bytes.resize(end);
+  char* out = bytes.data();
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Column& column : columns_) out = column.Write(row, out);
+  }
+  return offsets;
 }
 
 std::string_view RowEncoder::operator()(int64_t row) {

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -22,6 +23,8 @@ class RowEncoder {
   ~RowEncoder();
 
   void Append(int64_t row, std::string& bytes) const;
+  /// Replaces `bytes` with this many rows. Gives where each starts, and where the last ends.
+  std::vector<size_t> EncodeAll(int64_t rows, std::string& bytes) const;
   /// Valid until the next call.
   std::string_view operator()(int64_t row);
 
@@ -32,6 +35,16 @@ class RowEncoder {
   std::vector<Column> columns_;
   std::string scratch_;
 };
+
+// Each appends one value as `RowEncoder` would.
+inline void AppendEncodedNull(std::string& row) { row.push_back(0); }
+
+template <typename Number>
+void AppendEncoded(Number number, std::string& row) {
+  std::array<char, 1 + sizeof(Number)> bytes{1};
+  std::memcpy(&bytes[1], &number, sizeof(Number));
+  row.append(bytes.data(), bytes.size());
+}
 
 /// Turns encoded rows back into columns.
 class RowBuilder {

@@ -4,9 +4,8 @@
 
 #include "core/fail.h"
 #include "core/option_reader.h"
-#include "maxcompute/blacklist.h"
-
 #include "core/units.h"
+#include "maxcompute/blacklist.h"
 
 namespace tailrace::maxcompute {
 namespace {

@@ -1,8 +1,8 @@
 #include <arrow/array.h>
 
 #include "core/arrays.h"
-#include "expression/evaluator.h"
 #include "expression/node.h"
+#include "operator/changes.h"
 #include "operator/operator.h"
 
 namespace tailrace {
@@ -11,25 +11,25 @@ namespace {
 /// Judges each row alone, which is right when a retraction repeats all that the predicate reads.
 class Filter final : public Operator {
  public:
-  explicit Filter(Evaluator predicate) : predicate_(std::move(predicate)) {}
+  explicit Filter(ChangeEvaluator predicate) : predicate_(std::move(predicate)) {}
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
-    emit(batch.Filter(predicate_(*batch.rows())));
+    emit(batch.Filter(predicate_(batch)));
   }
 
  private:
-  Evaluator predicate_;
+  ChangeEvaluator predicate_;
 };
 
 /// For retractions that do not say whether their row had passed, and upserts, which do not say it
 /// of the row that they replace. Deleting the key is right either way, and needs no state.
 class KeyedFilter final : public Operator {
  public:
-  KeyedFilter(Evaluator predicate, bool upserts)
+  KeyedFilter(ChangeEvaluator predicate, bool upserts)
       : predicate_(std::move(predicate)), upserts_(upserts) {}
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
-    const auto verdicts = predicate_(*batch.rows());
+    const auto verdicts = predicate_(batch);
     const auto& passes = static_cast<const arrow::BooleanArray&>(*verdicts);
     std::vector<int32_t> kept;
     std::vector<RowKind> kinds;
@@ -46,20 +46,19 @@ class KeyedFilter final : public Operator {
   }
 
  private:
-  Evaluator predicate_;
+  ChangeEvaluator predicate_;
   bool upserts_;
 };
 
 }  // namespace
 
-OperatorPtr MakeOperator(const FilterStep& step, const PlanNode& node,
-                         const JobContext& /*context*/) {
-  const StreamProperties& stream = node.input->output;
-  Evaluator predicate = CompileCondition(step.predicate, stream.schema);
-  const bool upserts = stream.change_mode == ChangeMode::kUpsert;
-  if (upserts ? !ContainsAll(stream.key, ColumnsOf(step.predicate))
-              : ReadsAny(step.predicate, stream.blank_columns)) {
-    return std::make_unique<KeyedFilter>(std::move(predicate), upserts);
+OperatorPtr MakeOperator(const FilterStep& step, const OperatorContext& context) {
+  const StreamProperties& stream = context.input();
+  ChangeEvaluator predicate =
+      ForChanges(CompileCondition(step.predicate, stream.schema), step.predicate, stream);
+  if (!RetractionsHold(stream, ColumnsOf(step.predicate))) {
+    return std::make_unique<KeyedFilter>(std::move(predicate),
+                                         stream.change_mode == ChangeMode::kUpsert);
   }
   return std::make_unique<Filter>(std::move(predicate));
 }

@@ -1,9 +1,11 @@
 #include <arrow/record_batch.h>
 
+#include <limits>
 #include <numeric>
 #include <optional>
 
 #include "core/arrow_bridge.h"
+#include "operator/changes.h"
 #include "operator/join_memory.h"
 #include "operator/operator.h"
 
@@ -14,13 +16,30 @@ namespace {
 /// row got, or blanks where nothing reads them.
 class FunctionCall final : public Operator {
  public:
-  FunctionCall(const FunctionStep& step, const PlanNode& node, const JobContext& context)
-      : step_(step), schema_(ToArrow(node.output.schema)) {
-    if (step.open) step_.function = step.open(context.stop);
-    if (step.remembers) memory_.emplace(RowIdentity(node.input->output), *context.metrics);
+  FunctionCall(const FunctionStep& step, const OperatorContext& context)
+      : step_(step),
+        schema_(ToArrow(context.node.output.schema)),
+        repeats_calls_(step.is_pure && RetractionsHold(context.input(), step.arguments)) {
+    if (step.open) step_.function = step.open(context.job.stop);
+    if (step.remembers) memory_.emplace(context);
   }
 
+  // A slow function's first results should not wait for a whole batch.
   void Process(const ChangeBatch& batch, const Emit& emit) override {
+    for (int64_t first = 0; first < batch.num_rows();) {
+      const int64_t end = EndOfUpdate(batch, std::min(first + rows_per_call_, batch.num_rows()));
+      if (end - first >= rows_per_call_) rows_per_call_ *= 2;
+      Step(batch.Slice(first, end - first), emit);
+      first = end;
+    }
+  }
+
+  void Expire(int group, Stamp cutoff) override {
+    if (memory_) memory_->Expire(group, cutoff);
+  }
+
+ private:
+  void Step(const ChangeBatch& batch, const Emit& emit) {
     RecordBatchPtr results = Call(batch, memory_ ? memory_->Begin(batch) : Blanked(batch));
     if (memory_) {
       std::vector<int32_t> each(batch.num_rows());
@@ -33,10 +52,9 @@ class FunctionCall final : public Operator {
                      batch.kinds()));
   }
 
- private:
   std::vector<bool> Blanked(const ChangeBatch& batch) const {
     std::vector<bool> blanked(batch.num_rows());
-    for (size_t row = 0; row < batch.kinds().size() && !step_.is_pure; ++row) {
+    for (size_t row = 0; row < batch.kinds().size() && !repeats_calls_; ++row) {
       blanked[row] = IsRetraction(batch.kinds()[row]);
     }
     return blanked;
@@ -62,14 +80,15 @@ class FunctionCall final : public Operator {
 
   FunctionStep step_;
   std::shared_ptr<arrow::Schema> schema_;
+  bool repeats_calls_;
+  int64_t rows_per_call_ = step_.open ? 16 : std::numeric_limits<int32_t>::max();
   std::optional<JoinMemory> memory_;
 };
 
 }  // namespace
 
-OperatorPtr MakeOperator(const FunctionStep& step, const PlanNode& node,
-                         const JobContext& context) {
-  return std::make_unique<FunctionCall>(step, node, context);
+OperatorPtr MakeOperator(const FunctionStep& step, const OperatorContext& context) {
+  return std::make_unique<FunctionCall>(step, context);
 }
 
 }  // namespace tailrace

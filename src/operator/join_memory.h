@@ -1,12 +1,12 @@
 #pragma once
 
-#include <deque>
 #include <string>
 #include <vector>
 
 #include "core/arrays.h"
 #include "core/change_batch.h"
-#include "operator/keyed_state.h"
+#include "operator/operator.h"
+#include "state/bags.h"
 
 namespace tailrace {
 
@@ -20,8 +20,8 @@ struct Joined {
 /// Remembers what each live row was joined with, so that its retraction cancels exactly that.
 class JoinMemory {
  public:
-  /// `identity` is the columns that a retraction repeats.
-  JoinMemory(Names identity, Metrics& metrics) : identity_(std::move(identity)), state_(metrics) {}
+  explicit JoinMemory(const OperatorContext& context)
+      : identity_(RowIdentity(context.input())), answers_(context.state) {}
 
   /// Starts on a batch. Gives, for each row, whether it is a retraction that can be recalled.
   std::vector<bool> Begin(const ChangeBatch& batch);
@@ -30,12 +30,17 @@ class JoinMemory {
   /// is remembered in place of what the retractions were.
   Joined Apply(const ChangeBatch& batch, const Joined& fresh);
 
+  void Expire(int group, Stamp cutoff) { answers_.ExpireKeys(group, cutoff); }
+
  private:
+  /// The columns that a retraction repeats.
   Names identity_;
-  /// By a row's fingerprint, a stack with an entry for each live row that has it. An entry is the
-  /// right rows, then their size in bytes and their count.
-  KeyedState state_;
-  std::deque<std::string> fingerprints_;
+  /// By a row, or its fingerprint if that is shorter: the count of its right rows, and those.
+  Bags answers_;
+
+  std::string key_bytes_;
+  std::vector<StateKey> keys_;
+  size_t next_key_ = 0;
 };
 
 }  // namespace tailrace

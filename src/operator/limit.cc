@@ -50,6 +50,10 @@ class FoldingLimit final : public Operator {
     }
   }
 
+  void OnEnd(Side /*side*/, const Emit& emit) override {
+    if (!finished_ && !held_.empty()) emit(TakeLiveRows());
+  }
+
   bool finished() const override { return finished_; }
 
  private:
@@ -99,15 +103,13 @@ class FoldingLimit final : public Operator {
 
 }  // namespace
 
-OperatorPtr MakeOperator(const LimitStep& step, const PlanNode& node,
-                         const JobContext& /*context*/) {
-  const StreamProperties& input = node.input->output;
+OperatorPtr MakeOperator(const LimitStep& step, const OperatorContext& context) {
+  const StreamProperties& input = context.input();
   if (input.change_mode == ChangeMode::kInsertOnly) return std::make_unique<Limit>(step.count);
   return std::make_unique<FoldingLimit>(step.count, input);
 }
 
-OperatorPtr MakeOperator(const FirstChangesStep& step, const PlanNode& /*node*/,
-                         const JobContext& /*context*/) {
+OperatorPtr MakeOperator(const FirstChangesStep& step, const OperatorContext& /*context*/) {
   return std::make_unique<Limit>(step.count);
 }
 

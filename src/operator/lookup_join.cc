@@ -7,6 +7,7 @@
 #include "connector/dimension.h"
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
+#include "operator/changes.h"
 #include "operator/join_memory.h"
 #include "operator/operator.h"
 
@@ -24,36 +25,20 @@ struct Pairs {
   std::vector<int32_t> right;
 };
 
-/// The first place from `end` on where a batch can be cut. After another join, an update is a run
-/// of -U and then a run of +U.
-int64_t EndOfUpdate(const ChangeBatch& batch, int64_t end) {
-  const auto is = [&](int64_t row, RowKind kind) {
-    return row < batch.num_rows() && batch.kind(row) == kind;
-  };
-  if (is(end - 1, RowKind::kUpdateBefore)) {
-    while (is(end, RowKind::kUpdateBefore)) ++end;
-  } else if (!is(end - 1, RowKind::kUpdateAfter) ||
-             !Contains(batch.kinds(), RowKind::kUpdateBefore)) {
-    return end;
-  }
-  while (is(end, RowKind::kUpdateAfter)) ++end;
-  return end;
-}
-
 class LookupJoin final : public Operator {
  public:
-  LookupJoin(const LookupStep& step, const PlanNode& node, const JobContext& context)
+  LookupJoin(const LookupStep& step, const OperatorContext& context)
       : keeps_misses_(step.type == JoinType::kLeft),
-        upserts_(node.output.change_mode == ChangeMode::kUpsert),
-        schema_(ToArrow(node.output.schema)),
-        dimension_(OpenDimension(step.view, context)) {
-    const StreamProperties& input = node.input->output;
+        upserts_(context.node.output.change_mode == ChangeMode::kUpsert),
+        schema_(ToArrow(context.node.output.schema)),
+        dimension_(OpenDimension(step.view, context.job)) {
+    const StreamProperties& input = context.input();
     for (size_t i = 0; i < step.probes.size(); ++i) {
-      probes_.push_back(Compile(step.probes[i], input.schema));
+      probes_.push_back(ForChanges(Compile(step.probes[i], input.schema), step.probes[i], input));
       key_.push_back(FieldOf(step.view.request.columns, step.view.request.key[i]));
     }
-    if (step.condition) condition_ = CompileCondition(*step.condition, node.output.schema);
-    if (step.remembers) memory_.emplace(RowIdentity(input), *context.metrics);
+    if (step.condition) condition_ = CompileCondition(*step.condition, context.node.output.schema);
+    if (step.remembers) memory_.emplace(context);
   }
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
@@ -62,6 +47,10 @@ class LookupJoin final : public Operator {
       Step(batch.Slice(first, end - first), emit);
       first = end;
     }
+  }
+
+  void Expire(int group, Stamp cutoff) override {
+    if (memory_) memory_->Expire(group, cutoff);
   }
 
  private:
@@ -124,7 +113,7 @@ class LookupJoin final : public Operator {
   Matches Look(const ChangeBatch& batch, const std::vector<bool>& skipped) {
     arrow::ArrayVector keys;
     for (size_t i = 0; i < probes_.size(); ++i) {
-      keys.push_back(ConvertOrNull(probes_[i](*batch.rows()), [&](const ArrayPtr& values) {
+      keys.push_back(ConvertOrNull(probes_[i](batch), [&](const ArrayPtr& values) {
         return CastExactly(values, key_[i].type);
       }));
     }
@@ -181,7 +170,7 @@ class LookupJoin final : public Operator {
   bool upserts_;
   std::shared_ptr<arrow::Schema> schema_;
   std::unique_ptr<Dimension> dimension_;
-  std::vector<Evaluator> probes_;
+  std::vector<ChangeEvaluator> probes_;
   Schema key_;
   Evaluator condition_;
   std::optional<JoinMemory> memory_;
@@ -190,8 +179,8 @@ class LookupJoin final : public Operator {
 
 }  // namespace
 
-OperatorPtr MakeOperator(const LookupStep& step, const PlanNode& node, const JobContext& context) {
-  return std::make_unique<LookupJoin>(step, node, context);
+OperatorPtr MakeOperator(const LookupStep& step, const OperatorContext& context) {
+  return std::make_unique<LookupJoin>(step, context);
 }
 
 }  // namespace tailrace

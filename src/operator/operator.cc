@@ -3,18 +3,27 @@
 #include "core/overloaded.h"
 
 namespace tailrace {
+namespace {
+
+class Union final : public Operator {
+ public:
+  void Process(const ChangeBatch& batch, const Emit& emit) override { emit(batch); }
+};
+
+}  // namespace
 
 bool NeedsOwnThread(const PlanNode& node) {
   return !std::holds_alternative<FilterStep>(node.step) &&
          !std::holds_alternative<ProjectStep>(node.step);
 }
 
-OperatorPtr MakeOperator(const PlanNode& node, const JobContext& context) {
+OperatorPtr MakeOperator(const OperatorContext& context) {
   return std::visit(Overloaded{
                         [](const ReadStep&) { return OperatorPtr(); },
-                        [&](const auto& step) { return MakeOperator(step, node, context); },
+                        [](UnionStep) -> OperatorPtr { return std::make_unique<Union>(); },
+                        [&](const auto& step) { return MakeOperator(step, context); },
                     },
-                    node.step);
+                    context.node.step);
 }
 
 }  // namespace tailrace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 
 #include "connector/sink.h"
@@ -7,8 +9,12 @@
 
 namespace tailrace {
 
-/// One line for each step, from the last down to the source.
-std::string Explain(const Plan& plan, std::string indent = {});
-std::string Explain(const Plan& plan, const Sink& sink);
+/// A line for each step of an optimised plan, with its inputs indented below it. With `sinks`,
+/// there is one for each plan.
+std::string Explain(const JobConfig& config, std::span<const Plan> plans,
+                    std::span<const std::shared_ptr<const Sink>> sinks = {});
+
+/// What the step does, in one line.
+std::string Headline(const PlanNode& node);
 
 }  // namespace tailrace

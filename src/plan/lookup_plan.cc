@@ -140,6 +140,9 @@ class LookupPlanner {
 }  // namespace
 
 Plan PlanLookup(Plan input, const Plan& dimension, const JoinOptions& join) {
+  if (join.how != JoinType::kInner && join.how != JoinType::kLeft) {
+    Fail(ErrorKind::kInvalidArgument, "A lookup join is an inner or a left join.");
+  }
   LookupStep step = LookupPlanner(input->output.schema, dimension, join.how).Build(join);
   return Extend(std::move(input), std::move(step));
 }

@@ -6,6 +6,7 @@
 #include "core/schema.h"
 #include "expression/node.h"
 #include "expression/resolve.h"
+#include "plan/stateful_properties.h"
 
 namespace tailrace {
 namespace {
@@ -48,7 +49,10 @@ StreamProperties Derive(const FilterStep& filter, const StreamProperties& input)
 }
 
 StreamProperties Derive(const ProjectStep& project, const StreamProperties& input) {
-  StreamProperties output{.schema = {}, .change_mode = input.change_mode, .bounded = input.bounded};
+  StreamProperties output{.schema = {},
+                          .change_mode = input.change_mode,
+                          .bounded = input.bounded,
+                          .starts_mid_history = input.starts_mid_history};
   for (const Expression& column : project.columns) {
     const std::string name = OutputName(column, output.schema.size());
     output.schema.push_back({name, ResultType(Checked(column, input.schema), input.schema)});
@@ -71,8 +75,8 @@ StreamProperties Derive(const FirstChangesStep& /*step*/, StreamProperties input
 }
 
 StreamProperties Derive(const FunctionStep& call, StreamProperties input) {
-  const bool blanks =
-      !call.is_pure && !call.remembers && input.change_mode != ChangeMode::kInsertOnly;
+  const bool blanks = input.change_mode != ChangeMode::kInsertOnly && !call.remembers &&
+                      !(call.is_pure && RetractionsHold(input, call.arguments));
   for (const Field& result : call.results) {
     input.schema.push_back(result);
     if (blanks) input.blank_columns.push_back(result.name);
@@ -107,8 +111,17 @@ StreamProperties Derive(const LookupStep& lookup, const StreamProperties& input)
   return output;
 }
 
-StreamProperties Derive(const NormalizeStep& /*step*/, StreamProperties input) {
+StreamProperties Derive(const NormalizeStep& normalize, StreamProperties input) {
   input.change_mode = ChangeMode::kRetract;
+  if (normalize.drops_strays) {
+    input.starts_mid_history = false;
+    input.event_columns.clear();
+  }
+  return input;
+}
+
+StreamProperties Derive(const DropStraysStep& /*step*/, StreamProperties input) {
+  input.starts_mid_history = false;
   return input;
 }
 
@@ -120,11 +133,25 @@ StreamProperties Derive(const RekeyStep& rekey, StreamProperties input) {
 
 }  // namespace
 
-Plan Extend(Plan input, Step step) {
+Plan Extend(Plan input, Step step, Plan right) {
   const StreamProperties none;
-  StreamProperties output =
-      std::visit([&](const auto& one) { return Derive(one, input ? input->output : none); }, step);
-  return std::make_shared<PlanNode>(PlanNode{std::move(step), std::move(input), std::move(output)});
+  const auto derive = [&](const auto& one) {
+    if constexpr (requires { Derive(one, none); }) {
+      return Derive(one, input ? input->output : none);
+    } else {
+      return Derive(one, input->output, right->output);
+    }
+  };
+  StreamProperties output = std::visit(derive, step);
+  return std::make_shared<PlanNode>(
+      PlanNode{std::move(step), std::move(input), std::move(right), std::move(output)});
+}
+
+Plan KeepColumns(Plan plan, const Names& names) {
+  if (NamesOf(plan->output.schema) == names) return plan;
+  ProjectStep project;
+  for (const std::string& name : names) project.columns.push_back(Col(name));
+  return Extend(std::move(plan), std::move(project));
 }
 
 Plan PlanRead(std::shared_ptr<const Source> source) {
@@ -134,6 +161,13 @@ Plan PlanRead(std::shared_ptr<const Source> source) {
 
 const ReadStep& ReadOf(const Plan& plan) {
   return plan->input ? ReadOf(plan->input) : std::get<ReadStep>(plan->step);
+}
+
+bool RetractionsHold(const StreamProperties& stream, const Names& columns) {
+  return std::ranges::all_of(columns, [&](const std::string& name) {
+    return !Contains(stream.blank_columns, name) &&
+           (stream.change_mode != ChangeMode::kUpsert || Contains(stream.key, name));
+  });
 }
 
 Names RowIdentity(const StreamProperties& stream) {

@@ -1,39 +1,53 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "operator/operator.h"
-#include "runtime/channel.h"
+#include "runtime/wiring.h"
 
 namespace tailrace {
 
-/// Operators that run back to back on one thread, and the channel that they feed.
+/// The operators that run back to back on one thread, and its ends of the channels that they feed.
+/// It branches where several steps read one.
 class Chain {
  public:
-  /// With `waits`, each batch of output waits for room. Otherwise the caller does, before it
-  /// pushes.
-  Chain(std::span<const PlanNode* const> nodes, Channel& output, const JobContext& context,
-        bool waits);
+  /// For a reader of these tables, which waits for room before it pushes.
+  Chain(std::span<const PlanNode* const> reads, const Wiring& wiring, const JobContext& context);
+  /// For a stage. Each batch of output waits for room, until `cancel`.
+  Chain(const PlanNode& first, const Wiring& wiring, const JobContext& context,
+        std::stop_token cancel);
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
+  ~Chain();
 
-  void Push(ChangeBatch batch) { Pass(0, std::move(batch)); }
-  void Push(Barrier barrier) { output_.Push(barrier); }
-
-  bool WaitForRoom(Deadline deadline, const std::stop_token& stop) const {
-    return output_.WaitForRoom(deadline, stop);
-  }
-
-  /// True once no input can produce more output.
+  void Push(Barrier barrier);
+  /// True once no input can produce output that anything needs.
   bool finished() const;
 
- private:
-  void Pass(size_t position, ChangeBatch batch);
+  // For a reader.
+  void Push(int table, const ChangeBatch& batch);
+  bool WaitForRoom(Deadline deadline, const std::stop_token& stop) const;
 
-  std::vector<std::unique_ptr<Operator>> operators_;
-  Channel::Input output_;
-  std::stop_token stop_;
-  bool waits_;
+  // For a stage.
+  void Start();
+  void Push(Side side, const ChangeBatch& batch);
+  /// That input is whole. With the last, so is the output, and its channels close.
+  void End(Side side);
+  /// Several times a second.
+  void ExpireState();
+
+ private:
+  class Link;
+
+  const Wiring& wiring_;
+  const JobContext& context_;
+  const std::optional<std::stop_token> cancel_;
+  /// Each after the one that feeds it.
+  std::vector<Link*> links_;
+  std::vector<std::unique_ptr<Link>> heads_;
 };
 
 }  // namespace tailrace

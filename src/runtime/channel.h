@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -12,6 +13,7 @@
 #include "connector/source.h"
 #include "core/change_batch.h"
 #include "core/wait.h"
+#include "operator/operator.h"
 
 namespace tailrace {
 
@@ -20,10 +22,23 @@ struct Barrier {
   CheckpointId checkpoint;
 };
 
-struct EndOfRows {};
+struct EndOfRows {
+  /// False if a failure or a cancellation cut them short.
+  bool is_whole = true;
+};
+
+struct ChannelOptions {
+  int64_t capacity_bytes = 16 << 20;
+  /// Small batches that have piled up come out as one.
+  bool merges = true;
+  /// Rows behind a barrier wait for it, as a position that is stored with it needs.
+  bool aligns = false;
+  /// A join or a union has two, each of which ends by itself.
+  int sides = 1;
+};
 
 /// Carries batches from several threads to one, in each producer's order. A barrier comes out
-/// once, after every producer's earlier rows and before any of their later ones.
+/// once, after every producer's earlier rows.
 class Channel {
  public:
   using Element = std::variant<ChangeBatch, Barrier, EndOfRows>;
@@ -31,7 +46,7 @@ class Channel {
   /// One producer's end. Barriers stop waiting for it when it is destroyed.
   class Input {
    public:
-    explicit Input(Channel& channel);
+    explicit Input(Channel& channel, Side side = Side::kLeft);
     Input(const Input&) = delete;
     Input& operator=(const Input&) = delete;
     ~Input();
@@ -40,20 +55,24 @@ class Channel {
     bool WaitForRoom(Deadline deadline, const std::stop_token& stop) const;
     /// Never waits, so that a barrier can always be passed on.
     void Push(Element element) const;
+    bool is_abandoned() const { return channel_.is_abandoned_; }
 
    private:
     Channel& channel_;
     size_t lane_;
   };
 
-  /// With `merges`, small batches that have piled up come out as one.
-  Channel(int64_t capacity_bytes, bool merges) : capacity_(capacity_bytes), merges_(merges) {}
+  explicit Channel(const ChannelOptions& options) : options_(options), ends_(options.sides) {}
 
-  /// Nothing if the deadline passes first.
+  /// Nothing if the deadline passes first. Each side's end comes once, and the last for ever.
   std::optional<Element> Pop(int64_t max_rows, Deadline deadline);
+  /// Of the rows or the end that `Pop` gave last.
+  Side side() const { return side_; }
 
-  /// No input remains, and none will be added.
-  void Close();
+  /// No input of this side remains, and none will be added. Only the first call counts.
+  void Close(EndOfRows end = {}, Side side = Side::kLeft);
+  /// The consumer needs no more, so rows are dropped from now on.
+  void Abandon();
 
  private:
   struct Queued {
@@ -63,17 +82,26 @@ class Channel {
   };
 
   struct Lane {
-    std::deque<Queued> queue;
-    bool open = true;
+    Side side;
+    std::deque<Queued> queue = {};
+    bool is_open = true;
+    bool has_passed_barrier = false;
 
     bool StartsWithRows() const;
   };
 
-  std::vector<ChangeBatch> TakeRows(int64_t max_rows);
-  std::optional<Barrier> TakeAlignedBarrier();
+  struct End {
+    std::optional<EndOfRows> end;
+    bool was_taken = false;
+  };
 
-  const int64_t capacity_;
-  const bool merges_;
+  std::optional<Barrier> TakeBarrier();
+  std::optional<EndOfRows> TakeEnd();
+  std::vector<ChangeBatch> TakeRows(int64_t max_rows);
+
+  const ChannelOptions options_;
+  Side side_ = Side::kLeft;
+  std::atomic<bool> is_abandoned_ = false;
 
   std::mutex mutex_;  // Guards all that follows.
   std::condition_variable pushed_;
@@ -81,7 +109,9 @@ class Channel {
   std::deque<Lane> lanes_;
   size_t next_lane_ = 0;
   int64_t bytes_ = 0;
-  bool closed_ = false;
+  /// Some lanes have passed it.
+  std::optional<Barrier> barrier_;
+  std::vector<End> ends_;
 };
 
 }  // namespace tailrace

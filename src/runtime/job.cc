@@ -10,114 +10,175 @@
 namespace tailrace {
 namespace {
 
-constexpr int64_t kChannelBytes = 16 << 20;
+const ReadStep& StepOf(const PlanNode* read) { return std::get<ReadStep>(read->step); }
 
-/// The nodes after the read, in the order in which rows pass them.
-std::vector<const PlanNode*> OperatorsOf(const Plan& plan) {
-  std::vector<const PlanNode*> nodes;
-  for (const PlanNode* node = plan.get(); node->input; node = node->input.get()) {
-    nodes.insert(nodes.begin(), node);
+std::vector<ReadRequest> RequestsOf(std::span<const PlanNode* const> reads) {
+  std::vector<ReadRequest> requests;
+  for (const PlanNode* const read : reads) requests.push_back(StepOf(read).request);
+  return requests;
+}
+
+std::shared_ptr<const Source> SourceOf(std::span<const PlanNode* const> reads) {
+  std::vector<TableRead> others;
+  for (const PlanNode* const read : reads.subspan(1)) {
+    others.push_back({StepOf(read).source, StepOf(read).request});
   }
-  return nodes;
+  const std::shared_ptr<const Source>& first = StepOf(reads.front()).source;
+  return others.empty() ? first : first->With(others);
 }
 
 }  // namespace
 
-Job::Job(Plan plan, JobConfig config, std::shared_ptr<Metrics> metrics)
-    : plan_(std::move(plan)),
-      read_(ReadOf(plan_)),
+struct Job::Feed {
+  Feed(std::vector<const PlanNode*> tables, const JobContext& job, Barriers& barriers)
+      : reads(std::move(tables)),
+        source(SourceOf(reads)),
+        stop(job.stop),
+        context(job.StoppedBy(stop.token())),
+        driver(stop.token(), RequestsOf(reads), barriers) {}
+
+  const std::vector<const PlanNode*> reads;
+  const std::shared_ptr<const Source> source;
+  /// Requested also when nothing needs its rows any more.
+  ChildStop stop;
+  const JobContext context;
+  SourceDriver driver;
+};
+
+Job::Job(std::vector<Plan> plans, JobConfig config, std::shared_ptr<Metrics> metrics)
+    : plans_(std::move(plans)),
       process_(getpid()),
-      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false, std::move(metrics)},
-      driver_(context_.stop, read_.request),
-      output_(kChannelBytes, !read_.source->caps_batches()),
+      context_{std::move(config), stop_.token(), /*may_rewind=*/false, std::move(metrics)},
+      wiring_(plans_),
+      barriers_(plans_.size()),
       thread_([this] {
         Guard([this] { Run(); });
-        LeaveStarting(Phase::kFailedToStart);
-        output_.Close();  // Last, so that the end of the rows means that the server is tidy.
+        for (Channel* const output : wiring_.outputs()) output->Close({.is_whole = false});
+        const std::scoped_lock lock(mutex_);
+        has_ended_ = true;
+        started_or_ended_.notify_all();
       }) {}
 
 void Job::Run() {
-  const std::vector<const PlanNode*> nodes = OperatorsOf(plan_);
-  const auto first_serial =
-      std::ranges::find_if(nodes, [](const PlanNode* node) { return NeedsOwnThread(*node); });
-  if (first_serial == nodes.end()) {
-    RunReaders(nodes, output_);
-    return;
+  // Before the sources open, as loading a dimension table may take long.
+  std::vector<std::unique_ptr<Chain>> chains;
+  for (const Wiring::Stage& stage : wiring_.stages()) {
+    chains.push_back(std::make_unique<Chain>(*stage.node, wiring_, context_, cancel_.get_token()));
   }
-  Channel gathered(kChannelBytes, !read_.source->caps_batches());
-  // Before the source opens, as loading a dimension table may take long.
-  Chain chain({first_serial, nodes.end()}, output_, context_, /*waits=*/true);
-  const std::jthread serial([&] { Guard([&] { RunSerialOperators(gathered, chain); }); });
-  Guard([&] { RunReaders({nodes.begin(), first_serial}, gathered); });
-  gathered.Close();
-}
-
-void Job::RunReaders(std::span<const PlanNode* const> nodes, Channel& output) {
-  const auto enumerator = read_.source->CreateEnumerator(read_.request, context_);
-  const int count = std::clamp(enumerator->parallelism(), 1, context_.config.parallelism);
-  driver_.SetReaderCount(count);
+  GroupReads();
   std::vector<std::jthread> threads;
   // Guarded here, so that a failure stops the threads before they are joined.
-  Guard([&] {
-    for (int index = 0; index < count; ++index) {
-      auto operators = std::make_unique<Chain>(nodes, output, context_, /*waits=*/false);
-      threads.emplace_back([this, index, chain = std::move(operators)] {
-        std::unique_ptr<SourceReader> reader;  // Closes only once the others are told to stop.
-        Guard([&] {
-          reader = read_.source->CreateReader(read_.request, context_);
-          driver_.RunReader(index, *reader, *chain);
-        });
-      });
+  const bool has_threads = Guard([&] {
+    for (size_t i = 0; i < chains.size(); ++i) {
+      threads.emplace_back(
+          [this, &stage = wiring_.stages()[i], chain = std::move(chains[i])]() mutable {
+            Guard([&] { RunStage(stage, *chain); });
+            stage.input->Abandon();
+            wiring_.CloseAfter(*stage.node, {.is_whole = false});
+            chain.reset();
+          });
     }
-    LeaveStarting(Phase::kRunning);
-    driver_.RunEnumerator(*enumerator);
+    for (const auto& feed : feeds_) threads.emplace_back([this, &feed] { RunFeed(*feed); });
   });
+  if (!has_threads) cancel_.request_stop();
 }
 
-void Job::RunSerialOperators(Channel& input, Chain& chain) {
-  while (!chain.finished()) {
-    const Deadline never = Clock::now() + kForever;
-    auto element = input.Pop(ResultStream::kAnySize, never).value_or(EndOfRows{});
-    if (std::holds_alternative<EndOfRows>(element)) return;
-    if (auto* batch = std::get_if<ChangeBatch>(&element)) {
-      chain.Push(std::move(*batch));
+void Job::GroupReads() {
+  std::vector<std::vector<const PlanNode*>> groups;
+  for (const PlanNode* const read : wiring_.reads()) {
+    const auto group = std::ranges::find_if(groups, [&](const auto& reads) {
+      return StepOf(reads.front()).source->ReadsTogetherWith(*StepOf(read).source, context_);
+    });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(read);
+  }
+  for (auto& reads : groups) {
+    feeds_.push_back(std::make_shared<Feed>(std::move(reads), context_, barriers_));
+  }
+  has_sources_ = true;
+}
+
+void Job::RunFeed(Feed& feed) {
+  const auto guard = [&](const std::function<void()>& work) { Guard(work, feed.context.stop); };
+  const ReadRequest& request = StepOf(feed.reads.front()).request;
+  guard([&] {
+    const auto enumerator = feed.source->CreateEnumerator(request, feed.context);
+    const int count = std::clamp(enumerator->parallelism(), 1, context_.config.parallelism);
+    feed.driver.SetReaderCount(count);
+    std::vector<std::jthread> threads;
+    guard([&] {
+      for (int index = 0; index < count; ++index) {
+        auto operators = std::make_unique<Chain>(feed.reads, wiring_, feed.context);
+        threads.emplace_back([&, index, chain = std::move(operators)] {
+          std::unique_ptr<SourceReader> reader;  // Closes only once the others are told to stop.
+          guard([&] {
+            reader = feed.source->CreateReader(request, feed.context);
+            feed.driver.RunReader(index, *reader, *chain);
+            if (chain->finished()) feed.stop.Request();
+          });
+        });
+      }
+      OnFeedStarted();
+      feed.driver.RunEnumerator(*enumerator);
+    });
+  });
+  // Last, so that the end of the rows means that the server is tidy.
+  const EndOfRows end{.is_whole = !feed.context.stop.stop_requested()};
+  for (const PlanNode* const read : feed.reads) wiring_.CloseAfter(*read, end);
+}
+
+void Job::RunStage(const Wiring::Stage& stage, Chain& chain) {
+  Periodic tick(std::chrono::milliseconds(100));
+  chain.Start();
+  while (!chain.finished() && !cancel_.stop_requested()) {
+    if (tick.Due()) chain.ExpireState();
+    const auto element = stage.input->Pop(ResultStream::kAnySize, tick.next());
+    if (!element) continue;
+    if (const auto* batch = std::get_if<ChangeBatch>(&*element)) {
+      chain.Push(stage.input->side(), *batch);
+    } else if (const auto* barrier = std::get_if<Barrier>(&*element)) {
+      chain.Push(*barrier);
+    } else if (std::get<EndOfRows>(*element).is_whole) {
+      chain.End(stage.input->side());
     } else {
-      chain.Push(std::get<Barrier>(element));
+      return;
     }
   }
-  // The result is whole, so whatever befalls the rows after it does not matter.
-  const std::scoped_lock lock(mutex_);
-  stop_.request_stop();
-  failure_ = nullptr;
 }
 
-void Job::Guard(const std::function<void()>& work) {
+bool Job::Guard(const std::function<void()>& work, const std::stop_token& expected) {
   try {
     work();
+    return true;
   } catch (...) {
     // What is thrown after a stop request is its echo.
     const std::scoped_lock lock(mutex_);
-    if (stop_.request_stop()) failure_ = std::current_exception();
+    if (!expected.stop_requested() && stop_.Request()) failure_ = std::current_exception();
+    started_or_ended_.notify_all();
+    return false;
   }
 }
 
-void Job::LeaveStarting(Phase phase) {
+void Job::OnFeedStarted() {
   const std::scoped_lock lock(mutex_);
-  if (phase_ == Phase::kStarting) phase_ = phase;
-  phase_changed_.notify_all();
+  if (++started_feeds_ < feeds_.size()) return;
+  barriers_.Open([this] {
+    for (const auto& feed : feeds_) feed->driver.Wake();
+  });
+  has_started_ = true;
+  started_or_ended_.notify_all();
 }
 
-void Job::RethrowFailure() {
-  const std::scoped_lock lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
+bool Job::AnySource(bool (SourceDriver::*test)() const) const {
+  return has_sources_ &&
+         std::ranges::any_of(feeds_, [&](const auto& feed) { return (feed->driver.*test)(); });
 }
 
 bool Job::WaitUntilStarted(Deadline deadline) {
   std::unique_lock lock(mutex_);
-  if (!phase_changed_.wait_until(lock, deadline, [&] { return phase_ != Phase::kStarting; })) {
-    return false;
-  }
-  if (phase_ == Phase::kFailedToStart && failure_) std::rethrow_exception(failure_);
+  // With rows that nobody reads yet, a job that has failed does not end.
+  const auto is_known = [&] { return has_started_ || has_ended_ || failure_; };
+  if (!started_or_ended_.wait_until(lock, deadline, is_known)) return false;
+  if (!has_started_ && failure_) std::rethrow_exception(failure_);
   return true;
 }
 
@@ -126,20 +187,26 @@ std::optional<ChangeBatch> Job::Next(int64_t max_rows, Deadline deadline) {
   if (!runs_in_this_process()) {
     Fail(ErrorKind::kUnsupported, "A job does not survive fork(); start it in the child process.");
   }
-  while (auto element = Pop(max_rows, deadline)) {
+  while (!finished_) {
+    auto element = Pop(0, max_rows, deadline);
+    if (!element || finished_) break;
     if (auto* batch = std::get_if<ChangeBatch>(&*element)) return std::move(*batch);
-    if (std::holds_alternative<EndOfRows>(*element)) break;
-    CompleteCheckpoint(std::get<Barrier>(*element));
+    if (const auto* barrier = std::get_if<Barrier>(&*element)) {
+      barriers_.OnDelivered(0, barrier->checkpoint);
+    } else {
+      Close();
+    }
   }
   return std::nullopt;
 }
 
-std::optional<Channel::Element> Job::Pop(int64_t max_rows, Deadline deadline) {
-  auto element = finished_ ? std::nullopt : output_.Pop(max_rows, deadline);
-  if (finished_) return EndOfRows{};
-  if (element && std::holds_alternative<EndOfRows>(*element)) {
-    RethrowFailure();
-    finished_ = true;
+std::optional<Channel::Element> Job::Pop(size_t output, int64_t max_rows, Deadline deadline) {
+  auto element = wiring_.outputs().at(output)->Pop(max_rows, deadline);
+  // If the rows are whole, as a limit's may be, what befell those after them does not matter.
+  if (const auto* end = element ? std::get_if<EndOfRows>(&*element) : nullptr;
+      end != nullptr && !end->is_whole && !finished_) {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
   }
   return element;
 }
@@ -147,7 +214,7 @@ std::optional<Channel::Element> Job::Pop(int64_t max_rows, Deadline deadline) {
 void Job::Close() {
   if (!runs_in_this_process()) return;
   finished_ = true;
-  stop_.request_stop();
+  cancel_.request_stop();
   std::call_once(joined_, [this] { thread_.join(); });
 }
 

@@ -4,72 +4,83 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
 
-#include "plan/plan.h"
-#include "runtime/channel.h"
+#include "runtime/barriers.h"
 #include "runtime/source_driver.h"
+#include "runtime/wiring.h"
 
 namespace tailrace {
 
-/// Runs an optimised plan on threads of its own. Thread-safe.
-///
-/// Each reader's thread also runs the operators that judge rows one by one. If an operator needs
-/// all rows or waits, one more thread runs it and those after it.
+/// Runs optimised plans on threads of its own. Each plan is an output, with one consumer.
+/// Thread-safe.
 class Job {
  public:
-  Job(Plan plan, JobConfig config, std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>());
+  Job(std::vector<Plan> plans, JobConfig config,
+      std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>());
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() { Close(); }
 
-  const StreamProperties& output() const { return plan_->output; }
-
   bool WaitUntilStarted(Deadline deadline);
+
+  // For a job with one output, whose rows are delivered when its consumer comes back for more.
+  const StreamProperties& output() const { return plans_.front()->output; }
   /// Nothing at the deadline or the end. Throws the job's failure after the rows before it.
   std::optional<ChangeBatch> Next(int64_t max_rows, Deadline deadline);
-  /// The same for a consumer that says itself when the rows before a barrier are delivered.
-  std::optional<Channel::Element> Pop(int64_t max_rows, Deadline deadline);
-  void CompleteCheckpoint(Barrier barrier) { driver_.CompleteCheckpoint(barrier); }
-  bool awaits_checkpoint() const { return driver_.awaits_checkpoint(); }
-
   bool finished() const { return finished_; }
-  bool is_scanning() const { return driver_.is_scanning(); }
+
+  // For consumers that tell `barriers()` themselves what they have delivered.
+  std::optional<Channel::Element> Pop(size_t output, int64_t max_rows, Deadline deadline);
+  Barriers& barriers() { return barriers_; }
+  bool awaits_checkpoint() const { return AnySource(&SourceDriver::awaits_checkpoint); }
+
+  bool is_scanning() const { return !has_sources_ || AnySource(&SourceDriver::is_scanning); }
   /// Ends the rows early, and does not wait.
-  void RequestStop() { stop_.request_stop(); }
+  void RequestStop() { cancel_.request_stop(); }
   void Close();
 
   /// False in a forked child, which has the job's memory but not its threads.
   bool runs_in_this_process() const;
 
  private:
-  enum class Phase : uint8_t { kStarting, kRunning, kFailedToStart };
+  /// A source at work, which may read several tables.
+  struct Feed;
 
   void Run();
-  void RunReaders(std::span<const PlanNode* const> nodes, Channel& output);
-  void RunSerialOperators(Channel& input, Chain& chain);
+  void GroupReads();
+  void RunFeed(Feed& feed);
+  void RunStage(const Wiring::Stage& stage, Chain& chain);
 
-  /// Turns an exception from `work` into the job's failure.
-  void Guard(const std::function<void()>& work);
-  void LeaveStarting(Phase phase);
-  void RethrowFailure();
+  /// Turns an exception from `work` into the job's failure, unless `expected` has been requested.
+  /// False if there was one.
+  bool Guard(const std::function<void()>& work, const std::stop_token& expected = {});
+  void OnFeedStarted();
+  bool AnySource(bool (SourceDriver::*test)() const) const;
 
-  const Plan plan_;
-  const ReadStep& read_;
+  const std::vector<Plan> plans_;
   const pid_t process_;
-  std::stop_source stop_;
+  /// A failure stops the sources, and the rows before it go on. A cancellation stops those too.
+  std::stop_source cancel_;
+  ChildStop stop_{cancel_.get_token()};
   const JobContext context_;
-  SourceDriver driver_;
-  Channel output_;
+  const Wiring wiring_;
+  Barriers barriers_;
+  std::vector<std::shared_ptr<Feed>> feeds_;
+  /// Once true, `feeds_` stays as it is.
+  std::atomic<bool> has_sources_ = false;
   std::atomic<bool> finished_ = false;
 
-  std::mutex mutex_;  // Guards the phase and the failure.
-  std::condition_variable phase_changed_;
-  Phase phase_ = Phase::kStarting;
+  std::mutex mutex_;  // Guards the rest but the thread.
+  std::condition_variable started_or_ended_;
+  size_t started_feeds_ = 0;
+  bool has_started_ = false;
+  bool has_ended_ = false;
   std::exception_ptr failure_;
 
   std::once_flag joined_;

@@ -23,12 +23,22 @@ class Mailbox {
     posted_.notify_one();
   }
 
+  /// Ends the current or the next wait.
+  void Wake() {
+    {
+      const std::scoped_lock lock(mutex_);
+      is_woken_ = true;
+    }
+    posted_.notify_one();
+  }
+
   /// Nothing if the deadline passes first. Throws on a stop request.
   std::optional<Message> Take(Deadline deadline, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (Clock::now() < deadline) {
-      posted_.wait_until(lock, stop, deadline, [&] { return !messages_.empty(); });
+      posted_.wait_until(lock, stop, deadline, [&] { return is_woken_ || !messages_.empty(); });
     }
+    is_woken_ = false;
     ThrowIfStopped(stop);
     if (messages_.empty()) return std::nullopt;
     Message message = std::move(messages_.front());
@@ -40,6 +50,7 @@ class Mailbox {
   std::mutex mutex_;
   std::condition_variable_any posted_;
   std::deque<Message> messages_;
+  bool is_woken_ = false;
 };
 
 }  // namespace tailrace

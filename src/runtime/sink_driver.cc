@@ -5,61 +5,88 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "plan/explain.h"
 #include "plan/optimizer.h"
+#include "plan/rewrites.h"
 
 namespace tailrace {
 
-SinkDriver::SinkDriver(Plan plan, std::shared_ptr<const Sink> sink, JobConfig config)
-    : plan_(std::move(plan)),
-      sink_(std::move(sink)),
-      request_(RequestFor(plan_)),
-      process_(getpid()),
-      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false} {
-  sink_->Validate(request_);
-  ended_ = std::async(std::launch::async, [this] { Run(); });
+void Writes::Add(Plan plan, std::shared_ptr<const Sink> sink) {
+  sink->Validate(RequestFor(plan));
+  plans.push_back(std::move(plan));
+  sinks.push_back(std::move(sink));
 }
 
+std::string Writes::Explain(const JobConfig& config) const {
+  std::vector<SinkNeeds> needs;
+  for (const auto& sink : sinks) needs.push_back(sink->declared_needs());
+  return tailrace::Explain(config, OptimizeForSinks(plans, needs, config), sinks);
+}
+
+SinkDriver::SinkDriver(Writes writes, JobConfig config)
+    : writes_(std::move(writes)),
+      process_(getpid()),
+      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false},
+      ended_(std::async(std::launch::async, [this] { Run(); })) {}
+
 void SinkDriver::Run() {
-  bool has_started = false;
+  Guard([this] { Write(); });
+  if (!has_started_) failure_ ? starting_.set_exception(failure_) : starting_.set_value();
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void SinkDriver::Guard(const std::function<void()>& work) {
   try {
-    Write(has_started);
+    work();
   } catch (...) {
-    // What is thrown after a cancellation is its echo.
-    if (stop_.stop_requested()) {
-      if (!has_started) starting_.set_value();
-      return;
-    }
-    if (!has_started) starting_.set_exception(std::current_exception());
-    throw;
+    // What is thrown after a stop request is its echo.
+    if (stop_.request_stop()) failure_ = std::current_exception();
   }
 }
 
-void SinkDriver::Write(bool& has_started) {
-  const auto writer = sink_->CreateWriter(request_, context_);
-  const SinkNeeds needs = writer->needs();
-  const Plan plan = needs.key.empty() ? plan_ : WithServerKeys(plan_, context_);
-  Job job(OptimizeForSink(plan, context_.config, needs), context_.config, context_.metrics);
+void SinkDriver::Write() {
+  std::vector<std::unique_ptr<SinkWriter>> writers;
+  std::vector<SinkNeeds> needs;
+  for (size_t i = 0; i < writes_.sinks.size(); ++i) {
+    writers.push_back(writes_.sinks[i]->CreateWriter(RequestFor(writes_.plans[i]), context_));
+    needs.push_back(writers.back()->needs());
+  }
+  const bool has_keys =
+      std::ranges::any_of(needs, [](const auto& one) { return !one.key.empty(); });
+  const auto plans = has_keys ? WithServerKeys(writes_.plans, context_) : writes_.plans;
+  Job job(OptimizeForSinks(plans, needs, context_.config), context_.config, context_.metrics);
   const std::stop_callback stop_job(context_.stop, [&] { job.RequestStop(); });
   job.WaitUntilStarted(Clock::now() + kForever);
   starting_.set_value();
-  has_started = true;
-  Pump(job, *writer);
-  Commit(*writer);
+  has_started_ = true;
+  std::vector<std::jthread> pumps;
+  // Guarded here, so that a failure stops the threads before they are joined.
+  Guard([&] {
+    for (size_t i = 0; i < writers.size(); ++i) {
+      pumps.emplace_back([&, i] { Guard([&] { Pump(job, i, *writers[i]); }); });
+    }
+  });
 }
 
-void SinkDriver::Pump(Job& job, SinkWriter& writer) const {
+void SinkDriver::Pump(Job& job, size_t output, SinkWriter& writer) const {
+  const WriteRequest request = RequestFor(writes_.plans[output]);
+  const auto commit = [&] {
+    if (const Committable prepared = writer.Prepare(); !prepared.empty()) {
+      writes_.sinks[output]->Commit(prepared, request, context_);
+    }
+  };
   constexpr std::chrono::milliseconds kTick(100);
   // Committing drains the writer, so a backlog is interrupted only this often.
   constexpr std::chrono::seconds kLongestWithoutCommit(1);
   const std::optional<Duration> interval = writer.needs().commit_interval;
-  Periodic commit(interval.value_or(kLongestWithoutCommit));
+  Periodic commit_time(interval.value_or(kLongestWithoutCommit));
   Counter& rows_received = (*context_.metrics)["sink.rows_received"];
-  std::optional<Barrier> barrier;
+  CheckpointId pending = 0;  // A barrier that has come, and is not complete.
   bool has_uncommitted = false;
   bool is_idle = false;
   while (true) {
     const auto element =
-        job.Pop(ResultStream::kAnySize, is_idle ? Clock::now() + kTick : Deadline());
+        job.Pop(output, ResultStream::kAnySize, is_idle ? Clock::now() + kTick : Deadline());
     ThrowIfStopped(context_.stop);
     is_idle = !element;
     if (is_idle) {
@@ -69,26 +96,21 @@ void SinkDriver::Pump(Job& job, SinkWriter& writer) const {
       writer.Write(*batch);
       has_uncommitted = true;
     } else if (std::holds_alternative<EndOfRows>(*element)) {
+      commit();
+      job.barriers().Retire(output);
       return;
     } else {
-      barrier = std::get<Barrier>(*element);
+      pending = std::get<Barrier>(*element).checkpoint;
     }
-    if (!barrier) continue;
+    if (pending == 0) continue;
     // No server is told how far a bounded plan has got, so that commits only at its end.
-    if (has_uncommitted && !request_.bounded) {
+    if (has_uncommitted && !request.bounded) {
       const bool is_cheap = is_idle && !interval;
-      if (!is_cheap && !job.awaits_checkpoint() && !commit.Due()) continue;
-      Commit(writer);
+      if (!is_cheap && !job.awaits_checkpoint() && !commit_time.Due()) continue;
+      commit();
       has_uncommitted = false;
     }
-    job.CompleteCheckpoint(*barrier);
-    barrier.reset();
-  }
-}
-
-void SinkDriver::Commit(SinkWriter& writer) const {
-  if (const Committable prepared = writer.Prepare(); !prepared.empty()) {
-    sink_->Commit(prepared, request_, context_);
+    job.barriers().OnDelivered(output, std::exchange(pending, 0));
   }
 }
 

@@ -21,10 +21,11 @@ void JoinSplitUpdates(std::vector<ChangeBatch>& batches) {
 
 }  // namespace
 
-void SourceDriver::CompleteCheckpoint(Barrier barrier) {
-  completed_ = barrier.checkpoint;
-  reports_.Post(barrier);
-}
+SourceDriver::SourceDriver(std::stop_token stop, std::span<const ReadRequest> requests,
+                           Barriers& barriers)
+    : stop_(std::move(stop)),
+      keeps_updates_whole_(std::ranges::any_of(requests, &ReadRequest::whole_updates)),
+      barriers_(barriers) {}
 
 void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
   Periodic tick(kTick);
@@ -35,29 +36,24 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
     awaits_checkpoint_ = enumerator.awaits_checkpoint();
     const bool due = tick.Due();
     if (due) enumerator.KeepAlive();
-    // One at a time, or barriers would pile up behind a consumer that pauses.
-    if (started == completed && (due || awaits_checkpoint_)) {
-      enumerator.SaveState(++started);
+    if (due || awaits_checkpoint_) barriers_.StartAfter(completed);
+    if (const CheckpointId latest = barriers_.started(); latest > started) {
+      enumerator.SaveState(started = latest);
       for (ReaderSlot& reader : readers_) {
         if (!reader.finished) reader.commands.Post(Barrier{started});
       }
     }
-    const auto report = reports_.Take(tick.next(), stop_);
-    if (!report) continue;
-    std::visit(Overloaded{
-                   [&](const SplitFinished& finished) {
-                     enumerator.OnSplitFinished(finished.split);
-                     ReaderSlot& reader = readers_[finished.reader];
-                     --reader.splits;
-                     reader.occupied &= enumerator.SharesReader(finished.split);
-                   },
-                   [&](Barrier barrier) {
-                     completed = barrier.checkpoint;
-                     enumerator.OnCheckpointComplete(completed);
-                   },
-               },
-               *report);
+    if (const auto finished = reports_.Take(tick.next(), stop_)) {
+      enumerator.OnSplitFinished(finished->split);
+      ReaderSlot& reader = readers_[finished->reader];
+      --reader.splits;
+      reader.occupied &= enumerator.SharesReader(finished->split);
+    }
+    if (const CheckpointId latest = barriers_.completed(); latest > completed) {
+      enumerator.OnCheckpointComplete(completed = latest);
+    }
   }
+  is_scanning_ = awaits_checkpoint_ = false;
 }
 
 bool SourceDriver::AssignSplits(SplitEnumerator& enumerator) {
@@ -90,7 +86,7 @@ void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {
     ServeCommands(index, reader, chain);
   } catch (...) {
     // However the job ends, the next run need not repeat what this one delivered.
-    reader.OnCheckpointComplete(completed_);
+    reader.OnCheckpointComplete(barriers_.completed());
     throw;
   }
 }
@@ -98,8 +94,8 @@ void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {
 void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) {
   bool finished = false;
   size_t open_splits = 0;
-  while (!finished) {
-    reader.OnCheckpointComplete(completed_);
+  while (!finished && !chain.finished()) {
+    reader.OnCheckpointComplete(barriers_.completed());
     const Deadline deadline = open_splits > 0 ? Deadline() : Clock::now() + kForever;
     if (const auto command = readers_[index].commands.Take(deadline, stop_)) {
       std::visit(Overloaded{
@@ -122,11 +118,21 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
       reader.KeepAlive();
     } else {
       Polled polled = reader.Poll(Clock::now() + kTick);
-      if (keeps_updates_whole_) JoinSplitUpdates(polled.batches);
-      for (ChangeBatch& batch : polled.batches) chain.Push(std::move(batch));
+      PassOn(polled, chain);
       for (Split& split : polled.finished) reports_.Post(SplitFinished{index, std::move(split)});
       open_splits -= polled.finished.size();
     }
+  }
+}
+
+void SourceDriver::PassOn(Polled& polled, Chain& chain) const {
+  polled.tables.resize(polled.batches.size());
+  std::vector<ChangeBatch> batches;
+  for (size_t i = 0; i < polled.batches.size(); ++i) {
+    batches.push_back(std::move(polled.batches[i]));
+    if (i + 1 < polled.tables.size() && polled.tables[i + 1] == polled.tables[i]) continue;
+    if (keeps_updates_whole_) JoinSplitUpdates(batches);
+    for (const ChangeBatch& batch : std::exchange(batches, {})) chain.Push(polled.tables[i], batch);
   }
 }
 

@@ -6,27 +6,28 @@
 #include <variant>
 
 #include "connector/source.h"
+#include "runtime/barriers.h"
 #include "runtime/chain.h"
 #include "runtime/mailbox.h"
 
 namespace tailrace {
 
 /// Drives one source, as Flink's coordinator and source operators would: hands splits to readers,
-/// starts checkpoints and reports their completion. Each `Run` method needs a thread of its own.
+/// and tells it of the job's checkpoints. Each `Run` method needs a thread of its own.
 class SourceDriver {
  public:
-  SourceDriver(std::stop_token stop, const ReadRequest& request)
-      : stop_(std::move(stop)), keeps_updates_whole_(request.whole_updates) {}
+  /// `requests` has one for each table that the source reads.
+  SourceDriver(std::stop_token stop, std::span<const ReadRequest> requests, Barriers& barriers);
 
   /// Before any `Run` method.
   void SetReaderCount(int count) { readers_.resize(count); }
+  /// Has the enumerator's thread look at the barriers now.
+  void Wake() { reports_.Wake(); }
 
   /// Returns when every reader has been told to finish.
   void RunEnumerator(SplitEnumerator& enumerator);
+  /// Returns early once the chain needs no more rows.
   void RunReader(int index, SourceReader& reader, Chain& chain);
-
-  /// The consumer has come back for more, so the rows before `barrier` are delivered.
-  void CompleteCheckpoint(Barrier barrier);
 
   bool is_scanning() const { return is_scanning_; }
   /// True while the source cannot go on until a checkpoint completes.
@@ -41,7 +42,6 @@ class SourceDriver {
     int reader;
     Split split;
   };
-  using Report = std::variant<SplitFinished, Barrier>;
 
   struct ReaderSlot {
     Mailbox<Command> commands;
@@ -56,12 +56,13 @@ class SourceDriver {
   /// False once all readers are finished.
   bool AssignSplits(SplitEnumerator& enumerator);
   void ServeCommands(int index, SourceReader& reader, Chain& chain);
+  void PassOn(Polled& polled, Chain& chain) const;
 
   std::stop_token stop_;
   bool keeps_updates_whole_;
+  Barriers& barriers_;
   std::deque<ReaderSlot> readers_;
-  Mailbox<Report> reports_;
-  std::atomic<CheckpointId> completed_ = 0;
+  Mailbox<SplitFinished> reports_;
   std::atomic<bool> is_scanning_ = true;
   std::atomic<bool> awaits_checkpoint_ = false;
 };

@@ -8,8 +8,6 @@
 namespace tailrace::test {
 namespace {
 
-constexpr int64_t kRoomy = 1 << 30;
-
 /// What can be popped without waiting, as in "0-2 |1| 3-3 end": ranges of ids, and barriers.
 std::string Drain(Channel& channel, int64_t max_rows = ResultStream::kAnySize) {
   Names seen;
@@ -30,7 +28,7 @@ std::string Drain(Channel& channel, int64_t max_rows = ResultStream::kAnySize) {
 ChangeBatch Rows(int64_t first, int64_t count) { return ToBatch(Inserts(first, count)); }
 
 TEST(Channel, ABarrierWaitsForEveryProducerAndHoldsBackLaterRows) {
-  Channel channel(kRoomy, /*merges=*/true);
+  Channel channel({.aligns = true});
   const Channel::Input fast(channel);
   const Channel::Input slow(channel);
   fast.Push(Rows(0, 2));
@@ -42,8 +40,34 @@ TEST(Channel, ABarrierWaitsForEveryProducerAndHoldsBackLaterRows) {
   EXPECT_EQ(Drain(channel), "10-10 |1| 2-3");
 }
 
+TEST(Channel, UnlessItAlignsASlowProducerDelaysOnlyTheBarrier) {
+  Channel channel({});
+  const Channel::Input fast(channel);
+  const Channel::Input slow(channel);
+  fast.Push(Barrier{1});
+  fast.Push(Rows(2, 2));
+  EXPECT_EQ(Drain(channel), "2-3");
+  slow.Push(Rows(10, 1));
+  slow.Push(Barrier{1});
+  EXPECT_EQ(Drain(channel), "10-10 |1|");
+}
+
+TEST(Channel, EachSideEndsByItselfAfterItsOwnRows) {
+  Channel channel({.sides = 2});
+  const Channel::Input left(channel, Side::kLeft);
+  Channel::Input(channel, Side::kRight).Push(Rows(0, 1));
+  channel.Close({}, Side::kRight);
+  EXPECT_EQ(Drain(channel), "0-0 end");
+  EXPECT_EQ(channel.side(), Side::kRight);
+  left.Push(Rows(1, 1));
+  EXPECT_EQ(Drain(channel), "1-1");
+  channel.Close({.is_whole = false}, Side::kLeft);
+  EXPECT_FALSE(std::get<EndOfRows>(channel.Pop(1, {}).value()).is_whole);
+  EXPECT_EQ(channel.side(), Side::kLeft);
+}
+
 TEST(Channel, AProducerThatLeavesKeepsItsRowsAndStopsHoldingUpBarriers) {
-  Channel channel(kRoomy, /*merges=*/true);
+  Channel channel({});
   const Channel::Input staying(channel);
   staying.Push(Barrier{1});
   Channel::Input(channel).Push(Rows(0, 1));
@@ -54,7 +78,7 @@ TEST(Channel, AProducerThatLeavesKeepsItsRowsAndStopsHoldingUpBarriers) {
 TEST(Channel, SmallBatchesAreMergedOnlyIfAllowedAndSlicedToTheCap) {
   for (const auto& [merges, expected] :
        {std::pair(true, "0-3 4-7 8-8"), std::pair(false, "0-1 2-5 6-6 7-8")}) {
-    Channel channel(kRoomy, merges);
+    Channel channel({.merges = merges});
     const Channel::Input input(channel);
     for (const ChangeBatch& batch : {Rows(0, 2), Rows(2, 5), Rows(7, 2)}) input.Push(batch);
     EXPECT_EQ(Drain(channel, 4), expected);
@@ -62,7 +86,7 @@ TEST(Channel, SmallBatchesAreMergedOnlyIfAllowedAndSlicedToTheCap) {
 }
 
 TEST(Channel, MergingAndSlicingKeepEachRowsKind) {
-  Channel channel(kRoomy, /*merges=*/true);
+  Channel channel({});
   const Channel::Input input(channel);
   input.Push(Rows(0, 1));
   input.Push(ToBatch({{kUpdateBefore, 0, 0}, {kUpdateAfter, 0, 1}, {kDelete, 0, 1}}));
@@ -73,7 +97,7 @@ TEST(Channel, MergingAndSlicingKeepEachRowsKind) {
 
 TEST(Channel, RoomIsCountedInBytesAndFreedWithABatchsLastRow) {
   const ChangeBatch large = Rows(0, 10'000);
-  Channel channel(large.ByteSize(), /*merges=*/true);
+  Channel channel({large.ByteSize()});
   const Channel::Input input(channel);
   for (int i = 0; i < 10; ++i) input.Push(Rows(0, 1));
   EXPECT_TRUE(input.WaitForRoom({}, {}));
@@ -89,7 +113,7 @@ TEST(Channel, ConcurrentProducersKeepTheirOrderAndTheirPlaceBetweenBarriers) {
   constexpr int kProducers = 3;
   constexpr int64_t kRows = 500;
   constexpr int64_t kRowsPerBarrier = 10;
-  Channel channel(Rows(0, 1).ByteSize() * 4, /*merges=*/true);
+  Channel channel({.capacity_bytes = Rows(0, 1).ByteSize() * 4, .aligns = true});
   const std::array<Channel::Input, kProducers> inputs{
       Channel::Input(channel), Channel::Input(channel), Channel::Input(channel)};
   std::array<std::jthread, kProducers> producers;
@@ -97,8 +121,7 @@ TEST(Channel, ConcurrentProducersKeepTheirOrderAndTheirPlaceBetweenBarriers) {
     producers.at(producer) =
         std::jthread([&input = inputs.at(producer), producer](const std::stop_token& stop) {
           for (int64_t row = 1; row <= kRows; ++row) {
-            // Rows behind another's barrier may fill the channel, so this must not wait for good.
-            input.WaitForRoom(Clock::now() + std::chrono::microseconds(100), stop);
+            input.WaitForRoom(Clock::now() + kForever, stop);
             input.Push(ToBatch({{kInsert, producer, row}}));
             if (row % kRowsPerBarrier == 0) input.Push(Barrier{row});
           }

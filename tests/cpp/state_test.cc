@@ -1,64 +1,55 @@
 #include <arrow/array.h>
 #include <arrow/json/from_string.h>
-#include <arrow/record_batch.h>
 
 #include <map>
 #include <random>
-#include <set>
 
-#include "connector/merge.h"
 #include "core/arrow_bridge.h"
 #include "core/row_bytes.h"
 #include "core/seal.h"
-#include "operator/keyed_state.h"
-#include "support/changes.h"
+#include "state/bags.h"
+#include "state/sort_key.h"
 #include "support/checks.h"
 
 namespace tailrace::test {
 namespace {
 
-using Model = std::map<std::string, std::string>;
-
-void Put(KeyedState& state, const std::string& key, const std::string& value) {
-  state.Update(key, [&](std::string& stored) { stored = value; });
-}
+std::mt19937 Seeded() { return std::mt19937(1); }  // NOLINT(*-msc32-c,*-msc51-cpp,*-generator-seed)
 
 Names SaveAll(KeyedState& state) {
   Names saves;
-  for (int group = 0; group < KeyedState::kGroups; ++group)
-    saves.push_back(state.SaveChanges(group));
+  for (int group = 0; group < kKeyGroups; ++group) saves.push_back(state.SaveChanges(group));
   return saves;
 }
 
 TEST(KeyedState, ItsSavesRestoreItInAnotherInstance) {
-  std::mt19937 random(1);  // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
-  Metrics metrics;
-  Metrics copy_metrics;
-  KeyedState state(metrics);
-  KeyedState copy(copy_metrics);
-  Model model;
-  for (int save = 0; save < 5; ++save) {
-    for (int change = 0; change < 400; ++change) {
-      const std::string key = std::to_string(random() % 500);
-      Put(state, key, model[key] = std::string(random() % 3 * 20, static_cast<char>(random())));
+  std::mt19937 random = Seeded();
+  KeyedState state;
+  KeyedState copy;
+  std::map<std::string, std::string> model;
+  for (int save = 0; save < 6; ++save) {
+    // The tables grow, and then shrink again.
+    for (int change = 0; change < 20'000; ++change) {
+      const std::string key = std::to_string(random() % 20'000);
+      const size_t size = save > 1 && random() % 20 > 0 ? 0 : (random() % 3) * (random() % 700);
+      state.Put(StateKey(key), model[key] = std::string(size, static_cast<char>(random())));
     }
     for (const std::string& saved : SaveAll(state)) copy.Restore(saved);
-    for (const auto& [key, value] : model) ASSERT_EQ(copy.Get(key), value) << key;
+    for (const auto& [key, value] : model) ASSERT_EQ(copy.Get(StateKey(key)), value) << key;
   }
   const int64_t live =
       std::ranges::count_if(model, [](const auto& entry) { return !entry.second.empty(); });
-  EXPECT_EQ(metrics["state.keys"], live);
-  EXPECT_EQ(copy_metrics["state.keys"], live);
+  EXPECT_EQ(state.CountKeys(), live);
+  EXPECT_EQ(copy.CountKeys(), live);
 }
 
 TEST(KeyedState, ASaveHoldsOnlyWhatChangedSinceTheLastSaveOrRestore) {
-  Metrics metrics;
-  KeyedState state(metrics);
-  KeyedState copy(metrics);
-  for (int key = 0; key < 5000; ++key) Put(state, std::to_string(key), "old value");
+  KeyedState state;
+  KeyedState copy;
+  for (int key = 0; key < 5000; ++key) state.Put(StateKey(std::to_string(key)), "old value");
   for (const std::string& saved : SaveAll(state)) copy.Restore(saved);
   for (KeyedState* one : {&state, &copy}) {
-    Put(*one, "7", "new value");
+    one->Put(StateKey("7"), "new value");
     const std::string saved = Join(SaveAll(*one));
     EXPECT_THAT(saved, testing::HasSubstr("new value"));
     EXPECT_THAT(saved, testing::Not(testing::HasSubstr("old value")));
@@ -67,14 +58,14 @@ TEST(KeyedState, ASaveHoldsOnlyWhatChangedSinceTheLastSaveOrRestore) {
 
 TEST(KeyedState, AKeysGroupIsTheSameInEveryRelease) {
   // XXH3 of no bytes is 0x2d06800538d394c2, as xxHash publishes it.
-  EXPECT_EQ(KeyedState::GroupOf(""), 0xc2 % KeyedState::kGroups);
+  EXPECT_EQ(StateKey("").group(), 0xc2 % kKeyGroups);
 }
 
 TEST(KeyedState, ADamagedSaveOrOneOfALaterVersionIsRefused) {
-  Metrics metrics;
-  KeyedState state(metrics);
-  Put(state, "key", "value");
-  const std::string saved = state.SaveChanges(KeyedState::GroupOf("key"));
+  KeyedState state;
+  const StateKey key("key");
+  state.Put(key, "value");
+  const std::string saved = state.SaveChanges(key.group());
   for (size_t i = 0; i < saved.size(); ++i) {
     std::string flipped = saved;
     flipped[i] ^= 1;
@@ -85,87 +76,86 @@ TEST(KeyedState, ADamagedSaveOrOneOfALaterVersionIsRefused) {
               testing::ThrowsMessage<Error>(testing::HasSubstr("version 2")));
 }
 
-TEST(RowBytes, EveryLayoutComesBackAndOnlyTheSameRowsHaveTheSameBytes) {
-  const DataType text = DataType::String();
-  const std::vector<std::pair<DataType, std::string>> samples{
-      {DataType::Bool(), "[true, false, null, true]"},
-      {DataType::Decimal(5, 1), R"(["9.0", "0.0", null, "-1.5"])"},
-      {text, R"(["x", "", null, "ab"])"},
-      {DataType::List(text), R"([["x"], [], null, [null], [""], ["a", "b"], ["ab", ""]])"},
-      {DataType::Map(text, DataType::Int8()), R"([[["x", 1]], [], null, [["k", null]]])"},
-      {DataType::Struct({{"a", text}, {"b", DataType::Null()}}),
-       R"([["x", null], [null, null], null, ["y", null]])"},
+TEST(KeyedState, AKeyExpiresByItsLastChange) {
+  KeyedState state;
+  const StateKey old_key("old", 0);
+  const StateKey renewed("renewed", 0);
+  state.SetTime(10);
+  for (const StateKey& key : {old_key, renewed}) state.Put(key, "value");
+  state.SetTime(20);
+  state.Put(renewed, "value");
+  Names forgotten;
+  state.Expire(0, 20, [&](const StateKey& key) { forgotten.emplace_back(key.bytes()); });
+  EXPECT_EQ(forgotten, Names{"old"});
+  EXPECT_EQ(state.Get(old_key), "");
+  EXPECT_EQ(state.Get(renewed), "value");
+}
+
+TEST(Bags, ALargeOneActsAsASortedMultisetAndLeavesNothingBehind) {
+  std::mt19937 random = Seeded();
+  const JobContext context;
+  OperatorState state("", /*expires=*/false, context);
+  Bags bags(state);
+  const StateKey key("key");
+  std::map<std::string, int64_t> model;
+  const auto random_item = [&] {
+    const auto number = random() % 3000;
+    return std::to_string(number) + std::string(number % 100 == 0 ? 2000 : number % 50, '.');
   };
-  for (const auto& [type, json] : samples) {
-    const auto values = Unwrap(arrow::json::ArrayFromJSONString(ToArrow(type), json))->Slice(1);
+  const auto add = [&](const std::string& item, int64_t count) {
+    ASSERT_EQ(bags.Add(key, item, count), model[item]);
+    if ((model[item] += count) <= 0) model.erase(item);
+  };
+  for (int step = 0; step < 12'000; ++step) {
+    add(random_item(), random() % 4 < (step < 5000 ? 1 : 3) ? -1 : 1);
+    const std::string lowest = random_item();
+    const auto found = model.lower_bound(lowest);
+    ASSERT_EQ(bags.First(key, lowest), found == model.end() ? "" : found->first);
+    ASSERT_EQ(bags.Last(key), model.empty() ? "" : model.rbegin()->first);
+  }
+  std::vector<std::pair<std::string, int64_t>> items;
+  bags.Scan(key, {}, [&](std::string_view item, const Tally& tally) {
+    items.emplace_back(item, tally.count);
+    return true;
+  });
+  EXPECT_THAT(items, testing::ElementsAreArray(model));
+  state.Account();
+  EXPECT_GT((*context.metrics)["state.keys"], 50);
+
+  for (const auto& [item, count] : std::span(items).first(items.size() / 2)) add(item, -count);
+  bags.Erase(key);
+  state.Account();
+  EXPECT_EQ((*context.metrics)["state.keys"], 0);
+}
+
+TEST(SortKeys, TheySortAsTheirValuesAndGiveThemBack) {
+  const std::vector<std::pair<DataType, std::string>> ascending{
+      {DataType::Bool(), "[null, false, true]"},
+      {DataType::Int16(), "[null, -32768, -256, -1, 0, 255, 256, 32767]"},
+      {DataType::Float32(), "[null, -Inf, -2.5, -1e-40, 0, 1e-40, 2.5, Inf, NaN]"},
+      {DataType::Decimal(30, 0), R"([null, "-1e25", "-1", "0", "1", "1e25"])"},
+      {DataType::String(),
+       R"([null, "", "\u0000", "\u0000\u0001", "\u0001", "a", "a\u0000", "é"])"},
+      {DataType::FixedSizeBinary(2), R"([null, "az", "ba"])"},
+  };
+  for (const auto& [type, json] : ascending) {
+    const auto values = Unwrap(arrow::json::ArrayFromJSONString(ToArrow(type), json));
     RowEncoder encode({values});
-    RowBuilder builder(ToArrow(Schema{{"v", type}}));
-    std::set<std::string> distinct;
-    for (int64_t row = 0; row < values->length(); ++row)
-      builder.Append(*distinct.emplace(encode(row)).first);
-    const ChangeBatch built(builder.Finish());
-    EXPECT_EQ(std::ssize(distinct), values->length()) << json;
-    EXPECT_EQ(FlawOf(built), "") << json;
-    EXPECT_TRUE(built.rows()->column(0)->Equals(values)) << json;
-  }
-}
-
-/// Applies changes as a table with these rules would.
-struct ModelTable {
-  void Apply(const Change& change) {
-    const int64_t key = rules.keys_are_independent ? change.id : change.id / 2;
-    if (IsRetraction(change.kind)) {
-      rows.erase(key);
-    } else if (const auto [row, is_new] = rows.try_emplace(key, change.value, 0);
-               !is_new && !rules.keeps_first) {
-      row->second = {change.value, rules.merges ? row->second.second : row->second.second + 1};
-      if (rules.replaces_whole_row && rules.merges) row->second.second = 0;
+    const SortKeyCodec up(type);
+    const SortKeyCodec down(type, /*descending=*/true, /*nulls_first=*/false);
+    Names rising(values->length());
+    Names falling(values->length());
+    for (int64_t row = 0; row < values->length(); ++row) {
+      up.AppendKey(encode(row), rising[row]);
+      down.AppendKey(encode(row), falling[row]);
+      if (row == 0) continue;
+      EXPECT_LT(rising[row - 1] + "\xFF", rising[row]) << json << row;
+      EXPECT_GT(falling[row - 1], falling[row] + "\xFF") << json << row;
+      std::string value;
+      up.AppendValue(rising[row], value);
+      EXPECT_EQ(value, encode(row)) << json << row;
     }
   }
-
-  MergeRules rules;
-  /// The second part stands for the columns that are not written.
-  std::map<int64_t, std::pair<std::optional<int64_t>, int>> rows{{0, {0, 7}}, {1, {1, 7}}};
-};
-
-TEST(MergeChanges, ItsRoundsHaveTheEffectOfTheChangesOneByOne) {
-  std::mt19937 random(2);  // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
-  for (int trial = 0; trial < 3000; ++trial) {
-    const bool keeps_first = random() % 3 == 0;
-    const MergeRules rules{random() % 2 == 0, keeps_first, !keeps_first && random() % 2 == 0,
-                           random() % 3 != 0};
-    Changes changes;
-    for (int64_t i = 0; i < 12; ++i)
-      changes.push_back(
-          {static_cast<RowKind>(random() % 4), static_cast<int64_t>(random() % 4), i});
-    ModelTable expected{rules};
-    for (const Change& change : changes) expected.Apply(change);
-
-    ModelTable merged{rules};
-    const std::vector<Round> rounds = MergeChanges(ToBatch(changes), {"id"}, rules);
-    for (const Round& round : rounds) {
-      for (const std::vector<int32_t>& part : {round.retractions, round.additions}) {
-        std::set<int64_t> keys;
-        for (const int32_t row : part) {
-          ASSERT_TRUE(keys.insert(changes[row].id).second);
-          merged.Apply(changes[row]);
-        }
-      }
-    }
-    ASSERT_EQ(merged.rows, expected.rows) << "trial " << trial << testing::PrintToString(changes);
-    if (rules.merges && rules.keys_are_independent) {
-      ASSERT_EQ(rounds.size(), 1);
-    }
-  }
-}
-
-TEST(WithoutReplacedRows, OnlyTheFirstHalfOfAnUpdateThatKeepsItsKeyGoes) {
-  const Changes changes{{kUpdateBefore, 1, 0}, {kUpdateBefore, 2, 0}, {kUpdateAfter, 2, 1},
-                        {kUpdateAfter, 3, 1},  {kUpdateBefore, 3, 1}, {kUpdateAfter, 1, 2},
-                        {kDelete, 2, 1},       {kUpdateAfter, 2, 2},  {kUpdateBefore, 2, 2}};
-  Changes expected = changes;
-  expected.erase(expected.begin() + 1);
-  EXPECT_EQ(ChangesOf(WithoutReplacedRows(ToBatch(changes), {"id"})), expected);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "memory/sequential_source.h"
+#include "connector/source.h"
 #include "tailrace/datastream.h"
 
 namespace tailrace::datastream {
@@ -11,24 +11,8 @@ namespace tailrace::datastream {
 std::shared_ptr<const Source> MakeDataSource(const TableSchema& schema,
                                              const std::vector<Values>& rows);
 
-/// Calls a user's function once for all the sinks that read it. The slowest sets the pace.
-class CustomSource final : public memory::SequentialSource {
- public:
-  CustomSource(const std::string& name, const TableSchema& schema, SourceFunction function,
-               SourceTraits traits);
-  CustomSource(const CustomSource&) = delete;
-  CustomSource& operator=(const CustomSource&) = delete;
-  ~CustomSource() override;
-
-  /// Before any of them starts. Throws if an earlier job has read the source.
-  void ExpectReaders(size_t count) const;
-
-  Cursor Open(const JobContext& context) const override;
-
- private:
-  class Tee;
-
-  std::unique_ptr<Tee> tee_;
-};
+/// What a user's function gives, which only one job can read.
+std::shared_ptr<const Source> MakeCustomSource(const std::string& name, const TableSchema& schema,
+                                               SourceFunction function, SourceTraits traits);
 
 }  // namespace tailrace::datastream

@@ -78,7 +78,9 @@ void DataStream::AddSink(std::unique_ptr<SinkFunction> sink) const {
 void DataStream::AddSink(Destination destination) const {
   const auto environment = origin_->environment.lock();
   Require(environment != nullptr, "This stream's environment has been destroyed.");
-  environment->writes.push_back({origin_, plan_, std::move(destination)});
+  environment->writes.Add(DataFrame(plan_), std::move(destination));
+  Names& sources = environment->source_names;
+  if (!Contains(sources, origin_->name)) sources.push_back(origin_->name);
 }
 
 void DataStream::Print(std::string label) const { Print(std::cout, std::move(label)); }

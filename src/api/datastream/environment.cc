@@ -1,9 +1,7 @@
 #include "api/datastream/environment.h"
 
-#include <map>
-
+#include "api/datastream/custom_source.h"
 #include "core/option_reader.h"
-#include "runtime/sink_driver.h"
 
 namespace tailrace {
 namespace {
@@ -23,7 +21,7 @@ StreamExecutionEnvironment StreamExecutionEnvironment::GetExecutionEnvironment(
 DataStream StreamExecutionEnvironment::FromSource(const HologresBinlogSource& source,
                                                   WatermarkStrategy /*none*/,
                                                   std::string name) const {
-  return StreamOf({state_, std::move(name), nullptr, source.advances_slot_}, source.plan_);
+  return StreamOf({state_, std::move(name)}, source.plan_);
 }
 
 DataStream StreamExecutionEnvironment::FromData(const TableSchema& schema,
@@ -35,43 +33,21 @@ DataStream StreamExecutionEnvironment::AddSource(std::string name, const TableSc
                                                  SourceFunction function,
                                                  SourceTraits traits) const {
   Require(function != nullptr, "AddSource needs a function.");
-  const auto source =
-      std::make_shared<datastream::CustomSource>(name, schema, std::move(function), traits);
-  return StreamOf({state_, std::move(name), source}, PlanRead(source));
+  auto source = datastream::MakeCustomSource(name, schema, std::move(function), traits);
+  return StreamOf({state_, std::move(name)}, PlanRead(std::move(source)));
 }
 
 std::string StreamExecutionEnvironment::GetExecutionPlan() const {
-  Names plans;
-  for (const auto& [origin, plan, destination] : state_->writes) {
-    plans.push_back(fmt::format("From {}\n{}", origin->name,
-                                DataFrame(plan).ExplainWrite(destination, state_->config)));
-  }
-  return Join(plans, "\n");
+  return fmt::format("From {}\n{}", Join(state_->source_names),
+                     state_->writes.Explain(state_->config));
 }
 
 JobClient StreamExecutionEnvironment::ExecuteAsync() const {
-  Require(!state_->writes.empty(), "There is nothing to execute. Call AddSink or Print first.");
-  GetExecutionPlan();  // Throws for a plan that cannot run, before any other has started.
-  std::map<const Source*, size_t> readers;
-  for (const auto& [origin, plan, destination] : state_->writes) {
-    // Each would let the server forget changes that the other has yet to write.
-    Require(
-        ++readers[ReadOf(plan).source.get()] == 1 || !origin->advances_slot,
-        "'{}' reads through a replication slot, and so can feed only one sink. Give each sink a "
-        "source with a slot of its own.",
-        origin->name);
-  }
-  const std::vector<State::Write> writes = std::exchange(state_->writes, {});
-  for (const State::Write& write : writes) {
-    const auto& custom = write.origin->custom;
-    if (const auto count = readers.extract(custom.get())) custom->ExpectReaders(count.mapped());
-  }
-  const JobConfig config = JobConfig::Parse(state_->config);
-  std::vector<std::unique_ptr<SinkDriver>> jobs;
-  for (const auto& [origin, plan, destination] : writes) {
-    jobs.push_back(std::make_unique<SinkDriver>(plan, destination.sink(), config));
-  }
-  return JobClient(std::move(jobs));
+  Require(!state_->source_names.empty(),
+          "There is nothing to execute. Call AddSink or Print first.");
+  GetExecutionPlan();  // Throws for a plan that cannot run, while its sinks are still here.
+  state_->source_names.clear();
+  return std::exchange(state_->writes, {}).Execute(state_->config);
 }
 
 void StreamExecutionEnvironment::Execute(const std::stop_token& stop) const {

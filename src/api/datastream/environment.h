@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "api/datastream/custom_source.h"
 #include "plan/plan.h"
 #include "tailrace/datastream.h"
 
@@ -14,20 +13,13 @@ namespace tailrace {
 struct DataStream::Origin {
   std::weak_ptr<StreamExecutionEnvironment::State> environment;
   std::string name;
-  /// Set if the source is that.
-  std::shared_ptr<const datastream::CustomSource> custom = nullptr;
-  bool advances_slot = false;
 };
 
 struct StreamExecutionEnvironment::State {
-  struct Write {
-    std::shared_ptr<const DataStream::Origin> origin;
-    Plan plan;
-    Destination destination;
-  };
-
   Options config;
-  std::vector<Write> writes;
+  StatementSet writes = {};
+  /// Of the sources that they read.
+  Names source_names = {};
 };
 
 }  // namespace tailrace

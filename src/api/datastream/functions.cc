@@ -18,7 +18,7 @@ namespace {
 
 using Callable = decltype(FunctionStep::function);
 
-/// Each sink runs its own plan, and all of them share the user's one function.
+/// Several jobs, or two branches of one, may share the user's one function.
 Callable OneCallAtATime(Callable function) {
   return [mutex = std::make_shared<std::mutex>(),
           shared = std::make_shared<Callable>(std::move(function))](const ChangeBatch& rows) {

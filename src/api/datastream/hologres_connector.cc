@@ -129,7 +129,6 @@ HologresBinlogSource::HologresBinlogSource(const HologresConnectionParam& param,
   const bool is_scan = plan_->output.bounded;
   Require(!is_scan || (startup_mode == StartupMode::kInitial && metadata_columns.empty()),
           "With BINLOG false, a source has no metadata columns, and only StartupMode::kInitial.");
-  advances_slot_ = !is_scan && options.contains(Configs::SLOT_NAME.key);
   if (has_predicate) plan_ = Extend(plan_, FilterStep{ParseSql(predicate)});
   if (max_records != kNoLimit) plan_ = Extend(plan_, FirstChangesStep{max_records});
   if (!null_values.empty()) {

@@ -1,0 +1,184 @@
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include <array>
+#include <numeric>
+
+#include "core/arrow_bridge.h"
+#include "core/schema.h"
+#include "expression/resolve.h"
+#include "operator/changes.h"
+#include "operator/join_matcher.h"
+#include "operator/operator.h"
+
+namespace tailrace {
+namespace {
+
+/// Changes to one input, with the columns that the join keeps and each row's key.
+struct KeyedChanges {
+  KeyedChanges Slice(int64_t offset, int64_t length) const {
+    KeyedChanges slice{changes.Slice(offset, length), keys};
+    for (ArrayPtr& key : slice.keys) key = key->Slice(offset, length);
+    return slice;
+  }
+
+  ChangeBatch changes;
+  arrow::ArrayVector keys;
+};
+
+/// Keeps both inputs' rows, and answers a change to either with the net change to the result.
+///
+/// Once an input has ended, the other's rows need not be kept. A bounded outer or anti join only
+/// keeps rows until then, so that it knows which have no match and takes nothing back.
+class TwoSidedJoin final : public Operator {
+ public:
+  TwoSidedJoin(const JoinStep& step, const OperatorContext& context)
+      : inputs_{MakeInput(step, Side::kLeft, context), MakeInput(step, Side::kRight, context)},
+        rules_(JoinRules::Of(step, context.node)),
+        key_(context.node.output.key),
+        threads_(context.job.config.parallelism) {
+    Schema key;
+    for (const JoinStep::Key& part : step.keys) key.push_back({"", part.type});
+    key_schema_ = ToArrow(key);
+  }
+
+  void Process(const ChangeBatch& batch, const Emit& emit) override {
+    Join(Side::kLeft, Prepare(Side::kLeft, batch), emit);
+  }
+
+  void ProcessRight(const ChangeBatch& batch, const Emit& emit) override {
+    Join(Side::kRight, Prepare(Side::kRight, batch), emit);
+  }
+
+  void OnEnd(Side side, const Emit& emit) override {
+    input(side).table.has_ended = true;
+    const Side other = Opposite(side);
+    JoinTable& table = input(other).table;
+    // The ended input's counts of matches go by distinct rows, which only the table can tell.
+    table.is_kept = input(other).updates && input(side).table.counts_matches();
+    for (int group = 0; group < kKeyGroups && !table.is_kept; ++group) {
+      if (rules_.gives_final_rows && !table.has_ended) {
+        Replay(other, group, [&](const KeyedChanges& rows) { Join(other, rows, emit); });
+      } else if (rules_.gives_final_rows && table.shows_unmatched) {
+        Replay(other, group,
+               [&](const KeyedChanges& rows) { emit(rules_.Alone(other, rows.changes)); });
+      }
+      table.rows.Clear(group);
+    }
+  }
+
+  // An input that ends does not grow, and the other may need it for good.
+  void Expire(int group, Stamp cutoff) override {
+    for (Input& one : inputs_) {
+      if (!one.is_bounded) one.table.rows.ExpireItems(group, cutoff);
+    }
+  }
+
+ private:
+  struct Input {
+    std::vector<Evaluator> keys;
+    Names columns;
+    bool is_bounded;
+    bool updates;
+    JoinTable table;
+  };
+
+  static Side Opposite(Side side) { return side == Side::kLeft ? Side::kRight : Side::kLeft; }
+
+  static Input MakeInput(const JoinStep& step, Side side, const OperatorContext& context) {
+    const bool is_left = side == Side::kLeft;
+    const StreamProperties& stream = (is_left ? context.node.input : context.node.right)->output;
+    std::vector<Evaluator> keys;
+    for (const JoinStep::Key& key : step.keys) {
+      Expression value = is_left ? key.left : key.right;
+      if (ResultType(value, stream.schema).Nullable() != key.type.Nullable()) {
+        value = Resolve(CastTo(value, key.type), stream.schema, context.job.config.time_zone);
+      }
+      keys.push_back(Compile(value, stream.schema));
+    }
+    const Names& columns = is_left ? step.left_columns : step.right_columns;
+    Schema kept;
+    for (const std::string& name : columns) kept.push_back(FieldOf(stream.schema, name));
+    return {
+        std::move(keys), columns, stream.bounded, stream.change_mode != ChangeMode::kInsertOnly,
+        JoinTable{side, ToArrow(kept), Bags(context.state), is_left && step.type == JoinType::kSemi,
+                  is_left ? step.keeps_unmatched_left() : step.keeps_unmatched_right()}};
+  }
+
+  Input& input(Side side) { return inputs_.at(static_cast<size_t>(side)); }
+
+  KeyedChanges Prepare(Side side, const ChangeBatch& batch) {
+    const Input& own = input(side);
+    arrow::ArrayVector keys;
+    for (const Evaluator& evaluate : own.keys) keys.push_back(Canonical(evaluate(*batch.rows())));
+    auto kept = arrow::RecordBatch::Make(own.table.schema, batch.num_rows(),
+                                         ColumnsNamed(*batch.rows(), own.columns));
+    return {ChangeBatch(std::move(kept), batch.kinds()), std::move(keys)};
+  }
+
+  void Join(Side side, const KeyedChanges& given, const Emit& emit) {
+    JoinTable& own = input(side).table;
+    JoinTable& other = input(Opposite(side)).table;
+    const int64_t rows = given.changes.num_rows();
+    const KeyedBatch keyed(given.keys, rows);
+    if (const int64_t cut = EndOfUpdate(given.changes, (rows + 1) / 2);
+        cut < rows && HasTooManyPairs(keyed, other)) {
+      Join(side, given.Slice(0, cut), emit);
+      Join(side, given.Slice(cut, rows - cut), emit);
+      return;
+    }
+    const std::vector<ChangeBatch> parts = keyed.Share(threads_, [&](auto share) {
+      return Match(rules_, own, other, given.changes, given.keys, share);
+    });
+    emit(NetChanges(ChangeBatch::Concatenate(parts), key_));
+  }
+
+  /// A few changes may each meet very many rows.
+  bool HasTooManyPairs(const KeyedBatch& keyed, const JoinTable& other) const {
+    constexpr int64_t kMostPairs = 1 << 17;
+    if (!rules_.Probes(other) || (!rules_.gives_pairs && !rules_.condition)) return false;
+    int64_t pairs = 0;
+    ForEachKey(keyed.keys(), other.rows.keys(), [&](const KeyRows& one) {
+      pairs += std::ssize(one.rows) * std::max<int64_t>(other.rows.Size(one.key) - 1, 0);
+    });
+    return pairs > kMostPairs;
+  }
+
+  /// Gives back the rows of one key group that have no match yet.
+  void Replay(Side side, int group, const std::function<void(const KeyedChanges&)>& consume) {
+    constexpr size_t kBatchBytes = 2 << 20;
+    const JoinTable& table = input(side).table;
+    RowBuilder rows(table.schema);
+    RowBuilder keys(key_schema_);
+    size_t bytes = 0;
+    const auto flush = [&] {
+      if (std::exchange(bytes, 0) > 0)
+        consume({ChangeBatch(rows.Finish()), keys.Finish()->columns()});
+    };
+    table.rows.keys().ForEach(group, [&](const StateKey& key, std::string_view) {
+      table.rows.Scan(key, {}, [&](std::string_view row, const Tally& tally) {
+        for (int64_t copy = 0; copy < tally.count && tally.note == 0; ++copy) {
+          rows.Append(row);
+          keys.Append(key.bytes());
+          if ((bytes += row.size() + sizeof(int64_t)) > kBatchBytes) flush();
+        }
+        return true;
+      });
+    });
+    flush();
+  }
+
+  std::array<Input, 2> inputs_;
+  JoinRules rules_;
+  Names key_;
+  int threads_;
+  std::shared_ptr<arrow::Schema> key_schema_;
+};
+
+}  // namespace
+
+OperatorPtr MakeOperator(const JoinStep& step, const OperatorContext& context) {
+  return std::make_unique<TwoSidedJoin>(step, context);
+}
+
+}  // namespace tailrace

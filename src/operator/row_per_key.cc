@@ -1,0 +1,69 @@
+#include "operator/row_per_key.h"
+
+#include "core/arrow_bridge.h"
+
+namespace tailrace {
+
+RowPerKey::RowPerKey(const OperatorContext& context)
+    : schema_(ToArrow(context.node.output.schema)),
+      waits_for_end_(context.node.output.bounded &&
+                     context.node.output.change_mode == ChangeMode::kInsertOnly),
+      upserts_(context.node.output.change_mode == ChangeMode::kUpsert),
+      repeats_unchanged_rows_(context.state.expires() &&
+                              context.node.output.change_mode != ChangeMode::kInsertOnly),
+      threads_(context.job.config.parallelism) {}
+
+void RowPerKey::Process(const ChangeBatch& batch, const Emit& emit) {
+  const KeyedBatch keyed(Begin(batch), batch.num_rows());
+  std::vector<ChangeWriter> output =
+      keyed.Share(threads_, [&](std::span<const KeyRows> share) { return ApplyAll(share); });
+  if (!waits_for_end_) emit(ChangeWriter::Interleave(output));
+}
+
+ChangeWriter RowPerKey::ApplyAll(std::span<const KeyRows> share) {
+  ChangeWriter output(schema_);
+  std::string before;
+  std::string after;
+  ForEachKey(share, keys(), [&](const KeyRows& changes) {
+    if (waits_for_end_) {
+      Apply(changes);
+      return;
+    }
+    before.clear();
+    after.clear();
+    const bool had_row = Show(changes.key, before);
+    Apply(changes);
+    const bool has_row = Show(changes.key, after);
+    const int32_t origin = changes.rows.back();
+    if (had_row != has_row) {
+      output.Add(has_row ? RowKind::kInsert : RowKind::kDelete, has_row ? after : before, origin);
+    } else if (!has_row) {
+      OnStray(changes, output);
+    } else if (before != after || repeats_unchanged_rows_) {
+      if (!upserts_) output.Add(RowKind::kUpdateBefore, before, origin);
+      output.Add(RowKind::kUpdateAfter, after, origin);
+    }
+  });
+  return output;
+}
+
+void RowPerKey::OnEnd(Side /*side*/, const Emit& emit) {
+  constexpr size_t kBatchBytes = 1 << 20;
+  if (!waits_for_end_) return;
+  ChangeWriter output(schema_);
+  std::string row;
+  size_t bytes = 0;
+  for (int group = 0; group < kKeyGroups; ++group) {
+    keys().ForEach(group, [&](const StateKey& key, std::string_view) {
+      row.clear();
+      Show(key, row);
+      output.Add(RowKind::kInsert, row);
+      if ((bytes += row.size()) < kBatchBytes) return;
+      emit(output.Finish());
+      bytes = 0;
+    });
+  }
+  emit(output.Finish());
+}
+
+}  // namespace tailrace
