@@ -49,6 +49,8 @@ target_link_libraries(engine PUBLIC
   carried_arrow absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
   CURL::libcurl "${ISAL}" OpenSSL::Crypto OpenSSL::SSL PostgreSQL::PostgreSQL pugixml::pugixml
   Threads::Threads)
+file(GLOB parquet_sources src/files/format/parquet_*.cc)
+set_source_files_properties(${parquet_sources} PROPERTIES COMPILE_DEFINITIONS ${PARQUET_DEFINITIONS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # For the CRC-32C instruction. Arrow's libraries need SSE 4.2 too.
   set(CHECKSUM_OPTIONS -msse4.2)

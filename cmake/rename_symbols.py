@@ -7,7 +7,7 @@ from pathlib import Path
 
 def private_name(symbol: str) -> str:
     # A mangled name spells each part after its length. The rest is what Arrow has linked in.
-    renamed = symbol.replace("5arrow", "14tailrace_arrow")
+    renamed = symbol.replace("5arrow", "14tailrace_arrow").replace("7parquet", "16tailrace_parquet")
     return renamed if renamed != symbol else f"{symbol}.tailrace"
 
 

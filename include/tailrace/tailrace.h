@@ -4,6 +4,7 @@
 #include "tailrace/data_type.h"
 #include "tailrace/error.h"
 #include "tailrace/expression.h"
+#include "tailrace/files.h"
 #include "tailrace/log.h"
 #include "tailrace/odps.h"
 #include "tailrace/options.h"

@@ -44,6 +44,7 @@ void BindExpressions(nb::module_& module);
 void BindResults(nb::module_& module);
 void BindWrites(nb::module_& module);
 void BindFrames(nb::module_& module);
+void BindFiles(nb::module_& module);
 
 /// Hands what the engine has logged to Python's `logging`. Needs the GIL.
 void ForwardLog();

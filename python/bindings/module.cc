@@ -9,4 +9,5 @@ NB_MODULE(_native, module) {
   tailrace::python::BindResults(module);
   tailrace::python::BindWrites(module);
   tailrace::python::BindFrames(module);
+  tailrace::python::BindFiles(module);
 }

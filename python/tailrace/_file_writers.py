@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from tailrace import _native
@@ -144,6 +145,8 @@ class FileWriters:
         """
         spelled = generic_options(connector, options)
         destination = _native.to_generic(connector, spelled, key_names(primary_key))
+        if connector == "print":
+            sys.stdout.flush()  # The engine prints past Python's buffer.
         return start_or_stage((self._native, destination), statement_set)
 
 
@@ -164,14 +167,12 @@ def _write_files(
         keywords["write_null_properties"] = not ignore_null_fields
     if decimal_as_plain_number is not None:
         keywords["encode_decimal_as_plain_number"] = decimal_as_plain_number
-    options = file_options(file_format, _native.write_files_options(), **keywords)
+    options = file_options(file_format, **keywords)
     destination = _native.to_generic("filesystem", options, [])
     return start_or_stage((self._native, destination), statement_set)
 
 
-def file_options(
-    file_format: str, declared: Iterable[_native.OptionInfo], **keywords: object
-) -> dict[str, str]:
+def file_options(file_format: str, **keywords: object) -> dict[str, str]:
     if not isinstance(keywords["path"], str | os.PathLike):
         raise TypeError(f"path must be a string or a Path, not {type(keywords['path']).__name__}.")
     if keywords["partition_by"] is not None:
@@ -182,7 +183,7 @@ def file_options(
         by_key[prefix + key.removeprefix(prefix)] = value
     if by_key.setdefault("format", file_format) != file_format:
         raise ValueError("connector_options cannot change the format.")
-    return Keywords(declared).spell(keywords, by_key)
+    return Keywords(_native.filesystem_options()).spell(keywords, by_key)
 
 
 def generic_options(connector: object, options: object) -> dict[str, str]:

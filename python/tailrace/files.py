@@ -98,7 +98,7 @@ def _read_files(
     watermark: object,
     **keywords: object,
 ) -> DataFrame:
-    options = file_options(file_format, _native.read_files_options(), **keywords)
+    options = file_options(file_format, **keywords)
     return _read("filesystem", options, schema, None, computed_columns, watermark)
 
 
@@ -112,7 +112,10 @@ def _read(
 ) -> DataFrame:
     if watermark is not None:
         raise UnsupportedError("Watermarks are not supported, as nothing here uses event time.")
-    frame = _native.read_generic(connector, options, _fields(schema), key_names(primary_key))
+    table = options, _fields(schema), key_names(primary_key)
+    # A server may take long to give a schema, and its own reader can be interrupted meanwhile.
+    own_reader = {"hologres": _native.read_hologres, "odps": _native.read_odps}.get(connector)
+    frame = own_reader(*table) if own_reader else _native.read_generic(connector, *table)
     if computed_columns is None:
         return DataFrame(frame)
     if not isinstance(computed_columns, dict) or not all(

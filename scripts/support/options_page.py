@@ -10,8 +10,9 @@ HEAD = """\
 # Options
 
 In Python, set an option by its keyword or, for PostgreSQL and Hologres, by its key in
-`extra_options`, which wins. In C++, use the key. An unknown key is an error. `explain()` lists the
-options that were set but have no effect, such as a writer's keys in a reader.
+`extra_options`, which wins; for files, that is `connector_options`. In `read_generic`,
+`write_generic` and C++, use the key. An unknown key is an error. `explain()` lists the options that
+were set but have no effect, such as a writer's keys in a reader.
 """
 
 
@@ -54,7 +55,14 @@ def options_page() -> str:
         _native.read_odps_options(),
         _native.write_odps_options(),
     )
-    return HEAD + hologres + maxcompute
+    local = (
+        _section(
+            "Files: `filesystem`, and the Parquet and JSON functions", _native.filesystem_options()
+        )
+        + _section("`datagen`, where `#` is a field's name", _native.datagen_options())
+        + _section("`print`", _native.print_options())
+    )
+    return HEAD + hologres + maxcompute + local
 
 
 if __name__ == "__main__":

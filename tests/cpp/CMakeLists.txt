@@ -30,8 +30,14 @@ target_compile_definitions(maxcompute_unit_tests PRIVATE
   "VECTORS=\"${PROJECT_SOURCE_DIR}/tests/vectors/maxcompute/\"")
 target_compile_options(maxcompute_unit_tests PRIVATE ${CHECKSUM_OPTIONS})
 
+add_library(conformance OBJECT source_conformance.cc support/driver.cc)
+target_link_libraries(conformance PUBLIC test_support)
+
+add_test_program(files_tests files_test.cc)
+target_link_libraries(files_tests PRIVATE conformance)
+
 # These need the servers that scripts/support/with_server.py starts.
 add_test_program(server_tests
   api_test.cc hologres_connector_test.cc hologres_source_test.cc maxcompute_source_test.cc
-  postgres_source_test.cc source_conformance.cc table_conformance.cc support/database.cc
-  support/driver.cc support/sql_backend.cc)
+  postgres_source_test.cc table_conformance.cc support/database.cc support/sql_backend.cc)
+target_link_libraries(server_tests PRIVATE conformance)

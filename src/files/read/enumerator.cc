@@ -1,0 +1,129 @@
+#include <deque>
+#include <map>
+
+#include "core/fail.h"
+#include "core/log.h"
+#include "files/disk.h"
+#include "files/format/text_file.h"
+#include "files/read/read.h"
+
+namespace tailrace::files {
+namespace {
+
+class Enumerator final : public SplitEnumerator {
+ public:
+  explicit Enumerator(FileRead read) : read_(std::move(read)) { Look(); }
+
+  Enumerator(FileRead read, const EnumeratorState& state)
+      : read_(std::move(read)), waiting_(state.waiting.begin(), state.waiting.end()) {
+    for (const ListedFile& file : state.known) known_.emplace(file.path, file);
+  }
+
+  int parallelism() const override {
+    const int most = read_.context.config.parallelism;
+    if (is_endless()) return most;
+    return static_cast<int>(std::clamp<int64_t>(std::ssize(waiting_) + handed_out_, 1, most));
+  }
+
+  std::optional<Split> NextSplit() override {
+    if (is_endless() && waiting_.empty() && Clock::now() >= next_look_) Look();
+    if (waiting_.empty()) return std::nullopt;
+    Split split = waiting_.front().ToBytes();
+    waiting_.pop_front();
+    ++handed_out_;
+    return split;
+  }
+
+  bool exhausted() const override { return !is_endless() && !is_scanning(); }
+  bool is_scanning() const override { return !waiting_.empty() || handed_out_ > 0; }
+
+  void OnSplitFinished(const Split& /*split*/) override {
+    // After a restore, readers also hold splits that an earlier enumerator gave them.
+    handed_out_ = std::max(handed_out_ - 1, 0);
+  }
+
+  void OnSplitReturned(const Split& split) override {
+    OnSplitFinished(split);
+    waiting_.push_front(FileSplit::From(split));
+  }
+
+  bool awaits_checkpoint() const override { return false; }
+
+  std::string SaveState(CheckpointId /*checkpoint*/) override {
+    if (!read_.context.may_rewind) return {};  // It grows with the number of files.
+    EnumeratorState state{{waiting_.begin(), waiting_.end()}};
+    for (const auto& [path, file] : known_) state.known.push_back(file);
+    return state.ToBytes();
+  }
+
+  void OnCheckpointComplete(CheckpointId /*checkpoint*/) override {}
+  void KeepAlive() override {}
+
+ private:
+  bool is_endless() const { return read_.options.monitor_interval.has_value(); }
+
+  void Look() {
+    const std::vector<ListedFile> files = ListFiles(read_);
+    if (is_endless()) {
+      TakeNew(files, read_.options.monitor_interval.value());
+    } else {
+      for (const ListedFile& file : files) Plan(file);
+    }
+  }
+
+  void TakeNew(const std::vector<ListedFile>& files, Duration interval) {
+    // A file that has changed within this time may still be being written.
+    const Duration settling = std::min<Duration>(interval, std::chrono::seconds(1));
+    const Duration now = std::chrono::system_clock::now().time_since_epoch();
+    next_look_ = Clock::now() + interval;
+    std::map<std::string, ListedFile> present;
+    for (const ListedFile& file : files) {
+      if (const auto known = known_.find(file.path); known != known_.end()) {
+        if (known->second != file) {
+          LogWarning(
+              fmt::format("{} has changed since it was read, and is not read again. Give "
+                          "new rows a file of their own.",
+                          Printable(file.path)));
+        }
+      } else if (std::chrono::abs(now - std::chrono::nanoseconds(file.modified)) < settling) {
+        next_look_ = Clock::now() + settling;
+        continue;
+      } else {
+        Plan(file);
+      }
+      present.emplace(file.path, file);
+    }
+    known_ = std::move(present);
+  }
+
+  void Plan(const ListedFile& file) {
+    const FileOptions& options = read_.options;
+    // In CSV, only a read from the start can tell whether a line break is within quotes.
+    const bool can_split =
+        options.format == FileFormat::kParquet ||
+        (options.format == FileFormat::kJson && TextFile::CanSeek(file.path, options));
+    int64_t begin = 0;
+    for (; can_split && file.size - begin > options.split_bytes; begin += options.split_bytes) {
+      waiting_.push_back({file, begin, begin + options.split_bytes});
+    }
+    waiting_.push_back({file, begin});
+  }
+
+  FileRead read_;
+  std::deque<FileSplit> waiting_;
+  int handed_out_ = 0;
+  std::map<std::string, ListedFile> known_;
+  Deadline next_look_;
+};
+
+}  // namespace
+
+std::unique_ptr<SplitEnumerator> MakeEnumerator(FileRead read) {
+  return std::make_unique<Enumerator>(std::move(read));
+}
+
+std::unique_ptr<SplitEnumerator> RestoreEnumerator(FileRead read, const std::string& state) {
+  return std::make_unique<Enumerator>(std::move(read), EnumeratorState::From(state));
+}
+
+}  // namespace tailrace::files

@@ -1,0 +1,142 @@
+#include <arrow/array/array_nested.h>
+#include <arrow/record_batch.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+
+#include "core/arrow_bridge.h"
+#include "core/option_reader.h"
+#include "core/schema.h"
+#include "core/stored.h"
+#include "files/connectors.h"
+#include "files/format/nested_spelling.h"
+
+// The sinks that keep nothing: print and blackhole.
+namespace tailrace::files {
+namespace {
+
+constexpr int kVersion = 1;
+
+struct Console {
+  static Console Read(OptionReader& read) {
+    const auto identifier = read.Text({"print-identifier", "", "Goes before each row."});
+    const bool is_error = read.Flag({"standard-error", "", "Prints there instead."}, false);
+    read.SkipFromHere("one writer prints all rows");
+    read.Integer({"sink.parallelism", "", "No effect."}, 1);
+    read.RejectUnknown();
+    return {identifier ? *identifier + "> " : "", is_error};
+  }
+
+  void Spell(const ChangeBatch& changes, std::string& lines) const {
+    constexpr std::array kKinds{"+I", "-U", "+U", "-D"};
+    const auto rows = Unwrap(changes.rows()->ToStructArray());
+    const Speller spell = RowSpellerOf(*rows);
+    for (int64_t row = 0; row < rows->length(); ++row) {
+      spell(row, (lines += prefix) += kKinds.at(static_cast<size_t>(changes.kind(row))));
+      lines += '\n';
+    }
+  }
+
+  void Print(std::string_view lines) const {
+    std::FILE* const stream = is_standard_error ? stderr : stdout;
+    if (std::fwrite(lines.data(), 1, lines.size(), stream) < lines.size() ||
+        std::fflush(stream) != 0) {
+      Fail(ErrorKind::kOther, "Cannot print: {}.", std::generic_category().message(errno));
+    }
+  }
+
+  std::string prefix;
+  bool is_standard_error = false;
+};
+
+class Writer final : public SinkWriter {
+ public:
+  Writer(std::optional<Console> console, SinkNeeds needs, bool defers, Counter& rows_written)
+      : console_(std::move(console)),
+        needs_(std::move(needs)),
+        defers_(defers),
+        rows_written_(rows_written) {}
+
+  SinkNeeds needs() const override { return needs_; }
+
+  void Write(const ChangeBatch& changes) override {
+    rows_written_ += changes.num_rows();
+    if (!console_) return;
+    console_->Spell(changes, lines_);
+    if (!defers_) console_->Print(std::exchange(lines_, {}));
+  }
+
+  void Flush() override {}
+
+  Committable Prepare() override {
+    return lines_.empty() ? "" : Pack(kVersion, "lines", std::exchange(lines_, {}));
+  }
+
+ private:
+  std::optional<Console> console_;
+  SinkNeeds needs_;
+  bool defers_;
+  Counter& rows_written_;
+  std::string lines_;
+};
+
+class TrialSink final : public Sink {
+ public:
+  /// With no console, rows are dropped.
+  TrialSink(std::optional<Console> console, Names key, Names skipped)
+      : console_(std::move(console)), key_(std::move(key)), skipped_(std::move(skipped)) {}
+
+  void Validate(const WriteRequest& request) const override {
+    for (const std::string& name : key_) IndexOf(request.schema, name);
+  }
+
+  Names Describe() const override {
+    Names lines{"blackhole"};
+    if (console_) lines = {console_->is_standard_error ? "standard error" : "standard output"};
+    for (const std::string& option : skipped_) lines.push_back("skipped: " + option);
+    return lines;
+  }
+
+  SinkNeeds declared_needs() const override {
+    return {.key = key_, .whole_retractions = console_.has_value()};
+  }
+
+  std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
+                                           const JobContext& context) const override {
+    return std::make_unique<Writer>(console_, declared_needs(), request.defers,
+                                    (*context.metrics)["sink.rows_written"]);
+  }
+
+  /// A console cannot say what it has shown, so a second commit prints the rows again.
+  void Commit(const Committable& prepared, const WriteRequest& /*request*/,
+              const JobContext& /*context*/) const override {
+    if (console_) console_->Print(UnpackAs<std::string>(kVersion, "lines", prepared));
+  }
+
+ private:
+  std::optional<Console> console_;
+  Names key_;
+  Names skipped_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Sink> MakePrintSink(const Options& options, Names key) {
+  OptionReader read(options);
+  const Console console = Console::Read(read);
+  return std::make_shared<TrialSink>(console, std::move(key), read.skipped());
+}
+
+std::vector<OptionInfo> PrintDeclarations() {
+  OptionReader read({});
+  Console::Read(read);
+  return read.declared();
+}
+
+std::shared_ptr<const Sink> MakeBlackholeSink(const Options& options, Names key) {
+  OptionReader(options).RejectUnknown();
+  return std::make_shared<TrialSink>(std::nullopt, std::move(key), Names());
+}
+
+}  // namespace tailrace::files
