@@ -2,6 +2,8 @@
 
 #include "bindings.h"
 #include "capsule.h"
+#include "tailrace/udf.h"
+#include "udfs.h"
 
 namespace tailrace::python {
 namespace {
@@ -47,13 +49,18 @@ nb::capsule ExportSchema(const DataFrame& frame) {
   return schema.owner;
 }
 
-DataFrame JoinAsof(const DataFrame& frame, const DataFrame& dimension,
-                   const std::vector<std::pair<Expression, std::string>>& keys,
-                   std::optional<Expression> condition, bool keeps_misses) {
-  JoinOptions join{.condition = std::move(condition),
-                   .how = keeps_misses ? JoinType::kLeft : JoinType::kInner};
+template <auto Method>
+DataFrame Join(const DataFrame& frame, const DataFrame& other,
+               const std::vector<std::pair<Expression, std::string>>& keys,
+               std::optional<Expression> condition, JoinType how) {
+  JoinOptions join{.condition = std::move(condition), .how = how};
   for (const auto& [left, right] : keys) join.by.emplace_back(left, right);
-  return frame.JoinAsof(dimension, join);
+  return (frame.*Method)(other, join);
+}
+
+DataFrame DropDuplicates(const DataFrame& frame, std::vector<std::string> subset, bool keep_last,
+                         std::vector<SortKey> order_by) {
+  return frame.DropDuplicates({std::move(subset), keep_last, std::move(order_by)});
 }
 
 DataFrame ImportStream(const nb::capsule& capsule, bool keeps,
@@ -66,24 +73,51 @@ DataFrame ImportStream(const nb::capsule& capsule, bool keeps,
 }  // namespace
 
 void BindFrames(nb::module_& module) {
+  BindUdfs(module);
+
+  nb::enum_<JoinType>(module, "JoinType")
+      .value("INNER", JoinType::kInner)
+      .value("LEFT", JoinType::kLeft)
+      .value("RIGHT", JoinType::kRight)
+      .value("FULL", JoinType::kFull)
+      .value("SEMI", JoinType::kSemi)
+      .value("ANTI", JoinType::kAnti);
+
+  nb::class_<SortKey>(module, "SortKey").def(nb::init<Expression, bool, std::optional<bool>>());
+
   nb::class_<DataFrame>(module, "DataFrame")
       .def("select", &DataFrame::Select)
       .def("filter", &DataFrame::Filter)
       .def("limit", &DataFrame::Limit)
       .def("rename", &DataFrame::Rename)
-      .def("join_asof", JoinAsof)
+      .def("with_columns", &DataFrame::WithColumns)
+      .def("drop_columns", &DataFrame::DropColumns)
+      .def("drop_null", &DataFrame::DropNull)
+      .def("fill_null", &DataFrame::FillNull)
+      .def("map", &DataFrame::Map)
+      .def("join_asof", Join<&DataFrame::JoinAsof>)
+      .def("join", Join<&DataFrame::Join>)
+      .def("union_all", &DataFrame::UnionAll)
+      .def("drop_duplicates", DropDuplicates)
+      .def("aggregate", &DataFrame::Aggregate)
       .def_prop_ro("schema", &DataFrame::schema, nb::rv_policy::copy)
       .def_prop_ro("is_bounded", &DataFrame::is_bounded)
       .def_prop_ro(
           "has_updates",
           [](const DataFrame& frame) { return frame.change_mode() != ChangeMode::kInsertOnly; })
       .def("explain", &DataFrame::Explain)
-      .def("explain_write", &DataFrame::ExplainWrite)
       .def("preview", Preview)
       .def("execute", &DataFrame::Execute)
       .def("peek", &DataFrame::Peek)
       .def("write", &DataFrame::Write)
       .def("__arrow_c_schema__", ExportSchema);
+
+  nb::class_<StatementSet>(module, "StatementSet")
+      .def(nb::init<>())
+      .def("add", [](StatementSet& set, const DataFrame& frame,
+                     const Destination& destination) { set.Add(frame, destination); })
+      .def("explain", &StatementSet::Explain)
+      .def("execute", &StatementSet::Execute);
 
   nb::class_<OptionInfo>(module, "OptionInfo")
       .def_ro("key", &OptionInfo::key)

@@ -15,18 +15,27 @@ nb::object Own(PyObject* created) {
   return nb::steal(created);
 }
 
-class Converter {
+template <typename Make>
+nb::list ListOf(const std::vector<Value>& values, Make make) {
+  auto list = nb::steal<nb::list>(Own(PyList_New(std::ssize(values))).release());
+  for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
+    PyList_SET_ITEM(list.ptr(), i, make(values[i]).release().ptr());
+  }
+  return list;
+}
+
+}  // namespace
+
+class ObjectMaker::Converter {
  public:
-  explicit Converter(const std::string& column) : column_(column) {
+  explicit Converter(std::string column) : column_(std::move(column)) {
     if (PyDateTimeAPI == nullptr) PyDateTime_IMPORT;
   }
 
+  nb::object ObjectOf(const Value& value) { return std::visit<nb::object>(*this, value); }
+
   nb::list operator()(const std::vector<Value>& values) {
-    auto list = nb::steal<nb::list>(Own(PyList_New(std::ssize(values))).release());
-    for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
-      PyList_SET_ITEM(list.ptr(), i, ObjectOf(values[i]).release().ptr());
-    }
-    return list;
+    return ListOf(values, [this](const Value& value) { return ObjectOf(value); });
   }
 
   nb::object operator()(const Map& map) {
@@ -83,8 +92,6 @@ class Converter {
     int hour, minute, second, micros;
   };
 
-  nb::object ObjectOf(const Value& value) { return std::visit<nb::object>(*this, value); }
-
   nb::object Hashable(const Value& key) {
     nb::object object = ObjectOf(key);
     return PyList_Check(object.ptr()) ? Own(PyList_AsTuple(object.ptr())) : object;
@@ -123,15 +130,19 @@ class Converter {
                                                        PyDateTimeAPI->DateTimeType));
   }
 
-  const std::string& column_;
+  std::string column_;
   nb::object decimal_class_;
   nb::object row_class_;
 };
 
-}  // namespace
+ObjectMaker::ObjectMaker(std::string column)
+    : converter_(std::make_shared<Converter>(std::move(column))) {}
+
+nb::object ObjectMaker::Make(const Value& value) { return converter_->ObjectOf(value); }
 
 nb::list ToObjects(const Batch& batch, int column) {
-  return Converter(batch.column_name(column))(batch.Column(column));
+  ObjectMaker maker(batch.column_name(column));
+  return ListOf(batch.Column(column), [&](const Value& value) { return maker.Make(value); });
 }
 
 }  // namespace tailrace::python

@@ -4,7 +4,20 @@
 
 namespace tailrace::python {
 
-/// One column as Python objects. Throws for a value that Python cannot hold.
+/// Makes Python objects of one column's values. Throws for one that Python cannot hold.
+class ObjectMaker {
+ public:
+  explicit ObjectMaker(std::string column);
+
+  nb::object Make(const Value& value);
+
+ private:
+  class Converter;
+
+  std::shared_ptr<Converter> converter_;
+};
+
+/// One column as Python objects.
 nb::list ToObjects(const Batch& batch, int column);
 
 }  // namespace tailrace::python

@@ -32,6 +32,8 @@ nb::tuple ExportBatch(const Batch& batch, const nb::handle /*requested_schema*/)
 
 void BindResults(nb::module_& module) {
   nb::class_<Batch>(module, "Batch")
+      .def_prop_ro("num_rows", &Batch::num_rows)
+      .def_prop_ro("num_columns", &Batch::num_columns)
       .def_prop_ro("inserts_only", &Batch::inserts_only)
       .def("with_row_kind", &Batch::WithRowKind)
       .def("column", ToObjects)

@@ -26,6 +26,7 @@ void BindTypes(nb::module_& module) {
       .def_static("struct", DataType::Struct)
       .def("not_null", &DataType::NotNull)
       .def("nullable", &DataType::Nullable)
+      .def_prop_ro("children", &DataType::children, nb::rv_policy::copy)
       .def("__str__", &DataType::ToString);
 
   nb::class_<Field>(module, "Field")

@@ -1,10 +1,21 @@
 #include "bindings.h"
 
 namespace tailrace::python {
+namespace {
+
+using std::chrono::milliseconds;
+
+bool HasEnded(WriteJob& job, int64_t wait_ms) {
+  try {
+    return job.Wait(milliseconds(wait_ms));
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
+}  // namespace
 
 void BindWrites(nb::module_& module) {
-  using std::chrono::milliseconds;
-
   const nb::class_<Destination> destination(module, "Destination");
 
   nb::class_<WriteJob>(module, "WriteJob")
@@ -14,9 +25,8 @@ void BindWrites(nb::module_& module) {
             return job.WaitUntilStarted(milliseconds(wait_ms));
           },
           ReleaseGil())
-      .def(
-          "wait", [](WriteJob& job, int64_t wait_ms) { return job.Wait(milliseconds(wait_ms)); },
-          ReleaseGil())
+      .def("has_ended", HasEnded, ReleaseGil())
+      .def("raise_failure", [](WriteJob& job) { job.Wait(milliseconds(0)); })
       .def("cancel", &WriteJob::Cancel, ReleaseGil())
       .def("metrics", &WriteJob::metrics);
 

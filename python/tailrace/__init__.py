@@ -1,9 +1,13 @@
 """Read PostgreSQL, Hologres and MaxCompute tables, follow their changes, and write back."""
 
+from typing import TYPE_CHECKING
+
+from tailrace import _unsupported
 from tailrace._config import config
 from tailrace._job import CloseableIterator
 from tailrace.convert import from_arrow, from_dict, from_pandas, from_records
-from tailrace.dataframe import DataFrame, proctime
+from tailrace.convert import range as range  # noqa: A004 - left out of __all__, to spare the builtin
+from tailrace.dataframe import DataFrame, GroupedDataFrame, proctime
 from tailrace.datatype import DataType, TableSchema
 from tailrace.errors import (
     AuthenticationError,
@@ -22,9 +26,11 @@ from tailrace.expressions import Expression, col, lit
 from tailrace.files import read_generic, read_json, read_parquet
 from tailrace.io import read_hologres, read_odps, read_postgres
 from tailrace.row import Row, RowKind
+from tailrace.user_functions import AsyncScalarFunction, FunctionContext, ScalarFunction, udf
 from tailrace.writing import StatementSet, WriteJob, create_statement_set
 
 __all__ = [
+    "AsyncScalarFunction",
     "AuthenticationError",
     "CloseableIterator",
     "ConnectionFailedError",
@@ -34,10 +40,13 @@ __all__ = [
     "DataType",
     "Error",
     "Expression",
+    "FunctionContext",
+    "GroupedDataFrame",
     "NotFoundError",
     "PermissionDeniedError",
     "Row",
     "RowKind",
+    "ScalarFunction",
     "SchemaError",
     "SetupError",
     "StatementSet",
@@ -60,4 +69,8 @@ __all__ = [
     "read_odps",
     "read_parquet",
     "read_postgres",
+    "udf",
 ]
+
+if not TYPE_CHECKING:  # A type checker should report these names, and misspelt ones.
+    __getattr__ = _unsupported.module_attribute

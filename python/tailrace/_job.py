@@ -1,6 +1,5 @@
 """Waiting on a job in short steps, between which Python handles Ctrl-C and writes the log."""
 
-import atexit
 import logging
 import math
 import threading
@@ -11,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, Self, TypeVar
 
 from tailrace import _native
+from tailrace._running import running
 
 T = TypeVar("T")
 
@@ -19,9 +19,10 @@ STEP_MS = 50
 
 
 class Job:
-    def __init__(self, stream: _native.ResultStream) -> None:
-        self._stream = stream
-        _running.add(self)
+    def __init__(self, start: Callable[[], _native.ResultStream]) -> None:
+        self._stream = running.start(start)
+        # At exit, `running` stops it instead, after the writes that may be reading it.
+        weakref.finalize(self, running.stop, self._stream).atexit = False
 
     def wait_until_started(self) -> None:
         while not self._stream.wait_until_started(STEP_MS):
@@ -59,26 +60,14 @@ class Job:
                     quiet = math.inf
 
     def close(self) -> None:
-        self._stream.close()
+        running.stop(self._stream)
         _native.forward_log()
-
-    def __del__(self) -> None:
-        self._stream.close()  # Unlike the engine's destructor, this lets go of the GIL.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-_running: weakref.WeakSet[Job] = weakref.WeakSet()
-
-
-@atexit.register
-def _close_running_jobs() -> None:
-    for job in list(_running):
-        job.close()
 
 
 class CloseableIterator(Generic[T]):

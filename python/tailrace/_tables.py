@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
@@ -11,6 +12,8 @@ from tailrace import _native
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def schema_of(frame: _native.DataFrame) -> pa.Schema:
@@ -32,12 +35,8 @@ def to_pandas(batches: Sequence[_native.Batch], schema: pa.Schema | None = None)
     table = to_arrow(batches, schema)
     exact: dict[int, Any] = {}
     for index, column in enumerate(table.columns):
-        if pa.types.is_integer(column.type) and column.null_count:
-            dtype = pd.api.types.pandas_dtype(f"Int{column.type.bit_width}")
-            exact[index] = column.to_pandas(types_mapper={column.type: dtype}.get)
-        elif _needs_objects(column):
-            values = [value for batch in batches for value in batch.column(index)]
-            exact[index] = pd.Series(values, dtype=object)
+        if (series := exact_series(column, partial(_objects, batches, index))) is not None:
+            exact[index] = series
 
     if len(exact) == table.num_columns:
         frame = pd.DataFrame(index=pd.RangeIndex(table.num_rows))
@@ -48,7 +47,21 @@ def to_pandas(batches: Sequence[_native.Batch], schema: pa.Schema | None = None)
     return frame
 
 
-def _needs_objects(column: pa.ChunkedArray) -> bool:
+def exact_series(column: Column, objects: Callable[[], list[Any]]) -> pd.Series | None:
+    """None if pyarrow's own conversion alters no value."""
+    import pandas as pd
+
+    if pa.types.is_integer(column.type) and column.null_count:
+        dtype = pd.api.types.pandas_dtype(f"Int{column.type.bit_width}")
+        return column.to_pandas(types_mapper={column.type: dtype}.get)
+    return pd.Series(objects(), dtype=object) if _needs_objects(column) else None
+
+
+def _objects(batches: Sequence[_native.Batch], index: int) -> list[Any]:
+    return [value for batch in batches for value in batch.column(index)]
+
+
+def _needs_objects(column: Column) -> bool:
     if pa.types.is_floating(column.type) and column.null_count:
         return bool(column.is_null(nan_is_null=True) != column.is_null())
     return bool(pa.types.is_nested(column.type) or pa.types.is_date(column.type))

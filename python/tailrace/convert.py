@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import datetime as dt
 import math
 import numbers
@@ -104,6 +105,18 @@ def from_records(
         for index, record in enumerate(data)
     ]
     return from_dict(dict(zip(chosen, zip(*rows, strict=True), strict=True)), None, watermark)
+
+
+def range(start_or_end: int, end: int | None = None, step: int = 1) -> DataFrame:  # noqa: A001
+    """A frame of one `int64` column, `id`, with the numbers of Python's `range`."""
+    import numpy as np
+    import pyarrow as pa
+
+    ids = builtins.range(*((0, start_or_end) if end is None else (start_or_end, end)), step)
+    try:
+        return from_arrow(pa.table({"id": np.fromiter(ids, np.int64, len(ids))}))
+    except OverflowError:
+        raise ValueError("The numbers of a range must fit int64().") from None
 
 
 def _is_sequence(value: object) -> bool:

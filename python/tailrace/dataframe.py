@@ -1,33 +1,31 @@
-"""The DataFrame: a plan, the ways to extend it, and the ways to run it."""
+"""The DataFrame: a plan, and the ways to extend it."""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, overload
 
-from tailrace import _native
-from tailrace._config import config
-from tailrace._display import format_table
-from tailrace._job import ANY_SIZE, CloseableIterator, Job
+from tailrace import _native, _unsupported
+from tailrace._actions import Actions
+from tailrace._arguments import as_column, count, join_keys, listed, named_columns, sort_keys
+from tailrace._expression import SortOrder
+from tailrace._options import names
+from tailrace._values import native_value
 from tailrace._writers import Writers
-from tailrace.datatype import DataType, TableSchema
 from tailrace.errors import UnsupportedError
-from tailrace.expressions import Expression, and_, as_expression, col
-from tailrace.row import Row, rows_from_columns
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import polars as pl
-    import pyarrow as pa
+from tailrace.expressions import Expression, and_, col
+from tailrace.user_functions import as_mapper
 
 T = TypeVar("T")
 Column = str | Expression
+Columns = Column | Sequence[Column]
 Renaming = Mapping[str, str] | Callable[[str], str]
 
-# Few enough that the objects of one batch stay in the processor's cache.
-_ROWS_PER_CONVERSION = 1024
+_JOIN_TYPES = {how.name.lower(): how for how in _native.JoinType} | {
+    "outer": _native.JoinType.FULL,
+    "cross": _native.JoinType.INNER,
+}
 
 
 class ProcessingTime:
@@ -39,25 +37,61 @@ def proctime() -> ProcessingTime:
     return ProcessingTime()
 
 
-class DataFrame(Writers):
+@_unsupported.methods
+class DataFrame(Actions, Writers):
     """A plan. Transformations check names and types at once; each action starts its own job."""
 
     def __init__(self, native: _native.DataFrame) -> None:
         self._native = native
 
-    @property
-    def schema(self) -> TableSchema:
-        return TableSchema({field.name: DataType(field.type) for field in self._native.schema})
-
-    @property
-    def columns(self) -> list[str]:
-        return [field.name for field in self._native.schema]
-
-    def select(self, /, *columns: Column | Sequence[Column], **projections: object) -> DataFrame:
+    def select(self, /, *columns: Columns, **projections: object) -> DataFrame:
         """Keeps these names, expressions or lists of them, and then the named expressions."""
-        chosen = [_as_column(column) for group in columns for column in _listed(group)]
-        chosen += [as_expression(value).alias(name) for name, value in projections.items()]
-        return DataFrame(self._native.select([column._native for column in chosen]))
+        return DataFrame(self._native.select(named_columns(columns, projections)))
+
+    def with_column(
+        self, name: str, expr: Expression | Callable[[DataFrame], Expression]
+    ) -> DataFrame:
+        """Replaces the column of this name, or adds it. A callable gets this frame."""
+        if not isinstance(name, str):
+            raise TypeError(f"A column's name is a string, not {type(name).__name__}.")
+        value = expr(self) if callable(expr) and not isinstance(expr, Expression) else expr
+        if not isinstance(value, Expression):
+            kind = type(value).__name__
+            raise TypeError(f"expr must be an expression, such as col('x') or lit(1), not {kind}.")
+        return self.with_columns(value.alias(name))
+
+    def with_columns(self, /, *exprs: Expression, **named_exprs: object) -> DataFrame:
+        """Replaces or adds several. Each is computed from the columns as they were before."""
+        return DataFrame(self._native.with_columns(named_columns(exprs, named_exprs)))
+
+    def drop_columns(self, *columns: Columns, strict: bool = True) -> DataFrame:
+        """A name that no column has is an error, unless `strict` is false."""
+        dropped = [
+            column if isinstance(column, str) else str(as_column(column))
+            for group in columns
+            for column in listed(group)
+        ]
+        if not strict:
+            dropped = [name for name in dropped if name in self.columns]
+        return DataFrame(self._native.drop_columns(dropped))
+
+    drop = drop_columns
+
+    def rename_columns(self, *args: Any, mapping: Renaming | None = None) -> DataFrame:
+        """By a dict, a function of the name, or pairs of names. Unknown names are ignored."""
+        if args and (mapping is not None or (len(args) > 1 and len(args) % 2)):
+            raise ValueError("rename() takes a dict, a function, or pairs of old and new names.")
+        if args:
+            mapping = args[0] if len(args) == 1 else dict(zip(args[::2], args[1::2], strict=True))
+        if callable(mapping):
+            mapping = {name: mapping(name) for name in self.columns}
+        if not isinstance(mapping, Mapping) or not all(
+            isinstance(name, str) for pair in mapping.items() for name in pair
+        ):
+            raise TypeError("rename() needs old and new names, all of them strings.")
+        return DataFrame(self._native.rename(dict(mapping)))
+
+    rename = rename_columns
 
     def filter(
         self,
@@ -79,25 +113,99 @@ class DataFrame(Writers):
 
     def limit(self, n: int) -> DataFrame:
         """Any `n` rows. On a change stream, changes are applied until `n` rows are live."""
-        return DataFrame(self._native.limit(_count("n", n, minimum=0)))
+        return DataFrame(self._native.limit(count("n", n, minimum=0)))
 
     head = limit
 
-    def rename_columns(self, *args: Any, mapping: Renaming | None = None) -> DataFrame:
-        """By a dict, a function of the name, or pairs of names. Unknown names are ignored."""
-        if args and (mapping is not None or (len(args) > 1 and len(args) % 2)):
-            raise ValueError("rename() takes a dict, a function, or pairs of old and new names.")
-        if args:
-            mapping = args[0] if len(args) == 1 else dict(zip(args[::2], args[1::2], strict=True))
-        if callable(mapping):
-            mapping = {name: mapping(name) for name in self.columns}
-        if not isinstance(mapping, Mapping) or not all(
-            isinstance(name, str) for pair in mapping.items() for name in pair
-        ):
-            raise TypeError("rename() needs old and new names, all of them strings.")
-        return DataFrame(self._native.rename(dict(mapping)))
+    def drop_null(self, subset: str | list[str] | None = None) -> DataFrame:
+        """Drops each row with a NULL in one of these columns, or in any. NaN is not NULL."""
+        if subset == []:
+            return self
+        return DataFrame(self._native.drop_null(_subset(subset)))
 
-    rename = rename_columns
+    def fill_null(self, value: object, subset: str | list[str] | None = None) -> DataFrame:
+        """Puts `value` for NULL in these columns, or in all that can hold it. No type changes."""
+        if subset == []:
+            return self
+        return DataFrame(self._native.fill_null(native_value(value), _subset(subset)))
+
+    def drop_duplicates(
+        self,
+        subset: str | Sequence[str] | None = None,
+        *,
+        keep: Literal["first", "last"] = "first",
+        order_by: Column | SortOrder | Sequence[Column | SortOrder] | None = None,
+        nulls_first: bool | Sequence[bool] | None = None,
+        concurrency: int | None = None,
+    ) -> DataFrame:
+        """Keeps one of the rows that are equal in `subset`, or in all columns.
+
+        Args:
+            keep: The row that is lowest in `order_by`, or the highest. Without `order_by`, the one
+                that came first, or last.
+            nulls_first: Whether a NULL in `order_by` is kept in preference to any value. By default
+                it counts as the lowest.
+            concurrency: Skipped with a warning: `parallelism.default` sets the number of threads.
+        """
+        if keep not in ("first", "last"):
+            raise ValueError(f"keep is 'first' or 'last', not {keep!r}.")
+        if subset is None and order_by is not None:
+            raise ValueError("order_by needs a subset: rows that are wholly equal have no order.")
+        if concurrency is not None:
+            count("concurrency", concurrency, minimum=1)
+            logging.getLogger("tailrace").warning(
+                "drop_duplicates() skips concurrency; parallelism.default sets its threads."
+            )
+        keep_last = keep == "last" and subset is not None
+        order = sort_keys(order_by, nulls_first, keep_last=keep_last)
+        return DataFrame(self._native.drop_duplicates(_subset(subset), keep_last, order))
+
+    distinct = unique = drop_duplicates
+
+    def union_all(self, other: DataFrame) -> DataFrame:
+        """The rows of both. Columns are matched by position, and named as in this frame."""
+        return DataFrame(self._native.union_all(_native_frame(other)))
+
+    def group_by(self, *columns: Columns) -> GroupedDataFrame:
+        """Groups by names or expressions, for `agg`. NULL is a key like any other."""
+        keys = named_columns(columns, {})
+        if not keys:
+            raise ValueError("group_by() needs a column. agg() alone aggregates all rows.")
+        self._native.select(keys)  # So that a misspelt name is reported by this call.
+        return GroupedDataFrame(self, keys)
+
+    def agg(self, /, *aggs: Expression, **named_aggs: Expression) -> DataFrame:
+        """One row of aggregates over all rows, even if there are none."""
+        return GroupedDataFrame(self, []).agg(*aggs, **named_aggs)
+
+    def join(
+        self,
+        other: DataFrame,
+        *,
+        on: Columns | None = None,
+        how: Literal["inner", "left", "right", "full", "outer", "semi", "anti", "cross"] = "inner",
+        left_on: Columns | None = None,
+        right_on: Columns | None = None,
+    ) -> DataFrame:
+        """Joins two frames, so that a change to either revises the result.
+
+        The result has this frame's columns, and then those of `other` but for the shared keys.
+        A semi or anti join has only this frame's. A NULL key matches nothing.
+
+        Args:
+            on: Names of keys that both sides have, or conditions.
+            left_on: With `right_on`, keys whose names differ.
+        """
+        right = _native_frame(other)
+        if how not in _JOIN_TYPES:
+            raise ValueError(f"how is one of {', '.join(_JOIN_TYPES)}; not {how!r}.")
+        if how != "cross":
+            keys, condition = join_keys("on", on, left_on, right_on)
+        elif on is None and left_on is None and right_on is None:
+            keys, condition = [], None
+        else:
+            raise ValueError("A cross join takes no keys.")
+        return DataFrame(self._native.join(right, keys, condition, _JOIN_TYPES[how]))
 
     def join_asof(
         self,
@@ -105,9 +213,9 @@ class DataFrame(Writers):
         *,
         how: Literal["inner", "left"] = "inner",
         on: ProcessingTime | None = None,
-        by: Column | Sequence[Column] | None = None,
-        left_by: Column | Sequence[Column] | None = None,
-        right_by: Column | Sequence[Column] | None = None,
+        by: Columns | None = None,
+        left_by: Columns | None = None,
+        right_by: Columns | None = None,
     ) -> DataFrame:
         """Looks each row up in `other`, as that table is when the row passes.
 
@@ -120,19 +228,60 @@ class DataFrame(Writers):
             by: Names of keys that both sides have, or conditions with at least one equality.
             left_by: With `right_by`, keys whose names differ.
         """
-        if not isinstance(other, DataFrame):
-            raise TypeError(f"other must be a DataFrame, not {type(other).__name__}.")
+        dimension = _native_frame(other)
         if how not in ("inner", "left"):
             raise ValueError(f"how is 'inner' or 'left', not {how!r}.")
         if not isinstance(on, ProcessingTime | None):
             raise UnsupportedError(
                 "on is the time of the join, and only proctime() is supported. Name keys in by."
             )
-        keys, conditions = _join_keys(by, left_by, right_by)
-        condition = and_(*conditions)._native if conditions else None
-        return DataFrame(self._native.join_asof(other._native, keys, condition, how == "left"))
+        keys, condition = join_keys("by", by, left_by, right_by)
+        return DataFrame(self._native.join_asof(dimension, keys, condition, _JOIN_TYPES[how]))
 
-    def pipe(self, func: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    def map(
+        self,
+        func: Any,
+        *,
+        return_dtype: object = None,
+        concurrency: int | None = None,
+        num_gpus: float | None = None,
+        gpu_type: str | None = None,
+    ) -> DataFrame:
+        """Replaces each row, which `func` gets as a dict, with the dict that it returns.
+
+        Args:
+            func: Whatever `udf` takes or gives.
+            return_dtype: A struct of the new columns. By default, the `TypedDict` that `func` is
+                annotated to return.
+        """
+        _unsupported.check_no_gpu(num_gpus, gpu_type)
+        mapper = as_mapper(func, return_dtype, "general", concurrency, None)
+        return DataFrame(self._native.map(mapper))
+
+    def map_batches(
+        self,
+        func: Any,
+        *,
+        return_dtype: object = None,
+        batch_format: Literal["pandas", "arrow"] | None = None,
+        concurrency: int | None = None,
+        batch_size: int | None = None,
+        num_gpus: float | None = None,
+        gpu_type: str | None = None,
+    ) -> DataFrame:
+        """Like `map`, with a dict of columns in and out. The rows keep their number and order.
+
+        Args:
+            batch_format: Whether a column is a `pandas.Series` or a `pyarrow.Array`. It may be left
+                out if `func` comes from `udf`.
+        """
+        _unsupported.check_no_gpu(num_gpus, gpu_type)
+        if batch_format not in ("pandas", "arrow", None):
+            raise ValueError(f"batch_format is 'pandas' or 'arrow', not {batch_format!r}.")
+        mapper = as_mapper(func, return_dtype, batch_format, concurrency, batch_size)
+        return DataFrame(self._native.map(mapper))
+
+    def pipe(self, func: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         return func(self, *args, **kwargs)
 
     @overload
@@ -152,150 +301,6 @@ class DataFrame(Writers):
     def __repr__(self) -> str:
         return f"DataFrame(columns={self.columns})"
 
-    def explain(
-        self, *, show_estimated_cost: bool = False, show_physical_execution_plan: bool = False
-    ) -> None:
-        """Prints the plan. Either flag asks the server: for its estimate, or about the query."""
-        print(self._native.explain(config.to_dict()), end="")
-        if show_estimated_cost or show_physical_execution_plan:
-            query, rows = self._native.preview(config.to_dict())
-            if show_physical_execution_plan:
-                print(f"Query: {query}")
-            if show_estimated_cost:
-                print(f"Estimated rows: {rows}")
-
-    def to_arrow(self) -> pa.Table:
-        batches = self._read_all("to_arrow()")
-        from tailrace import _tables
-
-        return _tables.to_arrow(batches, _tables.schema_of(self._native))
-
-    def to_pandas(self) -> pd.DataFrame:
-        batches = self._read_all("to_pandas()")
-        from tailrace import _tables
-
-        return _tables.to_pandas(list(batches), _tables.schema_of(self._native))
-
-    def to_polars(self) -> pl.DataFrame:
-        import polars as pl
-
-        return pl.DataFrame(self.to_arrow())
-
-    def collect(self) -> list[Row]:
-        names = tuple(self.columns)
-        rows: list[Row] = []
-        for batch in self._read_all("collect()", _ROWS_PER_CONVERSION):
-            rows += rows_from_columns(names, [batch.column(i) for i in range(len(names))])
-        return rows
-
-    def __arrow_c_schema__(self) -> object:
-        return self._native.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """The job starts with the first batch that is asked for."""
-        batches = self._read_all("An Arrow stream")
-        from tailrace import _tables
-
-        reader = _tables.to_reader(batches, _tables.schema_of(self._native))
-        return reader.__arrow_c_stream__(requested_schema)
-
-    def iter_rows(
-        self, *, include_row_kind: bool = False, row_kind_field: str = "__row_kind__"
-    ) -> CloseableIterator[dict[str, Any]]:
-        """Every row or change, as a dict. The row kind is "+I", "-U", "+U" or "-D"."""
-        label = self._row_kind_labeller(include_row_kind, row_kind_field)
-        return CloseableIterator(
-            self._start(), _ROWS_PER_CONVERSION, lambda batch: label(batch).to_dicts()
-        )
-
-    @overload
-    def iter_batches(
-        self,
-        *,
-        batch_size: int = ...,
-        batch_format: Literal["pandas"] = ...,
-        include_row_kind: bool = ...,
-        row_kind_field: str = ...,
-    ) -> CloseableIterator[pd.DataFrame]: ...
-    @overload
-    def iter_batches(
-        self,
-        *,
-        batch_size: int = ...,
-        batch_format: Literal["arrow", "pyarrow"],
-        include_row_kind: bool = ...,
-        row_kind_field: str = ...,
-    ) -> CloseableIterator[pa.Table]: ...
-    def iter_batches(
-        self,
-        *,
-        batch_size: int = 1000,
-        batch_format: str = "pandas",
-        include_row_kind: bool = False,
-        row_kind_field: str = "__row_kind__",
-    ) -> CloseableIterator[Any]:
-        """Tables of up to `batch_size` rows. Rows are never held back to fill one."""
-        _count("batch_size", batch_size, minimum=1)
-        if batch_format not in ("pandas", "arrow", "pyarrow"):
-            raise ValueError(f"batch_format is 'pandas' or 'arrow', not {batch_format!r}.")
-        label = self._row_kind_labeller(include_row_kind, row_kind_field)
-        from tailrace import _tables
-
-        to_table = _tables.to_pandas if batch_format == "pandas" else _tables.to_arrow
-
-        def convert(batch: _native.Batch) -> list[Any]:
-            if not (include_row_kind or batch.inserts_only):
-                raise ValueError(
-                    "An update or a delete has arrived, and would pass for a row. Call "
-                    "iter_batches() with include_row_kind=True."
-                )
-            return [to_table([label(batch)])]
-
-        return CloseableIterator(self._start(), batch_size, convert)
-
-    def take(
-        self,
-        n: int,
-        *,
-        timeout: float | None = None,
-        include_row_kind: bool = False,
-        row_kind_field: str = "__row_kind__",
-    ) -> list[dict[str, Any]]:
-        """The first `n` rows or changes, or those that come within `timeout` seconds."""
-        if timeout is not None and not timeout >= 0:
-            raise ValueError(f"timeout is a number of seconds, not {timeout!r}.")
-        label = self._row_kind_labeller(include_row_kind, row_kind_field)
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        with self._peek(n) as job:
-            return _first_rows(job, n, label, deadline=deadline)
-
-    def show(self, n: int = 20) -> None:
-        """Prints the first rows, or a stream's first changes until it is quiet for a second."""
-        names = ["", *self.columns] if self._native.has_updates else self.columns
-        with self._peek(n) as job:
-            rows = _first_rows(job, n, lambda batch: batch.with_row_kind(""), quiet=1.0)
-        print(format_table(names, rows))
-
-    def _start(self) -> Job:
-        return Job(self._native.execute(config.to_dict()))
-
-    def _peek(self, n: int) -> Job:
-        _count("n", n, minimum=0)
-        frame = self._native.limit(n) if self._native.is_bounded else self._native
-        return Job(frame.peek(config.to_dict()))
-
-    def _read_all(self, action: str, max_rows: int = ANY_SIZE) -> Iterator[_native.Batch]:
-        if not self._native.is_bounded:
-            raise ValueError(
-                f"{action} would never end on a change stream. Read with binlog=False, or use "
-                "limit(), take() or iter_batches()."
-            )
-
-        def batches() -> Iterator[_native.Batch]:
-            yield from self._start().batches(max_rows)
-
-        return batches()
-
     def _as_condition(self, predicate: object) -> Expression:
         if isinstance(predicate, str):
             return Expression(_native.Expression.parse(predicate))
@@ -305,70 +310,31 @@ class DataFrame(Writers):
             raise TypeError(f"A predicate is an expression, such as col('x') > 1, not {kind}.")
         return condition
 
-    def _row_kind_labeller(
-        self, include: bool, field: str
-    ) -> Callable[[_native.Batch], _native.Batch]:
-        if not include:
-            return lambda batch: batch
-        if not isinstance(field, str) or not field or field in self.columns:
-            raise ValueError(f"row_kind_field must be a name that no column has, not {field!r}.")
-        return lambda batch: batch.with_row_kind(field)
+
+class GroupedDataFrame:
+    """What `DataFrame.group_by` gives."""
+
+    def __init__(self, frame: DataFrame, keys: list[_native.Expression]) -> None:
+        self._frame = frame
+        self._keys = keys
+
+    def agg(self, /, *aggs: Expression, **named_aggs: Expression) -> DataFrame:
+        """The keys, and then these formulas over aggregates and keys, for each group."""
+        if not aggs and not named_aggs:
+            raise ValueError("agg() needs an aggregate, such as total=col('amount').sum.")
+        for result in (*aggs, *named_aggs.values()):
+            if not isinstance(result, Expression):
+                kind = type(result).__name__
+                raise TypeError(f"An aggregate is an expression, such as col('x').sum, not {kind}.")
+        results = named_columns(aggs, dict(named_aggs))
+        return DataFrame(self._frame._native.aggregate(self._keys, results))
 
 
-def _as_column(column: object) -> Expression:
-    if not isinstance(column, str | Expression):
-        raise TypeError(f"A column is a name or an expression, not {type(column).__name__}.")
-    return col(column) if isinstance(column, str) else column
+def _native_frame(other: object) -> _native.DataFrame:
+    if not isinstance(other, DataFrame):
+        raise TypeError(f"other must be a DataFrame, not {type(other).__name__}.")
+    return other._native
 
 
-def _listed(value: object) -> list[object]:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _join_keys(
-    by: object, left_by: object, right_by: object
-) -> tuple[list[tuple[_native.Expression, str]], list[Expression]]:
-    """Each value with the name of the column that must equal it, and the other conditions."""
-    if (by is None) == (left_by is None) or (left_by is None) != (right_by is None):
-        raise ValueError("Give either by, or both left_by and right_by.")
-    keys, conditions = [], []
-    if by is not None:
-        for key in _listed(by):
-            if isinstance(key, str):
-                keys.append((col(key)._native, key))
-            else:
-                conditions.append(_as_column(key))
-        return keys, conditions
-    if len(_listed(left_by)) != len(_listed(right_by)):
-        raise ValueError("left_by and right_by must be equally long.")
-    for left, right in zip(_listed(left_by), _listed(right_by), strict=True):
-        if isinstance(right, str):
-            keys.append((_as_column(left)._native, right))
-        else:
-            conditions.append(_as_column(left) == _as_column(right))
-    return keys, conditions
-
-
-def _count(name: str, value: object, *, minimum: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}.")
-    if not minimum <= value <= ANY_SIZE:
-        raise ValueError(f"{name} must be from {minimum} to {ANY_SIZE}, not {value}.")
-    return value
-
-
-def _first_rows(
-    job: Job,
-    n: int,
-    label: Callable[[_native.Batch], _native.Batch],
-    *,
-    deadline: float = math.inf,
-    quiet: float = math.inf,
-) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = []
-    while len(rows) < n and time.monotonic() <= deadline:
-        batch = job.next_batch(min(n - len(rows), _ROWS_PER_CONVERSION), deadline, quiet)
-        if batch is None:
-            break
-        rows += label(batch).to_dicts()
-    return rows
+def _subset(subset: object) -> list[str]:
+    return [] if subset is None else names("subset", subset)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import builtins
 from collections.abc import Iterable, Mapping
 
-from tailrace import _native
+from tailrace import _native, _unsupported
 
 
+@_unsupported.methods
 class DataType:
     """A column's type, made by one of the class methods. It is nullable until `not_null()`."""
 

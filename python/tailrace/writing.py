@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
+import functools
 import logging
 import math
 import os
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable
+from typing import NoReturn, Self
 
 from tailrace import _native
 from tailrace._config import config
 from tailrace._job import STEP_MS
+from tailrace._running import running
 
 Write = tuple[_native.DataFrame, _native.Destination]
 
@@ -27,20 +29,19 @@ class WriteJob:
     exit status is 1. A `with` block cancels it at its end.
     """
 
-    def __init__(self, writes: Sequence[Write]) -> None:
-        """Returns when the bounded writes are done, and the endless ones run."""
-        self._jobs: list[_native.WriteJob] = []
+    def __init__(self, start: Callable[[], _native.WriteJob], *, is_bounded: bool) -> None:
+        """Returns when a bounded job is done, or an endless one runs."""
+        self._failure: BaseException | None = None
+        self._asking = threading.Lock()
+        self._job = running.start(start)
         try:
-            for frame, destination in writes:
-                self._jobs.append(frame.write(destination, config.to_dict()))
-            for job in self._jobs:
-                while not job.wait_until_started(STEP_MS):
-                    _native.forward_log()
-            if all(frame.is_bounded for frame, _ in writes):
+            while not self._job.wait_until_started(STEP_MS):
+                _native.forward_log()
+            if is_bounded:
                 self.wait()
                 return
         except BaseException:
-            self._stop()
+            running.stop(self._job)
             raise
         _unfinished.add(self)
         threading.Thread(target=self._watch, name="tailrace write", daemon=True).start()
@@ -52,27 +53,21 @@ class WriteJob:
             TimeoutError: If it still runs after `timeout` seconds.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        try:
-            while not (ended := self._poll()) and time.monotonic() < deadline:
-                pass
-        except Exception:
-            _unfinished.discard(self)
-            raise
-        if not ended:
-            raise TimeoutError(f"The write still runs after {timeout} s.")
+        while not self._poll():
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"The write still runs after {timeout} s.")
         _unfinished.discard(self)
+        if self._failure is not None:
+            raise self._failure
 
     def cancel(self) -> None:
         """Stops at once; what was written stays. Raises the failure of a job that had failed."""
-        self._stop()
+        running.stop(self._job)
         self.wait()
 
     def metrics(self) -> dict[str, int]:
         """Counts since the start, such as "sink.rows_written"."""
-        counts: Counter[str] = Counter()
-        for job in self._jobs:
-            counts.update(job.metrics())
-        return dict(counts)
+        return self._job.metrics()
 
     def __enter__(self) -> Self:
         return self
@@ -81,44 +76,45 @@ class WriteJob:
         self.cancel()
 
     def _poll(self) -> bool:
-        """Waits one step for the end. The failure of one write stops the others."""
-        try:
-            running = [job for job in self._jobs if not job.wait(0)]
-            return not running or (running[0].wait(STEP_MS) and len(running) == 1)
-        except Exception:
-            self._stop()
-            raise
-        finally:
-            _native.forward_log()
-
-    def _stop(self) -> None:
-        for job in self._jobs:
-            job.cancel()
+        """Waits one step for the end."""
+        has_ended = self._job.has_ended(STEP_MS)
+        _native.forward_log()
+        if not has_ended:
+            return False
+        running.stop(self._job)
+        # The engine gives up a function's own exception only once.
+        with self._asking:
+            if self._failure is None:
+                try:
+                    self._job.raise_failure()
+                except BaseException as error:  # noqa: BLE001 - wait() raises it, or the exit
+                    self._failure = error
+        return True
 
     def _watch(self) -> None:
-        try:
-            while not self._poll():
-                pass
-        except Exception as error:  # noqa: BLE001 - it is raised again by wait(), or at exit
-            logging.getLogger("tailrace").error("A write has failed: %s", error)
-        else:
+        while not self._poll():
+            pass
+        if self._failure is None:
             _unfinished.discard(self)
+        else:
+            logging.getLogger("tailrace").error("A write has failed: %s", self._failure)
 
 
 class StatementSet:
-    """Writes that start together, and stop together if one fails. Each reads its own source."""
+    """Writes that run as one job, which reads each source once. If one fails, all stop."""
 
     def __init__(self) -> None:
-        self._writes: list[Write] = []
+        self._native = _native.StatementSet()
+        self._is_bounded = True
 
     def explain(self) -> str:
-        return "".join(frame.explain_write(to, config.to_dict()) for frame, to in self._writes)
+        return self._native.explain(config.to_dict())
 
     def execute(self) -> WriteJob:
-        if not self._writes:
-            raise ValueError("The statement set is empty. Pass it to a writer as statement_set.")
-        writes, self._writes = self._writes, []
-        return WriteJob(writes)
+        """Starts the writes, as a writer starts its own, and leaves the set empty."""
+        writes, is_bounded = self._native, self._is_bounded
+        self._native, self._is_bounded = _native.StatementSet(), True
+        return WriteJob(lambda: writes.execute(config.to_dict()), is_bounded=is_bounded)
 
 
 def create_statement_set() -> StatementSet:
@@ -126,11 +122,14 @@ def create_statement_set() -> StatementSet:
 
 
 def start_or_stage(write: Write, statement_set: object) -> WriteJob | None:
+    frame, destination = write
     if statement_set is None:
-        return WriteJob([write])
+        start = functools.partial(frame.write, destination, config.to_dict())
+        return WriteJob(start, is_bounded=frame.is_bounded)
     if not isinstance(statement_set, StatementSet):
         raise TypeError("statement_set must come from create_statement_set().")
-    statement_set._writes.append(write)
+    statement_set._native.add(frame, destination)
+    statement_set._is_bounded &= frame.is_bounded
     return None
 
 
@@ -139,29 +138,42 @@ _unfinished: set[WriteJob] = set()
 os.register_at_fork(after_in_child=_unfinished.clear)
 
 
-def _is_meant_to_go_on() -> bool:
-    """False at an interactive prompt, and if the program has died of an exception."""
-    return not (hasattr(sys, "ps1") or hasattr(sys, "last_value"))
+def _await_writes() -> BaseException | None:
+    """Until all have ended, or one has failed. Not at a prompt, or after an uncaught exception."""
+    try:
+        while _unfinished and not (hasattr(sys, "ps1") or hasattr(sys, "last_value")):
+            for job in list(_unfinished):
+                if job._failure is not None:
+                    return job._failure
+            time.sleep(STEP_MS / 1000)
+    except KeyboardInterrupt:
+        _exit(130)
+    return None
+
+
+def _exit(status: int) -> NoReturn:
+    """Nothing else can change the exit status by now. This skips the other exit functions."""
+    running.stop_all()
+    logging.shutdown()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 @atexit.register
 def _wait_before_exit() -> None:
-    status = 0
-    try:
-        while _unfinished and _is_meant_to_go_on():
-            for job in list(_unfinished):
-                if job._poll():
-                    _unfinished.discard(job)
-    except KeyboardInterrupt:
-        status = 130
-    except Exception as error:  # noqa: BLE001 - whatever it is, the process must say so and fail
-        sys.excepthook(type(error), error, None)
-        status = 1
-    for job in list(_unfinished):
-        job._stop()
-    if status:
-        # Nothing else can change the exit status by now, and this skips the other exit functions.
-        logging.shutdown()
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status)
+    if (failure := _await_writes()) is not None:
+        sys.excepthook(type(failure), failure, failure.__traceback__)
+        _exit(1)
+
+
+@functools.cache
+def keep_thread_pools_for_writes() -> None:
+    """Waits for writes before Python ends its thread pools, which users' functions may need.
+
+    `atexit` comes after that. These hooks run in reverse, so the pools' own is registered first.
+    """
+    with contextlib.suppress(AttributeError, RuntimeError):
+        import concurrent.futures.thread  # noqa: F401
+
+        threading._register_atexit(_await_writes)  # type: ignore[attr-defined]

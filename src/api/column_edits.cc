@@ -7,8 +7,27 @@
 #include "expression/node.h"
 #include "expression/resolve.h"
 #include "tailrace/data_frame.h"
+#include "tailrace/functions.h"
 
 namespace tailrace {
+namespace {
+
+/// Nothing unless a column of `type` holds `value` exactly as it is.
+std::optional<Expression> ConstantOf(const Value& value, const DataType& type) {
+  if (!AreComparable(TypeOf(value), type)) return std::nullopt;
+  if (const auto* text = std::get_if<std::string>(&value);
+      text && type.id() == DataType::Id::kFixedSizeString &&
+      CountCharacters(*text) > type.length()) {
+    return std::nullopt;
+  }
+  try {
+    return Lit(value, type);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 DataFrame DataFrame::Rename(const std::map<std::string, std::string>& names) const {
   std::vector<Expression> columns;
@@ -55,6 +74,22 @@ DataFrame DataFrame::DropNull(const Names& subset) const {
     present.push_back(!Col(name).IsNull());
   }
   return Filter(MakeCall(Function::kAnd, std::move(present)));
+}
+
+DataFrame DataFrame::FillNull(const Value& value, const Names& subset) const {
+  Require(!value.is_null(), "NULL cannot be filled with NULL.");
+  for (const std::string& name : subset) IndexOf(schema(), name);
+  std::vector<Expression> filled;
+  for (const auto& [name, type] : schema()) {
+    if (!subset.empty() && !Contains(subset, name)) continue;
+    if (const auto constant = ConstantOf(value, type)) {
+      if (type.nullable()) filled.push_back(fn::IfNull(Col(name), *constant).Alias(name));
+    } else if (!subset.empty()) {
+      Fail(ErrorKind::kInvalidType, "The column '{}' is {}, and cannot hold {}. Cast it first.",
+           name, type.ToString(), ToString(value));
+    }
+  }
+  return WithColumns(filled);
 }
 
 }  // namespace tailrace

@@ -25,7 +25,7 @@ bool AreSame(const Expression& one, const Expression& other) {
   if (call == nullptr) return true;
   const Call& second = *As<Call>(other);
   return call->function == second.function && call->callee == second.callee &&
-         !(call->callee && call->callee->determinism == Determinism::kVolatile) &&
+         (!call->callee || call->callee->determinism != Determinism::kVolatile) &&
          std::ranges::equal(call->arguments, second.arguments, AreSame);
 }
 
@@ -53,7 +53,7 @@ Plan ExtendWithCall(const Plan& input, const UserFunction& function, const Names
   }
   Schema given;
   for (const std::string& name : arguments) given.push_back(FieldOf(taken, name));
-  step.function = function.open(given, results, {});
+  step.open = std::bind_front(function.open, std::move(given), results);
   return Extend(input, std::move(step));
 }
 

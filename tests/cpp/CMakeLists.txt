@@ -16,7 +16,7 @@ endfunction()
 
 add_test_program(unit_tests
   channel_test.cc codec_test.cc core_test.cc datastream_test.cc job_test.cc plan_test.cc
-  rows_test.cc state_test.cc whole_table_cache_test.cc support/fake_source.cc)
+  rows_test.cc state_test.cc udf_test.cc whole_table_cache_test.cc support/fake_source.cc)
 
 # The vendor's row writer runs first, and leaves its rows in the tests' working directory.
 add_test(NAME golden_rows COMMAND sh -c [["$0" "$1" >golden_rows.jsonl]]
