@@ -60,6 +60,7 @@ def test_an_ordinary_csv_file_is_read_right(saved, content, options):
         ("key,name\n1,a\n", ["line 1", "csv.header"]),
         ('1,a\n2,"b\n3,c\n', ["line 2", "never closed"]),
         ('1,"a\nb"\n\n"1,000",c\n', ["line 4", "'1,000'", "'id'", "thousands"]),
+        ('1,5" nail\n2,"open\n3,x\n4,"y"\n', ["line 2", "after its closing quote"]),
         ("1,a\r1.000,b\r", ["line 2", "'1.000'"]),
         ("1,a\n2,Åsa\n".encode("cp1252"), ["line 2", "not UTF-8", "source.encoding"]),
         ("1,a\n".encode("utf-16"), ["line 1", "not UTF-8"]),
@@ -89,6 +90,11 @@ def test_a_lone_text_column_does_not_guess_whether_it_has_a_header(saved):
 def test_a_spreadsheets_blank_row_is_read_with_a_warning(saved, caplog):
     assert list(map(tuple, read_csv(saved("1,a\r\n,\r\n")).collect())) == [(1, "a"), (None, None)]
     assert "nothing in any field" in caplog.text
+
+
+def test_an_escaped_quote_does_not_close_a_field(saved):
+    frame = read_csv(saved('1,"a\\"b\\\\"\n2,c\\,"d"e\n'), options={"csv.escape-character": "\\"})
+    assert rows_of(frame) == [(1, 'a"b\\'), (2, 'c,"d"e')]
 
 
 def test_only_a_bare_null_literal_is_null(saved):
@@ -183,6 +189,13 @@ def test_any_json_value_can_be_read_as_text(saved):
     path = saved('{"id": 1, "name": {"a": [1.0, null, "\\n"]}}\n{"id": 2, "name": true}')
     expected = [(1, '{"a":[1.0,null,"\\n"]}'), (2, "true")]
     assert rows_of(pf.read_json(path, schema=ID_AND_NAME)) == expected
+
+
+def test_a_map_cannot_have_a_key_twice(saved):
+    with raises(pf.DataError, "key 'x' twice"):
+        pf.read_json(
+            saved('{"m": {"x": 1, "x": 2}}'), schema={"m": T.map(T.string(), T.int8())}
+        ).collect()
 
 
 def test_a_missing_field_is_null_unless_that_is_refused(saved):

@@ -232,6 +232,15 @@ def test_an_endless_write_publishes_on_a_timer(tmp_path):
         endless.write_parquet(tmp_path, mode="overwrite")
 
 
+def test_a_bounded_aggregate_writes_only_its_final_rows(tmp_path):
+    counts = pf.from_dict({"k": [1, 2, 1]}).group_by("k").agg(n=pf.col("k").count)
+    counts.write_parquet(tmp_path)
+    assert sorted(tuple(row.values()) for row in pq.read_table(tmp_path).to_pylist()) == [
+        (1, 2),
+        (2, 1),
+    ]
+
+
 def test_endless_updates_are_refused(db, tmp_path):
     with raises(ValueError, "updates", "ALL_AS_APPEND_ONLY"):
         db.read().write_json(tmp_path / "out")

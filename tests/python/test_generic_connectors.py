@@ -112,11 +112,12 @@ def test_print_spells_values_as_flink_does(capfd):
     }
     frame = pf.from_arrow(pa.table({name: [value] for name, value in row.items()}))
     frame.write_generic("print", options={"print-identifier": "out", "standard-error": True})
-    assert capfd.readouterr() == (
-        "",
+    # What Flink 2.3 prints for the same row.
+    expected = (
         "out> +I[a b, null, [1.0, 1.0E7, 1.5E-4, -0.0], 1.50, [1, -1], 2026-01-02, 03:04, "
-        "[2026-01-02T03:04, 2026-01-02T03:04:05.120], 2026-01-02T03:04:00Z, {a=1}, +I[1, true]]\n",
+        "[2026-01-02T03:04, 2026-01-02T03:04:05.120], 2026-01-02T03:04:00Z, {a=1}, +I[1, true]]\n"
     )
+    assert capfd.readouterr() == ("", expected)
 
 
 def test_print_shows_each_kind_of_change(db, capfd):

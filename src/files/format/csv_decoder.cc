@@ -7,6 +7,7 @@
 #include "core/schema.h"
 #include "files/disk.h"
 #include "files/format/cells.h"
+#include "files/format/csv_quotes.h"
 #include "files/format/format.h"
 #include "files/format/text_file.h"
 
@@ -17,6 +18,8 @@ using arrow::csv::BlockParser;
 
 constexpr std::string_view kLayoutAdvice =
     "Check 'csv.field-delimiter'; 'csv.skip-lines' passes over a title.";
+constexpr std::string_view kQuoteAdvice =
+    "If quotes are ordinary characters here, set 'csv.disable-quote-character'.";
 
 arrow::csv::ParseOptions DialectOf(const CsvOptions& csv) {
   return {.delimiter = csv.delimiter,
@@ -58,6 +61,7 @@ class CsvDecoder final : public Decoder {
   RecordBatchPtr Next() override {
     if (!HasLines()) return nullptr;
     const auto [rows, bytes] = ParseRows(width_, arrow::csv::kMaxParserNumRows);
+    CheckQuotes(file_.lines().substr(0, bytes));
     arrow::ArrayVector columns;
     for (size_t i = 0; i < fields_.size(); ++i) {
       try {
@@ -105,9 +109,7 @@ class CsvDecoder final : public Decoder {
       Check(status);
       if (parsed.bytes > 0) return parsed;
     } while (file_.ReadMore());
-    file_.FailAt(0,
-                 "a quote is opened and never closed. If quotes are ordinary characters here, set "
-                 "'csv.disable-quote-character'.");
+    file_.FailAt(0, fmt::format("a quote is opened and never closed. {}", kQuoteAdvice));
   }
 
   std::span<const Cell> CellsOf(const BlockParser& rows, int field) {
@@ -119,6 +121,16 @@ class CsvDecoder final : public Decoder {
       return arrow::Status::OK();
     }));
     return column_;
+  }
+
+  void CheckQuotes(std::string_view lines) {
+    const auto field = FindMisquotedField(lines, csv_);
+    if (!field) return;
+    ++cells_.ignored_errors;
+    if (csv_.ignores_errors) return;
+    file_.FailAt(*field, fmt::format("the field that starts {} goes on after its closing quote. A "
+                                     "quote within quotes is written as two. {}",
+                                     Excerpt(lines.substr(*field, 20)), kQuoteAdvice));
   }
 
   /// A spreadsheet saves its blank rows so, and a row of NULLs is written so.

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <set>
 
 #include "core/arrow_bridge.h"
 #include "files/format/conform.h"
@@ -93,7 +94,12 @@ arrow::ArrayVector JsonColumns::ItemsOf(std::span<const JsonItem> containers, co
   std::vector<Cell> keys;
   for (const auto& [container, line] : containers) {
     if (container == nullptr) continue;
+    std::set<std::string_view> seen;
     for (const Json& item : container->items) {
+      if (container->kind == Kind::kObject && !seen.insert(item.key).second) {
+        throw UnfitCell(line, fmt::format("the map '{}' has the key {} twice.", column.name,
+                                          Excerpt(item.key)));
+      }
       items.push_back({&item, line});
       keys.emplace_back(item.key);
     }

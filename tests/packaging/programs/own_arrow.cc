@@ -1,4 +1,4 @@
-// Links an Arrow of its own, and imports a filtered scan into it.
+// Links an Arrow of its own, and imports into it a filtered scan that went through Parquet.
 
 #include <arrow/c/bridge.h>
 #include <arrow/config.h>
@@ -12,11 +12,12 @@ int main() {
   // Not pushed down, so the carried Arrow's kernels run while this one is in the global scope.
   const tailrace::Options options{{"source.binlog", "false"},
                                   {"source.scan.filter-push-down.enabled", "false"}};
-  ArrowArrayStream stream{};
   tailrace::ReadPostgres("", "orders", options)
       .Filter(tailrace::Col("amount") > 100)
-      .Execute()
-      .ExportTo(&stream);
+      .Write(tailrace::ToParquet("large_orders", {{"sink.mode", "overwrite"}}))
+      .Wait();
+  ArrowArrayStream stream{};
+  tailrace::ReadParquet("large_orders").Execute().ExportTo(&stream);
 
   const auto table = arrow::ImportRecordBatchReader(&stream).ValueOrDie()->ToTable().ValueOrDie();
   std::cout << "Arrow " << arrow::GetBuildInfo().version_string << '\n'

@@ -1,4 +1,4 @@
-"""Imports the modules that it is given, in order, then scans and streams with a filter."""
+"""Imports the modules that it is given, in order, then scans, writes Parquet and streams."""
 
 import importlib
 import json
@@ -7,6 +7,7 @@ import sys
 modules = {name: importlib.import_module(name) for name in sys.argv[1:]}
 pf, pa = modules["tailrace"], modules["pyarrow"]
 pc = importlib.import_module("pyarrow.compute")
+pq = importlib.import_module("pyarrow.parquet")
 
 
 def large_orders(**options):
@@ -17,6 +18,10 @@ def large_orders(**options):
 
 table = large_orders(binlog=False).to_arrow()
 table.validate(full=True)
+large_orders(binlog=False).write_parquet("large_orders")
+assert pq.read_table("large_orders").equals(
+    pf.read_parquet("large_orders", schema="infer").to_arrow()
+)
 with large_orders().iter_batches(batch_format="arrow", include_row_kind=True) as batches:
     print("streaming", flush=True)
     changes = []
