@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "plan/explain.h"
+#include "plan/graph.h"
 #include "plan/optimizer.h"
 #include "runtime/job.h"
 #include "runtime/sink_driver.h"
@@ -29,7 +30,16 @@ std::string DataFrame::ExplainWrite(const Destination& destination, const Option
 ReadPreview DataFrame::Preview(const Options& config, const std::stop_token& stop) const {
   const JobContext context{JobConfig::Parse(config), stop};
   const Plan plan = Optimize(plan_, context.config, /*peek=*/true);
-  return ReadOf(plan).source->Preview(ReadOf(plan).request, context);
+  Names queries;
+  int64_t rows = 0;
+  for (const PlanNode* const node : NodesOf({&plan, 1})) {
+    const auto* read = std::get_if<ReadStep>(&node->step);
+    if (read == nullptr) continue;
+    const ReadPreview preview = read->source->Preview(read->request, context);
+    queries.push_back(preview.query);
+    rows += preview.estimated_rows;
+  }
+  return {tailrace::Join(queries, ";\n"), rows};
 }
 
 ResultStream DataFrame::Execute(const Options& config) const {

@@ -1,8 +1,9 @@
 """Assertions and waits that every subject shares."""
 
+import io
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
 
 import pytest
@@ -51,6 +52,12 @@ def bag(rows):
 def rows_of(frame):
     """The rows of a bounded frame as tuples, ordered by their first column."""
     return sorted(map(tuple, frame.collect()), key=lambda row: row[0])
+
+
+def explained(frame):
+    with redirect_stdout(io.StringIO()) as text:
+        frame.explain()
+    return text.getvalue()
 
 
 def ids_of(frame):

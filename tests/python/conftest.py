@@ -25,9 +25,9 @@ def known_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("PG", "TAILRACE_SECRET")):
             monkeypatch.delenv(name)
+    monkeypatch.setattr(pf.config, "_values", {})
     pf.config.set("parallelism.default", "4")
     pf.config.set("table.local-time-zone", "UTC")
-    pf.config.set("execution.runtime-mode", "streaming")
 
 
 @pytest.fixture(scope="session")
@@ -134,6 +134,5 @@ def background():
 @pytest.fixture
 def odps(sandbox):
     """MaxCompute. Its table `t (id, name)` has the ids 0 to 99."""
-    pf.config.set("tailrace.max-concurrent-requests", "32")
     sandbox.odps.create_table("t", numbered(100))
     return Lake(sandbox.odps)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connector/source.h"
+#include "tailrace/data_frame.h"
 #include "support/changes.h"
 
 namespace tailrace::test {
