@@ -199,6 +199,10 @@ class DataFrame(Actions, Writers):
         right = _native_frame(other)
         if how not in _JOIN_TYPES:
             raise ValueError(f"how is one of {', '.join(_JOIN_TYPES)}; not {how!r}.")
+        if how in ("semi", "anti") and right_on is not None:
+            # Only its keys are needed of the other side, which may then share any name.
+            values = {f"key {i}": as_column(key) for i, key in enumerate(listed(right_on))}
+            right, right_on = other.select(**values)._native, list(values)
         if how != "cross":
             keys, condition = join_keys("on", on, left_on, right_on)
         elif on is None and left_on is None and right_on is None:

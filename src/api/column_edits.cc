@@ -14,7 +14,11 @@ namespace {
 
 /// Nothing unless a column of `type` holds `value` exactly as it is.
 std::optional<Expression> ConstantOf(const Value& value, const DataType& type) {
+  // Arrow's cast would parse text, and cut a timestamp to its date.
   if (!AreComparable(TypeOf(value), type)) return std::nullopt;
+  if (std::holds_alternative<Timestamp>(value) && type.id() == DataType::Id::kDate) {
+    return std::nullopt;
+  }
   if (const auto* text = std::get_if<std::string>(&value);
       text && type.id() == DataType::Id::kFixedSizeString &&
       CountCharacters(*text) > type.length()) {

@@ -4,6 +4,7 @@
 
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
+#include "core/schema.h"
 #include "plan/function_plan.h"
 #include "plan/lookup_plan.h"
 
@@ -28,7 +29,15 @@ DataFrame DataFrame::Limit(int64_t count) const {
 }
 
 DataFrame DataFrame::JoinAsof(const DataFrame& dimension, const JoinOptions& join) const {
-  return DataFrame(PlanLookup(plan_, dimension.plan_, join));
+  std::vector<Expression> keys;
+  for (const JoinKey& key : join.by) keys.push_back(key.left);
+  const auto [input, lifted] = LiftUserCalls(plan_, std::move(keys));
+  JoinOptions lookup = join;
+  for (size_t i = 0; i < lifted.size(); ++i) lookup.by[i].left = lifted[i];
+  const Plan joined = PlanLookup(input, dimension.plan_, lookup);
+  Names kept = NamesOf(joined->output.schema);
+  kept.erase(kept.begin() + std::ssize(schema()), kept.begin() + std::ssize(input->output.schema));
+  return DataFrame(KeepColumns(joined, kept));
 }
 
 const Schema& DataFrame::schema() const { return plan_->output.schema; }

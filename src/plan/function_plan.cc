@@ -1,44 +1,12 @@
 #include "plan/function_plan.h"
 
-#include <algorithm>
-
 #include "core/fail.h"
 #include "core/schema.h"
 #include "expression/node.h"
+#include "plan/formulas.h"
 
 namespace tailrace {
 namespace {
-
-bool HasUserCall(const Expression& expression) {
-  const auto* call = As<Call>(expression);
-  return call != nullptr &&
-         (call->function == Function::kUser || std::ranges::any_of(call->arguments, HasUserCall));
-}
-
-/// Unlike their text, this tells 1 from 1.0, and two functions of one name apart.
-bool AreSame(const Expression& one, const Expression& other) {
-  if (&one.node() == &other.node()) return true;
-  if (one.node().form.index() != other.node().form.index()) return false;
-  if (one.ToString() != other.ToString()) return false;
-  if (const auto* literal = As<Literal>(one)) return literal->type == As<Literal>(other)->type;
-  const auto* call = As<Call>(one);
-  if (call == nullptr) return true;
-  const Call& second = *As<Call>(other);
-  return call->function == second.function && call->callee == second.callee &&
-         (!call->callee || call->callee->determinism != Determinism::kVolatile) &&
-         std::ranges::equal(call->arguments, second.arguments, AreSame);
-}
-
-std::string UnusedName(std::string name, const Schema& schema) {
-  while (Contains(NamesOf(schema), name)) name += '\'';
-  return name;
-}
-
-ProjectStep Keeping(const Schema& schema) {
-  ProjectStep project;
-  for (const Field& field : schema) project.columns.push_back(Col(field.name));
-  return project;
-}
 
 /// Adds the `results` as its last columns, under names that no other column has.
 Plan ExtendWithCall(const Plan& input, const UserFunction& function, const Names& arguments,
@@ -48,7 +16,7 @@ Plan ExtendWithCall(const Plan& input, const UserFunction& function, const Names
                     .is_pure = function.determinism == Determinism::kPure};
   Schema taken = input->output.schema;
   for (const auto& [name, type] : results) {
-    taken.push_back({UnusedName(name, taken), type});
+    taken.push_back({UnusedName(name, NamesOf(taken)), type});
     step.results.push_back(taken.back());
   }
   Schema given;
@@ -99,9 +67,10 @@ class Lifter {
 
   void AddFormula(const Expression& formula) {
     const Expression lifted = Lift(formula);
-    const Schema& schema = plan_->output.schema;
-    ProjectStep project = Keeping(schema);
-    project.columns.push_back(lifted.Alias(UnusedName(lifted.ToString(), schema)));
+    const Names names = NamesOf(plan_->output.schema);
+    ProjectStep project;
+    for (const std::string& name : names) project.columns.push_back(Col(name));
+    project.columns.push_back(lifted.Alias(UnusedName(lifted.ToString(), names)));
     plan_ = Extend(plan_, std::move(project));
   }
 
@@ -132,11 +101,11 @@ Plan FilterWithUserCalls(const Plan& input, const Expression& predicate) {
     pending.push_back(lifter.Lift(conjunct));
   }
   lifter.Filter(pending);
-  return Extend(lifter.plan(), Keeping(input->output.schema));
+  return KeepColumns(lifter.plan(), NamesOf(input->output.schema));
 }
 
 Plan MapWithUserFunction(const Plan& input, const UserFunction& function) {
-  if (function.result.id() != DataType::Id::kStruct) {
+  if (function.result.id() != DataType::Id::kStruct || function.result.children().empty()) {
     Fail(ErrorKind::kInvalidType,
          "The function {} must give a struct, whose fields become the columns, and not {}.",
          function.name, function.result.ToString());

@@ -255,6 +255,7 @@ def test_a_column_that_does_not_fit_is_refused(value, dtype, error, fact):
         (lambda: PEOPLE.select(udf(add)(col("aeg"))), ValueError, "'age'"),
         (lambda: PEOPLE.filter(udf(add)(col("id"))), TypeError, "condition"),
         (lambda: PEOPLE.map(add), TypeError, "struct"),
+        (lambda: PEOPLE.map(add, return_dtype=DataType.struct({})), TypeError, "fields"),
         (lambda: PEOPLE.map_batches(add, return_dtype=PAIR), ValueError, "batch_format"),
         (lambda: PEOPLE.map_batches(udf(add)), ValueError, "general"),
     ],
@@ -322,6 +323,12 @@ def test_a_function_sees_only_the_rows_that_earlier_conditions_keep():
     is_short = udf(lambda name: len(name) < 3, return_dtype=bool)
     short = PEOPLE.filter(col("name").is_not_null & is_short(col("name")))
     assert rows_of(short) == [(3, "cy", None)]
+
+
+def test_a_call_can_be_the_key_of_a_lookup():
+    following = pf.range(2).rename({"id": "previous"})
+    joined = following.join_asof(PEOPLE, left_by=udf(add)(col("previous")), right_by="id")
+    assert rows_of(joined) == [(0, 1, "ann", 30), (1, 2, None, 40)]
 
 
 def test_concurrency_calls_that_many_at_once_and_keeps_the_order():

@@ -1,5 +1,6 @@
 """A frame's transformations: their columns and refusals, and their rows against PostgreSQL's."""
 
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
@@ -50,6 +51,11 @@ def test_fill_null_fills_the_columns_that_can_hold_the_value(value, subset, seco
     filled = PEOPLE.fill_null(value, subset)
     assert rows_of(filled)[1:] == [(2, *second), (3, *third)]
     assert filled.to_arrow().schema == PEOPLE.to_arrow().schema
+
+
+def test_fill_null_does_not_cut_a_timestamp_to_a_date():
+    days = pf.from_dict({"day": [date(2026, 1, 1), None]}).fill_null(datetime(2026, 1, 2, 12))
+    assert days.to_arrow()["day"].null_count == 1
 
 
 @pytest.mark.parametrize("bounds", [(3,), (2, 5), (5, -5, -3), (0,), (2**63 - 2, 2**63)])
@@ -166,6 +172,9 @@ QUERIES = {
     ),
     "SELECT * FROM sales s WHERE NOT EXISTS (SELECT FROM buyers WHERE buyer = s.buyer)": (
         lambda s, b: s.join(b, on="buyer", how="anti")
+    ),
+    "SELECT * FROM sales WHERE id IN (SELECT id + 3 FROM sales)": lambda s, _: s.join(
+        s, left_on="id", right_on=col("id") + 3, how="semi"
     ),
     "SELECT id, budget FROM sales, buyers": lambda s, b: s.select("id").join(
         b.select("budget"), how="cross"
