@@ -84,6 +84,10 @@ class TAILRACE_EXPORT DataStream {
   DataStream Lookup(const HologresLookupFunction& function, const Names& by = {},
                     JoinType how = JoinType::kInner) const;
 
+  /// The same changes as a frame, to aggregate, join or deduplicate. Its jobs are its own: they
+  /// take neither the environment's settings nor its sinks.
+  DataFrame ToDataFrame() const { return DataFrame(plan_); }
+
   void AddSink(const HologresSinkFunction& sink) const;
   void AddSink(std::unique_ptr<SinkFunction> sink) const;
   void AddSink(Destination destination) const;

@@ -5,6 +5,7 @@
 
 #include "support/checks.h"
 #include "support/sinks.h"
+#include "tailrace/functions.h"
 
 namespace tailrace::test {
 namespace {
@@ -73,6 +74,22 @@ TEST_F(DataStreams, MapAndFilterSeeRowsByPositionAndByName) {
           .Filter(ParseSql("value <> 'x'"));
   EXPECT_THAT(Run(stream), ElementsAre("+I[3, 'xxx']"));
   EXPECT_THAT(Run(stream.Select({Col("value")})), ElementsAre("+I['xxx']"));
+}
+
+TEST_F(DataStreams, AFrameAggregatesAStreamsChanges) {
+  const DataStream changes = Once(ChangeMode::kUpsert, [](Collector& out) {
+    for (const int id : {1, 2, 3}) out.Collect({id, id * 10});
+    out.Collect({1, 15}, kUpdateAfter);
+    out.Collect({2, {}}, kDelete);
+  });
+  const DataFrame total =
+      changes.ToDataFrame().Aggregate({}, {fn::Sum(Col("value")).Alias("total")});
+
+  ResultStream results = total.Execute();
+  Value last;
+  while (const auto batch = results.Next()) last = batch->At(batch->num_rows() - 1, 0);
+  EXPECT_EQ(last, Value(45));
+  EXPECT_FAILS(kContinuity, for (auto again = total.Execute(); again.Next();){});
 }
 
 TEST_F(DataStreams, BatchesGoOutAndComeBackThroughArrow) {
@@ -203,6 +220,19 @@ TEST_F(DataStreams, AnEndlessJobFlushesWhenIdleAndCanBeCancelled) {
   EXPECT_TRUE(job.Wait());
   EXPECT_FAILS(kInvalidArgument, env.Execute());
   EXPECT_FAILS(kContinuity, Run(rows));
+}
+
+TEST_F(DataStreams, AFunctionBeforeTwoSinksSeesEachRowOnce) {
+  int calls = 0;
+  Mirror first;
+  Mirror second;
+  const DataStream numbered =
+      Three().Map({"id"}, OneInteger("call"), [&](RowData) { return Values{++calls}; });
+  numbered.AddSink(first.Sink());
+  numbered.AddSink(second.Sink());
+  env.Execute();
+  EXPECT_THAT(first.rows(), ElementsAre("[1, 1]", "[2, 2]", "[3, 3]"));
+  EXPECT_EQ(second.rows(), first.rows());
 }
 
 TEST_F(DataStreams, AJobsOwnFunctionCanRequestItsStop) {
