@@ -1,4 +1,4 @@
-"""Scans orders on a private PostgreSQL server, follows their changes, and keeps a copy."""
+"""Scans orders on a private PostgreSQL server, follows their changes, and keeps totals."""
 
 import argparse
 import contextlib
@@ -17,28 +17,26 @@ from tailrace.sandbox.postgres import PostgresServer
 CREATE = """
     CREATE TABLE orders AS
     SELECT n::bigint AS order_id,
-           (ARRAY['Ada', 'Bo', 'Chen', 'Dana', 'Emil'])[n % 5 + 1] AS buyer,
+           (ARRAY['ada', 'bo', 'chen', 'dana', 'emil'])[n % 5 + 1] AS user_id,
            (n::bigint * 7919 % 50000 / 100.0)::numeric(12, 2) AS amount,
            (ARRAY['new', 'paid', 'shipped'])[n % 3 + 1] AS status,
            timestamp '2026-01-01' + n * interval '1 second' AS placed_at
     FROM generate_series(1, {rows}) n;
     ALTER TABLE orders ADD PRIMARY KEY (order_id), REPLICA IDENTITY FULL
 """
-CREATE_COPY = """
-    CREATE TABLE buyers (buyer text PRIMARY KEY, country text);
-    INSERT INTO buyers VALUES ('Ada', 'UK'), ('Bo', 'Sweden'), ('Chen', 'China'), ('Fay', 'Kenya');
-    CREATE TABLE paid_orders (order_id bigint PRIMARY KEY, amount numeric(12, 2), country text)
+CREATE_OTHERS = """
+    CREATE TABLE users (user_id text PRIMARY KEY, country text);
+    INSERT INTO users VALUES ('ada', 'UK'), ('bo', 'Sweden'), ('chen', 'China'), ('ivy', 'Kenya');
+    CREATE TABLE revenue (country text PRIMARY KEY, revenue numeric(20, 2))
 """
 BURST = [
-    "UPDATE orders SET status = 'paid' WHERE order_id % 100 = 0",
-    "UPDATE orders SET status = 'shipped' WHERE order_id % 100 = 1",
-    "UPDATE orders SET buyer = 'Fay' WHERE order_id % 100 = 2",
-    "DELETE FROM orders WHERE order_id % 100 = 3",
+    "UPDATE orders SET amount = amount + 10 WHERE order_id % 100 = 0",
+    "UPDATE orders SET user_id = 'ivy' WHERE order_id % 100 = 1",
+    "DELETE FROM orders WHERE order_id % 100 = 2",
 ]
-FINGERPRINT = "SELECT count(*), sum(hashtextextended(rows::text, 0)) FROM ({}) rows"
 EXPECTED = """
-    SELECT order_id, amount, country FROM orders LEFT JOIN buyers USING (buyer)
-    WHERE status = 'paid'
+    SELECT coalesce(country, 'unknown'), sum(amount) FROM orders LEFT JOIN users USING (user_id)
+    GROUP BY 1 ORDER BY 1
 """
 PATIENCE_SECONDS = 120
 BOLD, DIM, RED, GREEN, CYAN = 1, 2, 31, 32, 36
@@ -52,7 +50,7 @@ def styled(text: str, style: int) -> str:
 def heading(title: str, *code: str) -> None:
     print(f"\n{styled(title, BOLD)}")
     for line in code:
-        print(styled(f">>> {line}", CYAN))
+        print(styled(f"{'...' if line.startswith(' ') else '>>>'} {line}", CYAN))
 
 
 def load(database: psycopg.Connection, rows: int) -> None:
@@ -81,8 +79,8 @@ def scan(uri: str) -> None:
 
 def writes(first_id: int) -> Iterator[tuple[str, int]]:
     """Endless statements, each with the number of changes that it makes."""
-    for new, buyer in enumerate(itertools.cycle(["Fay", "Gus", "Hana"]), first_id):
-        yield f"INSERT INTO orders VALUES ({new}, '{buyer}', {new % 90 + 9}.50, 'new', now())", 1
+    for new, user in enumerate(itertools.cycle(["fay", "gus", "hana"]), first_id):
+        yield f"INSERT INTO orders VALUES ({new}, '{user}', {new % 90 + 9}.50, 'new', now())", 1
         yield f"UPDATE orders SET status = 'paid' WHERE order_id = {new}", 2
         yield f"DELETE FROM orders WHERE order_id = {new - 1}", 1
 
@@ -102,41 +100,49 @@ def follow(uri: str, database: psycopg.Connection, first_id: int, seconds: float
             for change in itertools.islice(changes, count):
                 delay = styled(f"after {(time.perf_counter() - start) * 1000:.1f} ms", DIM)
                 kind = change["__row_kind__"]
-                row = "{order_id:>9}  {buyer:<5} {amount:>7}  {status:<8}".format_map(change)
+                row = "{order_id:>9}  {user_id:<5} {amount:>7}  {status:<8}".format_map(change)
                 print(f"  {styled(kind, GREEN if kind.startswith('+') else RED)} {row} {delay}")
             time.sleep(PAUSE_SECONDS)
 
 
-def check_copy(database: psycopg.Connection, job: pf.WriteJob) -> None:
-    """Waits until the copy equals the same query in SQL."""
-    expected = database.execute(FINGERPRINT.format(EXPECTED)).fetchall()
+def check_revenue(database: psycopg.Connection, job: pf.WriteJob) -> None:
+    """Waits until the table equals the same query in SQL, and prints it."""
+    expected = database.execute(EXPECTED).fetchall()
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while database.execute(FINGERPRINT.format("TABLE paid_orders")).fetchall() != expected:
+    while (rows := database.execute("TABLE revenue ORDER BY country").fetchall()) != expected:
         if time.monotonic() > deadline:
-            sys.exit("The copy differs from the query.")
+            sys.exit(f"The table has {rows}, and the query gives {expected}.")
         with contextlib.suppress(TimeoutError):
-            job.wait(0.2)
-    print(f"  {styled('in step:', GREEN)} {expected[0][0]:,} rows, equal to the same join in SQL")
+            job.wait(0.05)
+    for country, revenue in rows:
+        print(f"  {country:<8} {revenue:>16,}")
+    print(f"  {styled('in step:', GREEN)} equal to the same query in SQL")
 
 
-def keep_in_step(uri: str, database: psycopg.Connection) -> None:
+def keep_revenue(uri: str, database: psycopg.Connection) -> None:
     heading(
-        "Keeping a filtered, enriched copy in step",
-        'paid = pf.read_postgres(uri, table_name="orders").filter(status="paid")',
-        'buyers = pf.read_postgres(uri, table_name="buyers", cache="LRU")',
-        'joined = paid.join_asof(buyers, by="buyer", how="left")',
-        'copy = joined.select("order_id", "amount", "country")',
-        'copy.write_postgres(uri, table_name="paid_orders")',
+        "Keeping the revenue of each country in a table",
+        'orders = pf.read_postgres(uri, table_name="orders")',
+        'users = pf.read_postgres(uri, table_name="users", binlog=False)',
+        '(orders.join_asof(users, on=pf.proctime(), by="user_id", how="left")',
+        '    .with_column("country", pf.col("country").if_null("unknown"))',
+        '    .group_by("country").agg(revenue=pf.col("amount").sum)',
+        '    .write_postgres(uri, table_name="revenue"))',
     )
-    database.execute(CREATE_COPY)
-    paid = pf.read_postgres(uri, table_name="orders").filter(status="paid")
-    buyers = pf.read_postgres(uri, table_name="buyers", cache="LRU")
-    copy = paid.join_asof(buyers, by="buyer", how="left").select("order_id", "amount", "country")
-    with copy.write_postgres(uri, table_name="paid_orders") as job:
-        check_copy(database, job)
+    database.execute(CREATE_OTHERS)
+    orders = pf.read_postgres(uri, table_name="orders")
+    users = pf.read_postgres(uri, table_name="users", binlog=False)
+    with (
+        orders.join_asof(users, on=pf.proctime(), by="user_id", how="left")
+        .with_column("country", pf.col("country").if_null("unknown"))
+        .group_by("country")
+        .agg(revenue=pf.col("amount").sum)
+        .write_postgres(uri, table_name="revenue")
+    ) as job:
+        check_revenue(database, job)
         for statement in BURST:
             print(styled(f"{statement}  -- {database.execute(statement).rowcount:,} rows", DIM))
-        check_copy(database, job)
+        check_revenue(database, job)
 
 
 def main() -> int:
@@ -157,7 +163,7 @@ def main() -> int:
             load(database, arguments.rows)
             scan(server.uri())
             follow(server.uri(), database, arguments.rows + 1, arguments.seconds)
-            keep_in_step(server.uri(), database)
+            keep_revenue(server.uri(), database)
     except KeyboardInterrupt:
         heading("Interrupted. The server is stopped and its files are gone.")
         return 130

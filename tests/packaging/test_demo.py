@@ -20,13 +20,17 @@ def assert_the_server_is_gone(output):
         socket.create_connection(("127.0.0.1", int(port)))
 
 
-def test_it_scans_prints_changes_keeps_a_copy_and_cleans_up():
+def test_it_scans_prints_changes_keeps_revenue_and_cleans_up():
     output = run(DEMO, "--rows", "20000", "--seconds", "2")
 
     assert re.search(r"20,000 rows .* million rows a second", output)
     changes = re.findall(r"^ +([+-][IUD]) +(\d+)", output, re.MULTILINE)
     assert changes == [("+I", "20001"), ("-U", "20001"), ("+U", "20001"), ("-D", "20000")]
-    assert re.findall(r"in step: ([\d,]+) rows", output) == ["6,668", "6,665"]
+    before, after, _ = output.split("in step:")
+    assert re.search(r"UK +999,600\.00\n", before)
+    assert re.search(r"UK +1,001,590\.00\n", after)
+    assert "Kenya" not in before
+    assert re.search(r"Kenya +49,968\.50\n", after)
     assert_the_server_is_gone(output)
 
 
