@@ -5,6 +5,7 @@
 #include "tailrace/error.h"
 #include "tailrace/expression.h"
 #include "tailrace/files.h"
+#include "tailrace/functions.h"
 #include "tailrace/log.h"
 #include "tailrace/odps.h"
 #include "tailrace/options.h"

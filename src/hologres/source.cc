@@ -92,6 +92,8 @@ StreamProperties PropertiesOf(const postgres::ReadOptions& options, Schema schem
       properties.key.clear();
       break;
   }
+  properties.starts_mid_history = properties.change_mode != ChangeMode::kInsertOnly &&
+                                  options.stream->startup != postgres::StartupMode::kInitial;
   for (const Field& field : properties.schema) {
     const auto metadata = postgres::MetadataNamed(field.name);
     if (metadata == Metadata::kLsn || metadata == Metadata::kEventType ||

@@ -208,7 +208,7 @@ class KeepFirst final : public Operator {
     std::ranges::transform(keys, keys.begin(), Canonical);
     const auto find_firsts = [&](std::span<const KeyRows> share) {
       std::vector<int32_t> firsts;
-      ForEachKey(share, seen_, [&](const KeyRows& one) {
+      ForEachKey(share, {&seen_}, [&](const KeyRows& one) {
         if (!seen_.Get(one.key).empty()) return;
         seen_.Edit(one.key, 1);
         firsts.push_back(one.rows.front());

@@ -138,7 +138,7 @@ class TwoSidedJoin final : public Operator {
     constexpr int64_t kMostPairs = 1 << 17;
     if (!rules_.Probes(other) || (!rules_.gives_pairs && !rules_.condition)) return false;
     int64_t pairs = 0;
-    ForEachKey(keyed.keys(), other.rows.keys(), [&](const KeyRows& one) {
+    ForEachKey(keyed.keys(), {&other.rows.keys()}, [&](const KeyRows& one) {
       pairs += std::ssize(one.rows) * std::max<int64_t>(other.rows.Size(one.key) - 1, 0);
     });
     return pairs > kMostPairs;

@@ -215,8 +215,7 @@ ChangeBatch Match(const JoinRules& rules, JoinTable& own, JoinTable& other,
                   const ChangeBatch& changes, const arrow::ArrayVector& keys,
                   std::span<const KeyRows> share) {
   Matcher matcher(rules, own, other, changes);
-  const KeyedState& visited = (own.is_kept ? own : other).rows.keys();
-  ForEachKey(share, visited, [&](const KeyRows& one) {
+  ForEachKey(share, {&own.rows.keys(), &other.rows.keys()}, [&](const KeyRows& one) {
     const auto is_null = [&](const ArrayPtr& key) { return key->IsNull(one.rows.front()); };
     std::ranges::any_of(keys, is_null) ? matcher.PassAlone(one.rows) : matcher.Gather(one);
   });

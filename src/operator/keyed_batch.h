@@ -55,13 +55,16 @@ class KeyedBatch {
   std::vector<KeyRows> keys_;
 };
 
-/// Calls `visit` for each key, by when its entry in `state` is in the processor's cache.
+/// Calls `visit` for each key, by when its entries in `states` are in the processor's cache.
 template <typename Visit>
-void ForEachKey(std::span<const KeyRows> keys, const KeyedState& state, Visit visit) {
-  constexpr size_t kAhead = 6;
+void ForEachKey(std::span<const KeyRows> keys, std::initializer_list<const KeyedState*> states,
+                Visit visit) {
+  constexpr size_t kAhead = 8;
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (i + (2 * kAhead) < keys.size()) state.PrefetchSlot(keys[i + (2 * kAhead)].key);
-    if (i + kAhead < keys.size()) state.PrefetchEntry(keys[i + kAhead].key);
+    for (const KeyedState* const state : states) {
+      if (i + (2 * kAhead) < keys.size()) state->PrefetchSlot(keys[i + (2 * kAhead)].key);
+      if (i + kAhead < keys.size()) state->PrefetchEntry(keys[i + kAhead].key);
+    }
     visit(keys[i]);
   }
 }

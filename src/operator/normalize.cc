@@ -23,7 +23,7 @@ class Normalize final : public Operator {
     const KeyedBatch keyed(ColumnsNamed(*batch.rows(), key_), batch.num_rows());
     auto outputs = keyed.Share(threads_, [&](std::span<const KeyRows> share) {
       ChangeWriter output(batch.rows()->schema());
-      ForEachKey(share, rows_, [&](const KeyRows& one) { Apply(one, batch, encoder, output); });
+      ForEachKey(share, {&rows_}, [&](const KeyRows& one) { Apply(one, batch, encoder, output); });
       return output;
     });
     emit(ChangeWriter::Interleave(outputs));

@@ -24,7 +24,7 @@ ChangeWriter RowPerKey::ApplyAll(std::span<const KeyRows> share) {
   ChangeWriter output(schema_);
   std::string before;
   std::string after;
-  ForEachKey(share, keys(), [&](const KeyRows& changes) {
+  ForEachKey(share, {&keys()}, [&](const KeyRows& changes) {
     if (waits_for_end_) {
       Apply(changes);
       return;

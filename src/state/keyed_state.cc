@@ -40,6 +40,11 @@ struct [[gnu::packed]] Slot {
   uint32_t tag = 0;
 };
 
+void Fetch(const void* bytes) {
+  __builtin_prefetch(bytes);
+  asm volatile("");  // GCC drops the calls of a function that only prefetches.
+}
+
 }  // namespace
 
 /// A table with linear probing. Unlike Abseil's, it lets a batch prefetch both a key's slot and its
@@ -62,8 +67,8 @@ class alignas(64) KeyedState::Group {
     while (slots_[i].entry != nullptr && slots_[i].tag != key.tag()) i = (i + 1) & mask();
     const auto* const entry = reinterpret_cast<const char*>(slots_[i].entry);
     if (entry == nullptr) return;
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry + 48);
+    Fetch(entry);
+    Fetch(entry + 48);
   }
 
   /// The key's entry, with room for a value of this size. What an old one held stays only if the
@@ -108,7 +113,7 @@ class alignas(64) KeyedState::Group {
   void ForEach(Visit visit) const {
     constexpr size_t kAhead = 16;
     for (size_t i = 0; i < slots_.size(); ++i) {
-      __builtin_prefetch(slots_[(i + kAhead) & mask()].entry);
+      Fetch(slots_[(i + kAhead) & mask()].entry);
       if (slots_[i].entry != nullptr) visit(*slots_[i].entry);
     }
   }
@@ -228,7 +233,7 @@ char* KeyedState::Edit(const StateKey& key, size_t size) {
 }
 
 void KeyedState::PrefetchSlot(const StateKey& key) const {
-  __builtin_prefetch(&groups_[key.group()].HomeOf(key));
+  Fetch(&groups_[key.group()].HomeOf(key));
 }
 
 void KeyedState::PrefetchEntry(const StateKey& key) const { groups_[key.group()].Prefetch(key); }

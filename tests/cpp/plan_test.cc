@@ -3,6 +3,7 @@
 
 #include "support/fake_source.h"
 #include "support/results.h"
+#include "tailrace/functions.h"
 
 namespace tailrace::test {
 namespace {
@@ -51,6 +52,18 @@ TEST(Plan, ALimitReachesOnlyABoundedSourceAndStopsLaterFilters) {
   const DataFrame filtered_later = Table().Limit(3).Filter(Col("id") > 1).Limit(2);
   EXPECT_EQ(RequestOf(filtered_later), "id, value limit 3 peek");
   EXPECT_EQ(Collect(filtered_later.Execute()), Inserts(2, 1));
+}
+
+TEST(Plan, ABatchGivesOneNetChangeForEachGroup) {
+  const Changes first = {{kInsert, 1, 10}, {kInsert, 2, 20}, {kInsert, 1, 5}};
+  const Changes second = {{kDelete, 1, 10}, {kInsert, 3, 1}, {kDelete, 2, 20}, {kInsert, 1, 7},
+                          {kInsert, 2, 20}, {kDelete, 3, 1}, {kInsert, 1, 1}};
+  ResultStream stream = Stream(ChangeMode::kRetract, {first, second})
+                            .Aggregate({Col("id")}, {fn::Sum(Col("value")).Alias("value")})
+                            .Execute();
+  EXPECT_EQ(
+      Take(stream, 4),
+      (Changes{{kInsert, 2, 20}, {kInsert, 1, 15}, {kUpdateBefore, 1, 15}, {kUpdateAfter, 1, 13}}));
 }
 
 TEST(Plan, ALimitOnChangesReadsWhatIdentifiesARow) {

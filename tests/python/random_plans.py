@@ -13,6 +13,11 @@ class Plan(NamedTuple):
     frame: pf.DataFrame
     sql: str
 
+    @property
+    def follows_streams_alone(self):
+        """False if it reads the fixed table, or has the one group of all rows."""
+        return "FROM c" not in self.sql and "0 AS id" not in self.sql
+
 
 def table(frame, name):
     return Plan(frame, f'SELECT id, k, s COLLATE "C" AS s, v FROM {name}')

@@ -55,7 +55,7 @@ def test_a_filter_on_keys_reaches_the_server_through_every_step(shop):
     totals = both.drop_duplicates(["buyer", "id"]).group_by("buyer").agg(n=lit(1).count)
     frame = totals.filter((col("buyer") == 1) & (col("n") > 0))
     assert steps(explained(frame)).count("Filter") == 3
-    assert explained(frame).count('"buyer" = 1') == 2
+    assert explained(frame).count("filter offered to the server: (buyer = 1)") == 2
     assert rows_of(frame) == [(1, 1)]
 
 

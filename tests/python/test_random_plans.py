@@ -143,5 +143,5 @@ def test_each_table_of_one_job_equals_its_query(either, seed):
         either.execute("DELETE FROM a; DELETE FROM b")
         for name, query in queries.items():
             either.wait_for_rows(job, query, name)
-        if "FROM c" not in first.sql + second.sql and "AS id" not in first.sql + second.sql:
+        if first.follows_streams_alone and second.follows_streams_alone:
             wait_until(lambda: job.metrics()["state.keys"] == 0)

@@ -28,14 +28,14 @@ def totals(frame):
 
 
 @pytest.mark.parametrize("mode", ["ALL", "UPSERT"])
-def test_a_batch_gives_one_net_change_for_each_group(sales, mode):
+def test_a_group_is_revised_only_when_its_result_changes(sales, mode):
     stream = sales.open(totals(sales.read("sales", binlog_change_log_mode=mode)))
     assert stream.take(1) == [("+I", "a", 15)]
-    sales.execute("UPDATE sales SET qty = qty + 1")
-    assert stream.take(2) == [("-U", "a", 15), ("+U", "a", 17)]
-    sales.execute("UPDATE sales SET qty = 17 - qty")
+    sales.execute("DELETE FROM sales WHERE id = 2")
+    assert stream.take(2) == [("-U", "a", 15), ("+U", "a", 10)]
+    sales.execute("UPDATE sales SET qty = qty")
     sales.execute("UPDATE sales SET shop = 'b'")
-    assert sorted(stream.take(2)) == [("+I", "b", 17), ("-D", "a", 17)]
+    assert sorted(stream.take(2)) == [("+I", "b", 10), ("-D", "a", 10)]
 
 
 def test_an_aggregate_of_all_rows_always_has_one(db):
@@ -76,7 +76,9 @@ def test_equal_floats_are_one_key():
     assert bag(map(tuple, frame.group_by("x").agg(lit(1).count).collect())) == bag(
         [(0.0, 2), (math.nan, 2), (None, 1)]
     )
-    assert bag(map(tuple, frame.agg(col("x").min, col("x").max).collect())) == bag([(0.0, math.nan)])
+    assert bag(map(tuple, frame.agg(col("x").min, col("x").max).collect())) == bag(
+        [(0.0, math.nan)]
+    )
 
 
 def test_only_a_result_has_to_fit_its_type():
@@ -186,7 +188,7 @@ def test_the_next_duplicate_by_arrival_stands_in_for_a_deleted_one(sales, keep):
     stream = sales.open(sales.read("sales").drop_duplicates("shop", keep=keep).select("id"))
     sales.execute("INSERT INTO sales VALUES (2, 'a', 0), (3, 'a', 0), (1, 'a', 0)")
     shown = 2 if keep == "first" else 1
-    assert stream.take(1) == [("+I", shown)]
+    stream.through(shown)
     sales.execute(f"DELETE FROM sales WHERE id = {shown}")
     assert stream.take(2) == [("-U", shown), ("+U", 3)]
 
@@ -223,7 +225,9 @@ def test_a_joins_rows_expire_one_by_one_unless_their_input_has_ended(sales):
 
     def visit_finds_no_old_sale(numbers=iter(range(3, 999))):  # noqa: B008
         n = next(numbers)
-        sales.execute(f"INSERT INTO sales VALUES ({n}, 'a', 0); INSERT INTO visits VALUES ({n}, 'a')")
+        sales.execute(
+            f"INSERT INTO sales VALUES ({n}, 'a', 0); INSERT INTO visits VALUES ({n}, 'a')"
+        )
         time.sleep(0.2)
         sales.execute(f"INSERT INTO visits VALUES (-{n}, 'a')")
         return {tuple(row[2:]) for row in stream.through(-n) if row[1] == n} == {(0, 3)}
