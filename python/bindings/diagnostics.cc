@@ -8,26 +8,28 @@ namespace {
 /// The engine's threads never take the GIL, so their messages wait here for a thread that has it.
 class PendingLog {
  public:
+  using Message = std::pair<LogLevel, std::string>;
+
   static PendingLog& Instance() {
     static auto* const instance = new PendingLog;  // Jobs may outlive the interpreter.
     return *instance;
   }
 
-  void Add(std::string_view message) {
+  void Add(LogLevel level, std::string_view message) {
     constexpr size_t kCapacity = 1000;
     const std::scoped_lock lock(mutex_);
     if (messages_.size() == kCapacity) messages_.erase(messages_.begin());
-    messages_.emplace_back(message);
+    messages_.emplace_back(level, message);
   }
 
-  std::vector<std::string> Take() {
+  std::vector<Message> Take() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(messages_, {});
   }
 
  private:
   std::mutex mutex_;
-  std::vector<std::string> messages_;
+  std::vector<Message> messages_;
 };
 
 /// A refused login is described in the server's encoding, which need not be UTF-8.
@@ -72,13 +74,15 @@ nb::object ClassOf(ErrorKind kind) {
 }  // namespace
 
 void ForwardLog() {
-  for (const std::string& message : PendingLog::Instance().Take()) {
-    nb::module_::import_("logging").attr("getLogger")("tailrace").attr("warning")(ToText(message));
+  for (const auto& [level, message] : PendingLog::Instance().Take()) {
+    const nb::object logger = nb::module_::import_("logging").attr("getLogger")("tailrace");
+    logger.attr(level == LogLevel::kInfo ? "info" : "warning")(ToText(message));
   }
 }
 
 void BindDiagnostics(nb::module_& module) {
-  SetLogHandler([](std::string_view message) { PendingLog::Instance().Add(message); });
+  SetLogHandler(
+      [](LogLevel level, std::string_view message) { PendingLog::Instance().Add(level, message); });
   module.def("forward_log", ForwardLog);
 
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {

@@ -20,6 +20,9 @@ struct WriteRequest {
   bool bounded = true;
   /// Nothing may become visible before `Commit`, so that only checkpointed output is written.
   bool defers = false;
+  /// It gets only checkpointed output. After a failure it gets the same changes again, in the same
+  /// order, from some `Prepare` on: no earlier than the last that gave something to commit.
+  bool replays = false;
 };
 
 /// What a sink needs of its input, once it has seen the table.
@@ -43,6 +46,10 @@ class SinkWriter {
 
   virtual SinkNeeds needs() const = 0;
 
+  /// For a request that replays: before the first `Write`, and after the commit of all that earlier
+  /// runs stored. That write's first change follows `rows_before` others in the job's life.
+  virtual void Resume(const Claim& /*claim*/, int64_t /*rows_before*/) {}
+
   /// Takes changes in order, and waits while it is too far behind. A batch never ends between the
   /// two halves of an update.
   virtual void Write(const ChangeBatch& changes) = 0;
@@ -61,6 +68,9 @@ class Sink {
   virtual void Validate(const WriteRequest& request) const = 0;
   /// Lines for `explain`, free of secrets; the first names the table. It opens no connection.
   virtual Names Describe() const = 0;
+  /// What must stay the same for a checkpoint to be resumed: the table, but not the server's
+  /// address. Free of secrets.
+  virtual std::string Identity() const { return Describe().front(); }
   /// What the options alone say, for `explain`.
   virtual SinkNeeds declared_needs() const { return {}; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -56,6 +57,17 @@ struct ReadRequest {
   bool feeds_queries = false;
 };
 
+/// How a source or a sink finds again, in each run of a job, what it keeps on its server.
+struct Claim {
+  /// Of this source or sink alone: up to 40 lowercase letters, digits and underscores.
+  std::string name;
+  /// Stores what retiring the job must remove, in place of what was stored before. It is called
+  /// before any of that is made, and in each run. The text holds no secret.
+  std::function<void(const std::string& holding)> record;
+};
+
+class DeadLetters;
+
 struct JobContext {
   JobContext StoppedBy(std::stop_token other) const {
     JobContext context = *this;
@@ -69,6 +81,10 @@ struct JobContext {
   /// False if no split will ever be restored from a checkpoint.
   bool may_rewind = true;
   std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>();
+  /// Set for a source of a job with checkpoints.
+  std::optional<Claim> claim = std::nullopt;
+  /// Null if a bad row is to fail the job.
+  std::shared_ptr<DeadLetters> dead_letters = nullptr;
 };
 
 class SplitEnumerator {
@@ -89,11 +105,15 @@ class SplitEnumerator {
   virtual bool is_scanning() const { return !exhausted(); }
 
   virtual void OnSplitFinished(const Split& split) = 0;
-  /// Takes back an unfinished split from a reader that failed, to hand it out again.
+  /// Takes back an unfinished split from a reader that failed, or from the checkpoint that this
+  /// was restored from, to hand it out again.
   virtual void OnSplitReturned(const Split& split) = 0;
 
   /// True while the next split waits for a checkpoint to complete.
   virtual bool awaits_checkpoint() const = 0;
+  /// False while a next run could not go on from here, so a checkpoint that is stored must wait.
+  virtual bool can_save() const { return true; }
+  /// Each split that is out, and has not been reported as finished, is saved by its reader.
   virtual std::string SaveState(CheckpointId checkpoint) = 0;
   virtual void OnCheckpointComplete(CheckpointId checkpoint) = 0;
 
@@ -124,9 +144,11 @@ class SourceReader {
   /// Called instead of `Poll`, several times a second, while the job has no room for rows.
   virtual void KeepAlive() = 0;
 
+  /// False within a split that cannot be resumed, so a checkpoint that is stored must wait.
+  virtual bool can_save() const { return true; }
   /// The unfinished splits, positioned just behind the last row that `Poll` returned.
   virtual std::vector<Split> SaveSplits(CheckpointId checkpoint) = 0;
-  /// Every row before that checkpoint has been delivered, so the server may forget it. This
+  /// Every row before that checkpoint is delivered or stored, so the server may forget it. This
   /// neither waits nor throws, and may be repeated.
   virtual void OnCheckpointComplete(CheckpointId checkpoint) = 0;
 };
@@ -165,6 +187,9 @@ class Source {
 
   /// Lines for `explain`, free of secrets. It opens no connection.
   virtual Names Describe(const ReadRequest& request) const = 0;
+  /// What must stay the same for a checkpoint to be resumed: all that decides which rows it gives,
+  /// but for the request, the server's address and where a stream starts. Free of secrets.
+  virtual std::string Identity() const { return Describe({}).front(); }
   virtual ReadPreview Preview(const ReadRequest& request, const JobContext& context) const = 0;
 
   /// Checks the server and fixes where the read starts.

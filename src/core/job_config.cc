@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "core/disk.h"
 #include "core/fail.h"
 #include "core/option_reader.h"
 #include "core/units.h"
@@ -37,6 +38,33 @@ void ReadStateOptions(OptionReader& read, JobConfig& config) {
   const OptionName limit{"tailrace.state.max-size", "", "Most memory for a job's state."};
   const int64_t given = ReadSize(read, limit, "4gb");
   config.state_limit = read.IsGiven(limit) ? given : UsableMemory() / 2;
+}
+
+std::optional<CheckpointConfig> ReadCheckpointOptions(OptionReader& read) {
+  const auto folder = read.Text({"execution.checkpointing.dir", "", "Where a job saves itself."});
+  Require(folder != "", "execution.checkpointing.dir is empty. Name a folder, or leave it unset.");
+  if (!folder) read.SkipFromHere("execution.checkpointing.dir is not set");
+  const CheckpointConfig config{
+      .folder = folder ? AbsoluteLocalPath(*folder) : "",
+      .interval = ReadDuration(read, {"execution.checkpointing.interval", "", ""}, "1 s"),
+      .min_pause = ReadDuration(read, {"execution.checkpointing.min-pause", "", ""}, "10 ms"),
+      .restarts = read.Choice({"restart-strategy.type", "", ""}, {"exponential-delay", "none"},
+                              "exponential-delay") != "none",
+      .allows_duplicates =
+          read.Choice({"execution.checkpointing.mode", "", ""}, {"EXACTLY_ONCE", "AT_LEAST_ONCE"},
+                      "EXACTLY_ONCE") == "AT_LEAST_ONCE",
+  };
+  read.SkipFromHere("");
+  return folder ? std::optional(config) : std::nullopt;
+}
+
+Tolerances ReadTolerances(OptionReader& read) {
+  const auto ignores = [&](std::string_view key) {
+    return read.Choice({key, "", ""}, {"fail", "ignore"}, "fail") == "ignore";
+  };
+  const auto path = read.Text({"tailrace.dead-letter.path", "", "The file that takes bad rows."});
+  return {path ? std::optional(AbsoluteLocalPath(*path)) : std::nullopt,
+          ignores("tailrace.on-truncate"), ignores("tailrace.on-dropped-partition")};
 }
 
 void ReadFlinksTuning(OptionReader& read) {
@@ -76,6 +104,8 @@ JobConfig JobConfig::Parse(const Options& options) {
   const std::string zone =
       read.Text({"table.local-time-zone", "", "The zone of wall-clock times."}, "default");
   ReadStateOptions(read, config);
+  config.checkpoints = ReadCheckpointOptions(read);
+  config.tolerances = ReadTolerances(read);
   ReadFlinksTuning(read);
   read.RejectUnknown();
   config.skipped = read.skipped();

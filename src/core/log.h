@@ -4,6 +4,7 @@
 
 namespace tailrace {
 
+void LogInfo(std::string_view message);
 void LogWarning(std::string_view message);
 
 }  // namespace tailrace

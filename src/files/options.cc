@@ -5,8 +5,8 @@
 
 #include <array>
 
+#include "core/disk.h"
 #include "core/units.h"
-#include "files/disk.h"
 
 namespace tailrace::files {
 namespace {

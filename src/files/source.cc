@@ -1,7 +1,7 @@
+#include "core/disk.h"
 #include "core/option_reader.h"
 #include "core/schema.h"
 #include "files/connectors.h"
-#include "files/disk.h"
 #include "files/format/format.h"
 #include "files/format/text_file.h"
 #include "files/read/read.h"

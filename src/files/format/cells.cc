@@ -11,8 +11,8 @@
 #include <fmt/format.h>
 
 #include "core/arrow_bridge.h"
+#include "core/disk.h"
 #include "core/schema.h"
-#include "files/disk.h"
 #include "files/format/conform.h"
 
 namespace tailrace::files {

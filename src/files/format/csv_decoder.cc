@@ -2,10 +2,10 @@
 #include <arrow/record_batch.h>
 
 #include "core/arrow_bridge.h"
+#include "core/disk.h"
 #include "core/fail.h"
 #include "core/log.h"
 #include "core/schema.h"
-#include "files/disk.h"
 #include "files/format/cells.h"
 #include "files/format/csv_quotes.h"
 #include "files/format/format.h"

@@ -1,9 +1,9 @@
 #include <deque>
 #include <map>
 
+#include "core/disk.h"
 #include "core/fail.h"
 #include "core/log.h"
-#include "files/disk.h"
 #include "files/format/text_file.h"
 #include "files/read/read.h"
 

@@ -4,11 +4,11 @@
 #include <regex>
 
 #include "core/arrow_bridge.h"
+#include "core/disk.h"
 #include "core/fail.h"
 #include "core/schema.h"
 #include "expression/evaluator.h"
 #include "expression/node.h"
-#include "files/disk.h"
 #include "files/format/cells.h"
 #include "files/read/read.h"
 

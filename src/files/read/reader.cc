@@ -5,10 +5,10 @@
 #include <deque>
 
 #include "core/arrow_bridge.h"
+#include "core/disk.h"
 #include "core/fail.h"
 #include "core/log.h"
 #include "core/schema.h"
-#include "files/disk.h"
 #include "files/format/conform.h"
 #include "files/format/format.h"
 #include "files/read/read.h"

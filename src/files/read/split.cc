@@ -1,7 +1,7 @@
 #include "files/read/split.h"
 
+#include "core/disk.h"
 #include "core/stored.h"
-#include "files/disk.h"
 
 namespace tailrace::files {
 namespace {

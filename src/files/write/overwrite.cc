@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "core/disk.h"
 #include "core/fail.h"
-#include "files/disk.h"
 
 namespace tailrace::files {
 

@@ -4,9 +4,9 @@
 #include <ranges>
 #include <set>
 
+#include "core/disk.h"
 #include "core/log.h"
 #include "core/stored.h"
-#include "files/disk.h"
 
 namespace tailrace::files {
 namespace {

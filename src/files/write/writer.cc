@@ -7,8 +7,8 @@
 #include <random>
 
 #include "core/arrow_bridge.h"
+#include "core/disk.h"
 #include "core/fail.h"
-#include "files/disk.h"
 #include "files/format/format.h"
 #include "files/write/overwrite.h"
 #include "files/write/partitioner.h"

@@ -1,4 +1,4 @@
-#include "files/disk.h"
+#include "core/disk.h"
 
 #include <absl/strings/escaping.h>
 #include <arrow/util/utf8.h>
@@ -11,17 +11,10 @@
 
 #include "core/fail.h"
 
-namespace tailrace::files {
+namespace tailrace {
 namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void FailTo(std::string_view verb, const std::string& path, int code) {
-  ErrorKind kind = ErrorKind::kOther;
-  if (code == ENOENT) kind = ErrorKind::kNotFound;
-  if (code == EACCES || code == EPERM || code == EROFS) kind = ErrorKind::kPermissionDenied;
-  Fail(kind, "Cannot {} {}: {}.", verb, Printable(path), std::generic_category().message(code));
-}
 
 bool IsUtf8(std::string_view bytes) {
   arrow::util::InitializeUTF8();
@@ -38,6 +31,13 @@ void OpenAndSync(const std::string& path, int flags) {
 }
 
 }  // namespace
+
+void FailTo(std::string_view verb, const std::string& path, int code) {
+  ErrorKind kind = ErrorKind::kOther;
+  if (code == ENOENT) kind = ErrorKind::kNotFound;
+  if (code == EACCES || code == EPERM || code == EROFS) kind = ErrorKind::kPermissionDenied;
+  Fail(kind, "Cannot {} {}: {}.", verb, Printable(path), std::generic_category().message(code));
+}
 
 std::string AbsoluteLocalPath(std::string_view location) {
   const size_t colon = location.find(":/");
@@ -136,4 +136,4 @@ void FailOnFile(std::string_view verb, const std::string& path, const std::excep
        IsUtf8(message) ? message : Printable(message));
 }
 
-}  // namespace tailrace::files
+}  // namespace tailrace

@@ -9,7 +9,7 @@
 #include "core/text.h"
 
 // The local file system, with failures as tailrace's errors.
-namespace tailrace::files {
+namespace tailrace {
 
 /// Takes a path or a `file:` URI, and refuses other schemes.
 std::string AbsoluteLocalPath(std::string_view location);
@@ -45,6 +45,8 @@ void Sync(const std::string& path);
 std::string Printable(std::string_view bytes);
 std::string FromPrintable(const std::string& text);
 
+/// `code` is an `errno`.
+[[noreturn]] void FailTo(std::string_view verb, const std::string& path, int code);
 [[noreturn]] void FailOnFile(std::string_view verb, const std::string& path,
                              const std::exception& cause);
 
@@ -60,4 +62,4 @@ auto NamingFile(std::string_view verb, const std::string& path, Work work) {
   }
 }
 
-}  // namespace tailrace::files
+}  // namespace tailrace
