@@ -1,0 +1,50 @@
+#include "core/metric_catalog.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tailrace {
+namespace {
+
+using enum MetricType;
+using enum MetricTotal;
+
+// docs/monitoring.md lists the same.
+constexpr auto kMetrics = std::to_array<MetricMeaning>({
+    {"source.rows_read", kCounter, "Changes that a source has given."},
+    {"source.bytes_read", kCounter, "Their size in memory."},
+    {"source.ignored_errors", kCounter, "Parse errors in files that were ignored as asked."},
+
+    {"operator.rows_in", kCounter, "Changes that an operator has taken.", kNone},
+    {"operator.bytes_in", kCounter, "Their size in memory.", kNone},
+    {"operator.rows_out", kCounter, "Changes that an operator has given.", kNone},
+    {"operator.bytes_out", kCounter, "Their size in memory.", kNone},
+    {"operator.state_keys", kGauge, "Entries in an operator's state.", kNone},
+    {"operator.state_bytes", kGauge, "Memory of an operator's state.", kNone},
+    {"state.keys", kGauge, "Entries in the job's state."},
+    {"state.bytes", kGauge, "Memory of the job's state."},
+
+    {"lookup.queries", kCounter, "Queries for a dimension's rows."},
+    {"lookup.keys_fetched", kCounter, "Keys in those queries."},
+    {"lookup.cache_hits", kCounter, "Keys that a cache answered."},
+    {"lookup.cache_misses", kCounter, "Keys that a cache had to ask for."},
+    {"lookup.cache_loads", kCounter, "Loads of a whole dimension."},
+
+    {"sink.rows_received", kCounter, "Changes that a sink has taken."},
+    {"sink.bytes_received", kCounter, "Their size in memory."},
+    {"sink.rows_written", kCounter, "Rows that a sink has written."},
+    {"sink.rows_deleted", kCounter, "Rows that a sink has deleted."},
+    {"sink.files_written", kCounter, "Files that a sink has written."},
+
+    {"retries", kCounter, "Attempts that were repeated after a failure."},
+    {"dead_letters", kCounter, "Bad rows that were passed over."},
+});
+
+}  // namespace
+
+MetricMeaning DescribeMetric(std::string_view name) {
+  const auto* const found = std::ranges::find(kMetrics, name, &MetricMeaning::name);
+  return found == kMetrics.end() ? MetricMeaning{name, kUntyped, ""} : *found;
+}
+
+}  // namespace tailrace
