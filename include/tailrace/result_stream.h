@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -86,6 +87,9 @@ class TAILRACE_EXPORT ResultStream {
   bool finished() const;
   /// False once a stream has delivered its snapshot, and has only changes left to give.
   bool is_scanning() const;
+
+  /// Figures so far, by name. docs/monitoring.md lists them.
+  std::map<std::string, int64_t> metrics() const;
 
   /// Cancels the job's queries, waits for it to clean up, and ends any wait on another thread.
   void Close();

@@ -24,10 +24,15 @@ Duration Backoff::DelayAfter(const Error& failure) {
                                                     failure.what(), retries_, policy_.option));
   }
   ++retries_;
+  CountRetry();
   const Duration delay = std::exchange(progressed_, false) ? Duration() : policy_.step * retries_;
   LogWarning(fmt::format("{} Retry {} of {} in {:g} s.", failure.what(), retries_, policy_.count,
                          InSeconds(delay)));
   return delay;
+}
+
+void Backoff::CountRetry() const {
+  if (policy_.metrics) ++(*policy_.metrics)["retries"];
 }
 
 }  // namespace tailrace
