@@ -1,5 +1,6 @@
 #include "hologres/sink.h"
 
+#include "connector/duplicates.h"
 #include "core/schema.h"
 #include "hologres/catalog.h"
 #include "hologres/write_dialect.h"
@@ -30,6 +31,10 @@ class TableSink final : public Sink {
     Names lines{options_.common.table, "key: " + (key_.empty() ? "the table's own" : Join(key_))};
     for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
     return lines;
+  }
+
+  std::string Identity() const override {
+    return fmt::format("{} by ({})", options_.common.table, postgres::QuoteIdentifiers(key_));
   }
 
   SinkNeeds declared_needs() const override { return options_.common.NeedsWith(key_); }
@@ -64,6 +69,13 @@ class TableSink final : public Sink {
     if (!read.engine)
       return std::make_unique<TableWriter>(std::move(target), postgres::MakeTransactionalDialect,
                                            request.defers, context);
+    if (!target.is_idempotent()) {
+      RequireDuplicatesAllowed(
+          request, context.config,
+          fmt::format("Hologres cannot write rows of {} and their count in one transaction",
+                      target.table.label()),
+          target.key.empty() ? "Give the table a primary key" : "Leave insert_conflict_* out");
+    }
     const auto make_dialect = [&](const postgres::Target& bound, const postgres::Client& client) {
       return MakeWriteDialect(bound, client, *read.engine, read.hologres);
     };

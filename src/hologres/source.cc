@@ -1,6 +1,9 @@
 #include "hologres/source.h"
 
+#include <array>
+#include <nlohmann/json.hpp>
 #include <regex>
+#include <set>
 
 #include "core/schema.h"
 #include "hologres/enumerator.h"
@@ -169,6 +172,24 @@ class TableSource final : public Source {
     return lines;
   }
 
+  std::string Identity() const override {
+    const postgres::ReadOptions& common = options_.common;
+    const LogicalPartitions& logical = options_.hologres.logical_partitions;
+    nlohmann::json identity{{"table", common.table}, {"key", key_}};
+    if (common.partition_mode == postgres::PartitionMode::kStatic)
+      identity["partitions"] =
+          std::set(common.partition_values.begin(), common.partition_values.end());
+    if (!logical.columns.empty())
+      identity["logical partitions"] = std::pair(logical.columns, logical.values);
+    if (const auto& stream = common.stream) {
+      constexpr std::array kModes{"ALL", "UPSERT", "ALL_AS_APPEND_ONLY"};
+      identity["changes"] = kModes.at(static_cast<size_t>(stream->mode));
+      if (stream->slot) identity["slot"] = *stream->slot;
+      if (stream->publication) identity["publication"] = *stream->publication;
+    }
+    return identity.dump();
+  }
+
   ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
     const Read read = Begin(options_, key_, request, context);
     return read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
@@ -190,7 +211,7 @@ class TableSource final : public Source {
                                                      const std::string& state) const override {
     const Read read = Begin(options_, key_, request, context);
     return read.engine ? hologres::RestoreEnumerator(read, state)
-                       : postgres::RestoreEnumerator(state);
+                       : postgres::RestoreEnumerator(WithOthers(read), state);
   }
 
   std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,

@@ -224,6 +224,30 @@ Table DescribeTable(Connection& connection, const Names& readings, Duration cach
   return table;
 }
 
+std::string IdentifyServer(Connection& connection) {
+  try {
+    return connection
+        .QueryCatalog(
+            "SELECT concat('system ', system_identifier, ', database ', oid) "
+            "FROM pg_control_system(), pg_database WHERE datname = current_database()")[0]
+        .Text();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kPermissionDenied) throw;
+    return "";  // Slots and the tables' OIDs are checked too.
+  }
+}
+
+void CheckSameServer(Connection& connection, const std::string& identity) {
+  if (identity.empty()) return;
+  const std::string found = IdentifyServer(connection);
+  if (found.empty() || found == identity) return;
+  Fail(ErrorKind::kContinuity,
+       "This job has been reading another server or database ({}) than the one that it reaches now "
+       "({}), where its position means nothing. Connect it to the first, or start from a new "
+       "snapshot.",
+       identity, found);
+}
+
 TableSize MeasureTable(Connection& connection, const Table& table) {
   const Rows rows = connection.QueryCatalog(fmt::format(
       R"(SELECT coalesce(max(pages), 0), coalesce(sum(pages), 0)

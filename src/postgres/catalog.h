@@ -14,6 +14,11 @@ namespace tailrace::postgres {
 Table DescribeTable(Connection& connection, const Names& readings, Duration cache_ttl,
                     std::string_view version = {});
 
+/// What tells this database from all others, wherever it is reached. A standby shares it.
+std::string IdentifyServer(Connection& connection);
+/// Throws unless that is `identity`, or this is empty.
+void CheckSameServer(Connection& connection, const std::string& identity);
+
 struct TableSize {
   int64_t largest_member_pages = 0;
   int64_t total_pages = 0;

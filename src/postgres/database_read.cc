@@ -42,6 +42,13 @@ Client DatabaseRead::ScanClient() const { return MostPatient(*this, &ReadOptions
 
 Client DatabaseRead::StreamClient() const { return MostPatient(*this, &ReadOptions::StreamClient); }
 
+void DatabaseRead::CheckTableCount(size_t saved) const {
+  if (saved == tables.size()) return;
+  Fail(ErrorKind::kContinuity,
+       "The saved position is that of {} tables, and this job reads {}. Start from a new snapshot.",
+       saved, tables.size());
+}
+
 std::string DatabaseRead::label() const {
   Names names;
   for (const TableRead& table : tables) {

@@ -24,6 +24,9 @@ struct DatabaseRead {
   /// The tables as the user typed them.
   std::string label() const;
 
+  /// Throws unless a saved position is that of as many tables.
+  void CheckTableCount(size_t saved) const;
+
   std::vector<TableRead> tables;
 };
 

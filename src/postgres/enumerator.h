@@ -9,6 +9,7 @@ namespace tailrace::postgres {
 
 /// Hands out the scans of all tables and then, once their rows have been delivered, the one stream.
 std::unique_ptr<SplitEnumerator> MakeEnumerator(const DatabaseRead& read);
-std::unique_ptr<SplitEnumerator> RestoreEnumerator(const std::string& state);
+std::unique_ptr<SplitEnumerator> RestoreEnumerator(const DatabaseRead& read,
+                                                   const std::string& state);
 
 }  // namespace tailrace::postgres

@@ -33,6 +33,15 @@ class Reader final : public SourceReader {
     if (stream_) stream_->KeepAlive();
   }
 
+  // Only whole ranges can be resumed in another snapshot.
+  bool can_save() const override {
+    const auto is_scan = [](const Split& split) {
+      return std::holds_alternative<ScanSplit>(ParseSplit(split));
+    };
+    return !read_.any().context.claim ||
+           (!is_scanning() && std::ranges::none_of(waiting_, is_scan));
+  }
+
   std::vector<Split> SaveSplits(CheckpointId checkpoint) override {
     std::vector<Split> splits;
     if (is_scanning()) splits.push_back(Serialize(scan_->split().value()));

@@ -16,16 +16,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, database, schema, name, row_security,
                                    has_fixed_partitions, restriction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, lsn, micros)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PageRange, first, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, index, snapshot, origin, pages, rows_read)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, index, snapshot, origin, pages, rows_read,
+                                   range, range_condition)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamPosition, lsn, changes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FollowedTable, table, publication_version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeyColumn, name, type_oid, base_type_oid, collation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeyRanges, key, bounds, read_at)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FormerPartition, member, noticed_at)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FollowedTable, table, publication_version, snapshot,
+                                   former_partitions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamSplit, tables, publication, slot, anchor, position,
-                                   seeks_start, start_micros, start_is_covered)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, outlives_job, unassigned_changes)
+                                   seeks_start, start_micros, start_is_covered, server)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScannedTable, table, ranges)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, outlives_job, unassigned_changes, server, scans)
 
 namespace {
 
-constexpr int kFormatVersion = 2;
+constexpr int kFormatVersion = 3;
 
 }  // namespace
 

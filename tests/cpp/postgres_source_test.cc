@@ -122,7 +122,7 @@ TEST_F(PostgresSource, SplitsAndStateOfAnUnknownVersionAreRefused) {
   driver.Step();
   const Driver::Checkpoint saved = driver.Save();
   const auto from_the_future = [](const std::string& bytes) {
-    return ReplaceAll(bytes, R"("version":2)", R"("version":991)");
+    return ReplaceAll(bytes, R"("version":3)", R"("version":991)");
   };
   const auto refuses_the_version =
       testing::ThrowsMessage<Error>(testing::HasSubstr("format version 991"));

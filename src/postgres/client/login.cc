@@ -102,4 +102,29 @@ ResolvedLogin Login::Resolve() const {
   return login;
 }
 
+Login Login::WithoutSecrets() const {
+  Login safe{std::nullopt, endpoint, parameters, {}};
+  if (uri && Secrets::IsReference(*uri)) {
+    safe.uri = uri;
+  } else if (uri) {
+    Parameters given = ParseUri(std::string(Trim(*uri)));
+    if (endpoint)
+      std::erase_if(given, [](auto& one) { return one.first == "host" || one.first == "port"; });
+    safe.parameters.merge(given);
+  }
+  std::erase_if(safe.parameters, [](const auto& parameter) {
+    const auto& [name, value] = parameter;
+    const bool is_secret = name.ends_with("password") || name.ends_with("_secret") ||
+                           (name.starts_with("scram_") && name.ends_with("_key"));
+    return is_secret && !Secrets::IsReference(value);
+  });
+  const ResolvedLogin now = Resolve();
+  if (now.parameters.contains("service")) return safe;  // Its file wins over the environment.
+  for (const char* name : {"host", "hostaddr", "port", "dbname", "user"}) {
+    if (!now.parameters.contains(name) && now.environment.contains(name))
+      safe.parameters[name] = now.environment.at(name);
+  }
+  return safe;
+}
+
 }  // namespace tailrace::postgres

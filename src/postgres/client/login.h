@@ -36,6 +36,9 @@ struct Login {
   void Validate() const;
   /// Reads the secrets and libpq's environment as they are now.
   ResolvedLogin Resolve() const;
+  /// Fit to be stored: it keeps references to secrets, and names the server even where the
+  /// environment did. It has no adjustments.
+  Login WithoutSecrets() const;
 };
 
 }  // namespace tailrace::postgres

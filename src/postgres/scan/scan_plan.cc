@@ -5,6 +5,7 @@
 
 #include "postgres/catalog.h"
 #include "postgres/scan/scan_query.h"
+#include "postgres/table_changes.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -92,14 +93,22 @@ std::vector<PageRange> RangesOf(const Table& table, TableSize size, int readers)
   return SplitPages(size.largest_member_pages, smallest, readers);
 }
 
-ScanPlan PlanRanges(Lease holder, std::vector<ScanSplit> tables,
-                    const std::vector<TableSize>& sizes, int readers) {
-  ScanPlan plan{{}, std::max(readers, 1), EndTransactionLater(std::move(holder))};
-  for (ScanSplit& split : tables) {
-    for (const PageRange& range : RangesOf(split.table, sizes[split.index], readers)) {
-      split.pages = range;
-      plan.splits.push_back(Serialize(split));
+/// `earlier` is empty unless the scan is resumed.
+ScanPlan PlanRanges(const DatabaseRead& read, const Lease& holder, std::vector<ScanSplit> tables,
+                    const std::vector<TableSize>& sizes, int readers,
+                    const std::vector<ScannedTable>& earlier = {}) {
+  ScanPlan plan{{}, std::max(readers, 1), EndTransactionLater(holder)};
+  for (ScanSplit& whole : tables) {
+    const TableRead& table = read.tables[whole.index];
+    const TableSize size = sizes[whole.index];
+    KeyRanges keys;
+    if (!earlier.empty()) {
+      keys = earlier[whole.index].ranges;
+    } else if (table.context.claim && size.total_pages > 0) {
+      keys = KeyRanges::Plan(*holder, whole.table, table.declared_key);
     }
+    const auto pages = RangesOf(whole.table, size, keys.bounds.empty() ? readers : 0);
+    plan.queue.Add(std::move(whole), std::move(keys), pages);
   }
   return plan;
 }
@@ -107,26 +116,48 @@ ScanPlan PlanRanges(Lease holder, std::vector<ScanSplit> tables,
 }  // namespace
 
 ScanPlan PlanScan(const DatabaseRead& read, const Client& client) {
-  Lease holder = client.Acquire();
+  const Lease holder = client.Acquire();
   std::vector<ScanSplit> tables = DescribeTables(read, *holder);
   // Measuring waits for any lock, so that the snapshot is not taken in the middle of a reload.
   const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
   const int readers = CountReaders(read, client, sizes);
-  const bool is_one_query = readers == 0 && tables.size() == 1;
-  if (is_one_query) return {{Serialize(tables.front())}, 1, nullptr};
+  const bool is_one_query = readers == 0 && tables.size() == 1 && !read.any().context.claim;
+  if (is_one_query) {
+    ScanPlan plan;
+    plan.queue.Add(std::move(tables.front()), {}, {PageRange()});
+    return plan;
+  }
 
   tables = DescribeTables(read, *holder, ExportSnapshot(*holder, ""));
-  return PlanRanges(std::move(holder), std::move(tables), sizes, readers);
+  return PlanRanges(read, holder, std::move(tables), sizes, readers);
 }
 
 ScanPlan PlanSnapshot(const DatabaseRead& read, const Client& client, const std::string& snapshot,
                       Origin origin) {
-  Lease holder = client.Acquire();
+  const Lease holder = client.Acquire();
   std::vector<ScanSplit> tables =
       DescribeTables(read, *holder, ExportSnapshot(*holder, snapshot), origin);
   const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
   const int readers = CountReaders(read, client, sizes);
-  return PlanRanges(std::move(holder), std::move(tables), sizes, readers);
+  return PlanRanges(read, holder, std::move(tables), sizes, readers);
+}
+
+ScanPlan PlanRest(const DatabaseRead& read, const Client& client,
+                  const std::vector<ScannedTable>& earlier, const std::string& snapshot,
+                  Origin origin) {
+  const Lease holder = client.Acquire();
+  const std::string exported = ExportSnapshot(*holder, snapshot);
+  std::vector<ScanSplit> tables;
+  for (const auto& [before, ranges] : earlier) {
+    const TableRead& table = read.tables[tables.size()];
+    Table now = DescribeAgain(*holder, before, client.options().metadata_ttl);
+    CheckSameColumns(before, now, PhysicalNames(table.Bind(before)));
+    CheckSameColumns(before, now, ranges.KeyNames());
+    tables.push_back({std::move(now), static_cast<int>(tables.size()), exported, origin});
+  }
+  const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
+  const int readers = CountReaders(read, client, sizes);
+  return PlanRanges(read, holder, std::move(tables), sizes, readers, earlier);
 }
 
 std::vector<PageRange> SplitPages(int64_t pages, int64_t smallest, int readers) {

@@ -35,6 +35,7 @@ ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, const Connec
     conditions = TranslateFilters(request.filters, columns, TextComparisonsOf(connection));
   is_limited = request.limit && conditions.size() == request.filters.size();
   if (!table.restriction.empty()) conditions.push_back(table.restriction);
+  if (!split.range_condition.empty()) conditions.push_back(split.range_condition);
   // With a condition on `ctid` and none that an index could serve, rows come in page order.
   is_repeatable = !split.snapshot.empty() && conditions.empty() && !table.row_security &&
                   HasRowAddresses(table);

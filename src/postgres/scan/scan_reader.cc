@@ -106,6 +106,8 @@ void ScanReader::BeginTransaction(const ScanSplit& split, const ScanQuery& query
         "SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; "
         "SET LOCAL enable_tidscan = on; SET LOCAL synchronize_seqscans = off;";
   }
+  // The planner cannot tell how few rows lie between two composite keys.
+  if (!split.range_condition.empty()) begin += "SET LOCAL enable_seqscan = off;";
   const auto is_text = [](const BoundColumn& column) {
     return column.wire.format == Format::kText;
   };
@@ -117,7 +119,8 @@ void ScanReader::BeginTransaction(const ScanSplit& split, const ScanQuery& query
     if (error.code() != sqlstate::kInvalidParameterValue &&
         error.code() != sqlstate::kUndefinedObject)
       throw;
-    Fail(ErrorKind::kContinuity,
+    // A job with checkpoints goes on in a new snapshot.
+    Fail(read_.context.claim ? ErrorKind::kConnectionFailed : ErrorKind::kContinuity,
          "The snapshot of {} was lost with the connection that held it. Run the job again. {}",
          split.table.label(), error.what());
   }

@@ -21,20 +21,26 @@ bool NeedsTextStream(const TableRead& read, const Table& table) {
          std::ranges::any_of(table.columns, may_lack_binary);
 }
 
-ChangeDecoder::ChangeDecoder(const TableRead& read, const Table& table, Format format)
+ChangeDecoder::ChangeDecoder(const TableRead& read, const FollowedTable& followed, Format format)
     : read_(read),
-      table_(table),
+      table_(followed.table),
+      former_partitions_(followed.former_partitions),
       mode_(read.options.stream.value().mode),
-      columns_(read.Bind(table)),
-      unchanged_(read, table, columns_) {
+      columns_(read.Bind(table_)),
+      unchanged_(read, table_, columns_),
+      seen_(read.options.StreamClient(read.context.stop), followed.snapshot, format) {
   for (BoundColumn& column : columns_) {
     if (!column.metadata) column.wire.format = format;
   }
-  rows_ = read.MakeDecoder(table, columns_, read.options.stream.value().batch_rows);
+  rows_ = read.MakeDecoder(table_, columns_, read.options.stream.value().batch_rows);
 }
 
 bool ChangeDecoder::Define(const pgoutput::Relation& relation) {
-  const Member* const member = table_.FindMember(relation.oid);
+  const Member* member = table_.FindMember(relation.oid);
+  const auto former = std::ranges::find(former_partitions_, relation.oid,
+                                        [](const auto& one) { return one.member.oid; });
+  const bool has_left = member == nullptr && former != former_partitions_.end();
+  if (has_left) member = &former->member;
   if (member == nullptr) {
     if (relation.schema != table_.schema || relation.name != table_.name) return false;
     Fail(ErrorKind::kSchema,
@@ -66,12 +72,20 @@ bool ChangeDecoder::Define(const pgoutput::Relation& relation) {
     if (position < layout.width) layout.key.push_back(position);
     layout.carries_old_key &= position < layout.width && relation.columns[position].in_identity;
   }
+  for (const KeyColumn& column : seen_.key()) {
+    const size_t position = position_of(column.name);
+    if (position < layout.width && relation.columns[position].type == column.type_oid)
+      layout.range_key.push_back(position);
+  }
+  if (has_left) layout.last_commit = former->noticed_at;
   layouts_[relation.oid] = std::move(layout);
   return true;
 }
 
 void ChangeDecoder::Apply(const Change& change, const pgoutput::Begin& transaction) {
   const Layout& layout = layouts_.at(change.relation);
+  if (seen_.AllRangesSaw(transaction.commit_lsn) || transaction.commit_lsn > layout.last_commit)
+    return;
   const auto fits = [&](std::span<const Cell> row) { return row.size() == layout.width; };
   if (!(change.old_row.empty() || fits(change.old_row)) ||
       !fits(change.kind == Change::Kind::kDelete ? change.old_row : change.new_row)) {
@@ -86,15 +100,15 @@ void ChangeDecoder::Apply(const Change& change, const pgoutput::Begin& transacti
   if (change.kind == Change::Kind::kInsert) {
     StageNew(RowKind::kInsert, layout, change, transaction);
   } else if (change.kind == Change::Kind::kDelete) {
-    Stage(RowKind::kDelete, layout, change.old_row, transaction);
+    StageOld(RowKind::kDelete, layout, change, transaction);
   } else if (ChangesKey(layout, change)) {
-    Stage(RowKind::kDelete, layout, change.old_row, transaction);
+    StageOld(RowKind::kDelete, layout, change, transaction);
     StageNew(RowKind::kInsert, layout, change, transaction);
   } else {
-    if (!upserts) Stage(RowKind::kUpdateBefore, layout, change.old_row, transaction);
+    if (!upserts) StageOld(RowKind::kUpdateBefore, layout, change, transaction);
     StageNew(RowKind::kUpdateAfter, layout, change, transaction);
   }
-  if (rows_->should_flush() || unchanged_.should_fill()) Flush();
+  if (rows_->should_flush() || unchanged_.should_fill() || seen_.should_take()) Flush();
 }
 
 bool ChangeDecoder::ChangesKey(const Layout& layout, const Change& change) {
@@ -121,9 +135,35 @@ std::span<Cell> ChangeDecoder::Stage(RowKind kind, const Layout& layout, std::sp
   return cells;
 }
 
+// Each half of an update goes by its own key, which may lie in another range than the other's.
+void ChangeDecoder::AskIfSeen(const Layout& layout, std::span<const Cell> row,
+                              std::span<const Cell> old_row, Lsn commit) {
+  if (layout.range_key.size() != seen_.key().size()) {
+    Fail(ErrorKind::kSchema,
+         "The changes of {} lack the key by which its snapshot was resumed: a column of it was "
+         "altered, or is not published. Start from a new snapshot.",
+         table_.label());
+  }
+  std::vector<Cell> key;
+  for (const size_t position : layout.range_key) {
+    const bool is_unchanged = row[position].size == Cell::kAbsent && !old_row.empty();
+    key.push_back(is_unchanged ? old_row[position] : row[position]);
+  }
+  seen_.Ask(rows_->num_staged() - 1, commit, key);
+}
+
+void ChangeDecoder::StageOld(RowKind kind, const Layout& layout, const Change& change,
+                             const pgoutput::Begin& transaction) {
+  Stage(kind, layout, change.old_row, transaction);
+  if (seen_.AnyRangeSaw(transaction.commit_lsn))
+    AskIfSeen(layout, change.old_row, {}, transaction.commit_lsn);
+}
+
 void ChangeDecoder::StageNew(RowKind kind, const Layout& layout, const Change& change,
                              const pgoutput::Begin& transaction) {
   const std::span<Cell> cells = Stage(kind, layout, change.new_row, transaction);
+  if (seen_.AnyRangeSaw(transaction.commit_lsn))
+    AskIfSeen(layout, change.new_row, change.old_row, transaction.commit_lsn);
   bool incomplete = false;
   for (size_t i = 0; i < cells.size(); ++i) {
     if (cells[i].size != Cell::kAbsent) continue;
@@ -137,7 +177,9 @@ void ChangeDecoder::StageNew(RowKind kind, const Layout& layout, const Change& c
 
 void ChangeDecoder::Flush() {
   // A row that is gone has its delete on the way, so its update can be left out.
-  for (const int64_t row : unchanged_.Fill(*rows_)) {
+  std::ranges::copy(unchanged_.Fill(*rows_), std::inserter(left_out_, left_out_.end()));
+  std::ranges::copy(seen_.TakeSeen(), std::inserter(left_out_, left_out_.end()));
+  for (const int64_t row : std::exchange(left_out_, {})) {
     kinds_.erase(kinds_.end() - rows_->num_staged() + row);
     rows_->DropStagedRow(row);
   }

@@ -5,9 +5,12 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "postgres/codec/pgoutput.h"
+#include "postgres/split.h"
+#include "postgres/stream/seen_rows.h"
 #include "postgres/stream/unchanged_values.h"
 
 namespace tailrace::postgres {
@@ -18,8 +21,8 @@ bool NeedsTextStream(const TableRead& read, const Table& table);
 /// Turns the changes of one table, and of its partitions, into the rows of a change-log mode.
 class ChangeDecoder {
  public:
-  /// `table` may be brought up to date between calls.
-  ChangeDecoder(const TableRead& read, const Table& table, Format format);
+  /// `followed` may be brought up to date between calls.
+  ChangeDecoder(const TableRead& read, const FollowedTable& followed, Format format);
 
   /// Matches the relation's columns by name and type. False if it is no member of the table.
   bool Define(const pgoutput::Relation& relation);
@@ -41,9 +44,17 @@ class ChangeDecoder {
     std::vector<size_t> columns;
     std::vector<size_t> key;
     bool carries_old_key = false;
+    /// The key by which the snapshot was cut; short if the relation lacks part of it.
+    std::vector<size_t> range_key = {};
+    /// Later changes are not the table's.
+    Lsn last_commit = std::numeric_limits<Lsn>::max();
   };
 
   static bool ChangesKey(const Layout& layout, const pgoutput::Change& change);
+  void AskIfSeen(const Layout& layout, std::span<const Cell> row, std::span<const Cell> old_row,
+                 Lsn commit);
+  void StageOld(RowKind kind, const Layout& layout, const pgoutput::Change& change,
+                const pgoutput::Begin& transaction);
   void StageNew(RowKind kind, const Layout& layout, const pgoutput::Change& change,
                 const pgoutput::Begin& transaction);
   std::span<Cell> Stage(RowKind kind, const Layout& layout, std::span<const Cell> row,
@@ -51,11 +62,15 @@ class ChangeDecoder {
 
   const TableRead& read_;
   const Table& table_;
+  const std::vector<FormerPartition>& former_partitions_;
   ChangeLogMode mode_;
   std::vector<BoundColumn> columns_;
   std::unique_ptr<RowDecoder> rows_;
   std::vector<RowKind> kinds_;
   UnchangedValues unchanged_;
+  SeenRows seen_;
+  /// Staged rows. They are kept here in case the next query fails.
+  std::set<int64_t, std::greater<>> left_out_;
   absl::flat_hash_map<Oid, Layout> layouts_;
   /// What the staged metadata cells point to.
   std::deque<std::string> metadata_;

@@ -9,16 +9,17 @@ ChangeRouter::ChangeRouter(const DatabaseRead& read, const std::vector<FollowedT
     if (NeedsTextStream(read.tables[i], tables[i].table)) format_ = Format::kText;
   }
   for (size_t i = 0; i < tables.size(); ++i) {
-    decoders_.emplace_back(read.tables[i], tables[i].table, format_);
+    decoders_.emplace_back(read.tables[i], tables[i], format_);
   }
 }
 
-void ChangeRouter::Define(const pgoutput::Relation& relation) {
+bool ChangeRouter::Define(const pgoutput::Relation& relation) {
   std::vector<ChangeDecoder*>& route = routes_[relation.oid];
   route.clear();
   for (ChangeDecoder& decoder : decoders_) {
     if (decoder.Define(relation)) route.push_back(&decoder);
   }
+  return !route.empty();
 }
 
 bool ChangeRouter::Apply(const pgoutput::Change& change, size_t size,

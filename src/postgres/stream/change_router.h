@@ -21,7 +21,8 @@ class ChangeRouter {
   /// The one format in which the server must send all values.
   Format format() const { return format_; }
 
-  void Define(const pgoutput::Relation& relation);
+  /// False if it is a member of no table.
+  bool Define(const pgoutput::Relation& relation);
   /// False if no table wants it. The change's `size` bytes must stay valid until `Flush`.
   bool Apply(const pgoutput::Change& change, size_t size, const pgoutput::Begin& transaction);
 

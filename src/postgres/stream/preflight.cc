@@ -3,11 +3,6 @@
 namespace tailrace::postgres {
 namespace {
 
-int SlotsNeeded(const StreamOptions& stream) {
-  if (!stream.slot) return 2;
-  return stream.startup == StartupMode::kInitial ? 1 : 0;
-}
-
 void CheckKeyIsImmediate(const TableRead& read, const Table& table) {
   const auto holds_at_once = [&](const UniqueKey& key) {
     return key.immediate && ContainsAll(read.declared_key, key.columns);
@@ -45,7 +40,7 @@ Names CheckIdentities(Connection& connection, const TableRead& read, const Table
 
 }  // namespace
 
-void CheckServerCanStream(Connection& connection, const TableRead& read) {
+void CheckServerCanStream(Connection& connection, int new_slots) {
   const auto require = [](bool condition, std::string_view problem) {
     if (!condition) Fail(ErrorKind::kSetup, "{} Or read with binlog=False.", problem);
   };
@@ -63,11 +58,10 @@ void CheckServerCanStream(Connection& connection, const TableRead& read) {
           "synchronous_standby_names holds '*', so the server would take this stream for a standby "
           "that keeps its commits safe. Name the real standbys in that setting.");
   const int free_slots = fact.Number<int>();
-  const int needed = SlotsNeeded(read.options.stream.value());
-  require(free_slots >= needed,
+  require(free_slots >= new_slots,
           fmt::format("This stream needs {} free replication slots, and the server has {}. Raise "
                       "max_replication_slots, or drop unused slots (see pg_replication_slots).",
-                      needed, free_slots));
+                      new_slots, free_slots));
 }
 
 void CheckTableIsLoggedAndVisible(const Table& table) {

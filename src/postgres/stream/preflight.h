@@ -7,7 +7,8 @@
 // What a change stream needs of the server and the table. Each failure says how to mend it.
 namespace tailrace::postgres {
 
-void CheckServerCanStream(Connection& connection, const TableRead& read);
+/// `new_slots` is how many are about to be made.
+void CheckServerCanStream(Connection& connection, int new_slots);
 
 /// Gives the columns whose old values every update and delete will carry.
 Names CheckTableCanStream(Connection& connection, const TableRead& read, const Table& table,

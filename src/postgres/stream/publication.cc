@@ -96,7 +96,15 @@ TemporaryPublication::~TemporaryPublication() {
   }
 }
 
-void TemporaryPublication::Create(Connection& connection, std::vector<Wanted> reads) const {
+void DropPublication(Connection& connection, const std::string& name) {
+  // A standby would refuse even to look.
+  const Rows found = connection.QueryCatalog(
+      fmt::format("SELECT FROM pg_publication WHERE pubname = {}", QuoteLiteral(name)));
+  if (!found.empty()) connection.Query(Drop(name));
+}
+
+void CreatePublication(const Client& client, Connection& connection, const std::string& name,
+                       std::vector<Wanted> reads) {
   const auto drop_conditions = [&] {
     for (Wanted& read : reads) read.conditions.clear();
   };
@@ -109,17 +117,17 @@ void TemporaryPublication::Create(Connection& connection, std::vector<Wanted> re
     roots.push_back(read.table.root().name);
   }
   const std::string statement =
-      fmt::format("CREATE PUBLICATION {} {}", QuoteIdentifier(name_), TablesToPublish(reads));
+      fmt::format("CREATE PUBLICATION {} {}", QuoteIdentifier(name), TablesToPublish(reads));
   try {
-    client_.QueryReportingWaits(connection, InWritingTransaction(statement),
-                                "Publishing " + Join(labels));
+    client.QueryReportingWaits(connection, InWritingTransaction(statement),
+                               "Publishing " + Join(labels));
   } catch (const ServerError& error) {
     if (std::ranges::any_of(reads, HasRowFilter) &&
         error.code() == sqlstate::kFeatureNotSupported) {
       // Row filters cannot use domains, enums or users' collations.
       connection.Query("ROLLBACK");
       drop_conditions();
-      Create(connection, std::move(reads));
+      CreatePublication(client, connection, name, std::move(reads));
     } else if (error.kind() == ErrorKind::kPermissionDenied) {
       Fail(error.kind(),
            "To publish {0}, the role must be the owner and have CREATE on the database. Otherwise "
@@ -149,21 +157,26 @@ void SweepPublications(Connection& connection) {
   }
 }
 
-std::string PublicationVersion(Connection& connection, const std::string& name,
-                               const Table& table) {
+Names PublicationVersion(Connection& connection, const std::string& name, const Table& table) {
   const std::string_view schemas =
       connection.server_version() >= 150'000
           ? "ARRAY(SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid ORDER BY 1)"
           : "NULL";
   const Rows version = connection.QueryCatalog(fmt::format(
-      R"(SELECT concat(p.oid, ':', p.xmin, {},
-                       ARRAY(SELECT oid FROM pg_publication_rel
-                             WHERE prpubid = p.oid
-                               AND prrelid = ANY ({} || ARRAY(SELECT pg_partition_ancestors({})::oid))
-                             ORDER BY 1))
+      R"(SELECT concat(p.oid, ':', p.xmin, {}) ||
+                ARRAY(SELECT concat(prrelid, '=', oid) FROM pg_publication_rel
+                      WHERE prpubid = p.oid
+                        AND prrelid = ANY ({} || ARRAY(SELECT pg_partition_ancestors({})::oid))
+                      ORDER BY oid)
          FROM pg_publication p WHERE pubname = {})",
       schemas, table.MemberOids(), table.root().oid, QuoteLiteral(name)));
-  return version.empty() ? "" : version[0].Text();
+  return version.empty() ? Names() : version[0].List();
+}
+
+void ForgetMember(Names& version, Oid member) {
+  std::erase_if(version, [prefix = fmt::format("{}=", member)](const std::string& row) {
+    return row.starts_with(prefix);
+  });
 }
 
 std::optional<std::string> FindUnpublished(Connection& connection, const std::string& name,

@@ -18,6 +18,12 @@ struct Wanted {
   Names conditions;
 };
 
+/// Conditions are used if the server takes them.
+void CreatePublication(const Client& client, Connection& connection, const std::string& name,
+                       std::vector<Wanted> reads);
+/// Does nothing if there is none.
+void DropPublication(Connection& connection, const std::string& name);
+
 /// A publication that lasts as long as this object, or until another job sweeps it away.
 class TemporaryPublication {
  public:
@@ -27,9 +33,6 @@ class TemporaryPublication {
   TemporaryPublication& operator=(const TemporaryPublication&) = delete;
   ~TemporaryPublication();
 
-  /// Conditions are used if the server takes them.
-  void Create(Connection& connection, std::vector<Wanted> reads) const;
-
  private:
   Client client_;
   std::string name_;
@@ -38,8 +41,11 @@ class TemporaryPublication {
 /// Drops the publications of this role's jobs that were killed.
 void SweepPublications(Connection& connection);
 
-/// Empty if there is no such publication.
-std::string PublicationVersion(Connection& connection, const std::string& name, const Table& table);
+/// The catalogue rows that decide what it sends of the table. Empty if there is no such
+/// publication.
+Names PublicationVersion(Connection& connection, const std::string& name, const Table& table);
+/// Makes a version what it will be without this member.
+void ForgetMember(Names& version, Oid member);
 
 /// Throws unless a user's publication sends every change of every row of these columns.
 void CheckPublishesAll(Connection& connection, const std::string& name, const Table& table,

@@ -12,17 +12,20 @@ struct SlotState {
   bool is_invalidated;
   std::string reader_pid;
   Lsn confirmed;
+  Lsn end_of_log;
 };
 
 std::optional<SlotState> LookUpSlot(Connection& connection, const std::string& slot) {
   const Rows found = connection.QueryCatalog(fmt::format(
       R"(SELECT plugin = 'pgoutput' AND database = current_database(), wal_status = 'lost',
-                active_pid, coalesce(confirmed_flush_lsn, '0/0')
+                active_pid, coalesce(confirmed_flush_lsn, '0/0'),
+                CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+                     ELSE pg_current_wal_insert_lsn() END
          FROM pg_catalog.pg_replication_slots WHERE slot_name = {})",
       QuoteLiteral(slot)));
   if (found.empty()) return std::nullopt;
   Rows::Row row = found[0];
-  return SlotState{row.Flag(), row.Flag(), row.Text(), ParseLsn(row.Text())};
+  return SlotState{row.Flag(), row.Flag(), row.Text(), ParseLsn(row.Text()), ParseLsn(row.Text())};
 }
 
 [[noreturn]] void FailSlotIsGone(const std::string& slot) {
@@ -34,6 +37,53 @@ std::optional<SlotState> LookUpSlot(Connection& connection, const std::string& s
 }
 
 }  // namespace
+
+Origin ServerNow(Connection& connection) {
+  const Rows now = connection.QueryCatalog(
+      "SELECT pg_current_wal_insert_lsn(), (extract(epoch FROM clock_timestamp()) * 1e6)::int8");
+  Rows::Row row = now[0];
+  return {ParseLsn(row.Text()), row.Number<int64_t>()};
+}
+
+SlotStart CreateSlot(const Client& client, Connection& connection, const std::string& slot,
+                     bool is_temporary) {
+  const Rows created = client.QueryReportingWaits(
+      connection,
+      fmt::format("CREATE_REPLICATION_SLOT {} {} LOGICAL pgoutput EXPORT_SNAPSHOT",
+                  QuoteIdentifier(slot), is_temporary ? "TEMPORARY" : ""),
+      "The start of the change stream");
+  return {ParseLsn(created.At(0, 1).bytes()), std::string(created.At(0, 2).bytes())};
+}
+
+void EndReaderOf(Connection& connection, const std::string& slot, std::string_view condition) {
+  try {
+    connection.QueryCatalog(
+        fmt::format("SELECT pg_terminate_backend(active_pid, 1000) FROM pg_replication_slots "
+                    "WHERE slot_name = {} AND ({})",
+                    QuoteLiteral(slot), condition));
+  } catch (const ServerError& error) {
+    if (error.kind() != ErrorKind::kPermissionDenied) throw;
+  }
+}
+
+void DropSlot(Connection& connection, const std::string& slot) {
+  const Deadline give_up = Clock::now() + connection.patience().timeout;
+  while (true) {
+    const auto state = LookUpSlot(connection, slot);
+    if (!state || !state->is_usable) return;
+    EndReaderOf(connection, slot, "true");
+    try {
+      connection.QueryCatalog(
+          fmt::format("SELECT pg_drop_replication_slot({})", QuoteLiteral(slot)));
+      return;
+    } catch (const ServerError& error) {
+      // One that was still being made goes with its maker.
+      if (error.code() == sqlstate::kUndefinedObject) return;
+      if (error.code() != sqlstate::kObjectInUse || Clock::now() > give_up) throw;
+    }
+    Sleep(std::chrono::milliseconds(100), connection.patience().stop);
+  }
+}
 
 Lsn CheckUsersSlot(Connection& connection, const std::string& slot) {
   // The previous run's backend may still be on its way out.
@@ -63,7 +113,13 @@ Lsn CheckUsersSlot(Connection& connection, const std::string& slot) {
 
 void CheckSlotReaches(Connection& connection, const std::string& slot, Lsn position) {
   const auto state = LookUpSlot(connection, slot);
-  if (!state || state->is_invalidated) FailSlotIsGone(slot);
+  if (!state || !state->is_usable || state->is_invalidated) FailSlotIsGone(slot);
+  if (position > state->end_of_log) {
+    Fail(ErrorKind::kContinuity,
+         "This stream has read the slot '{}' up to {}, and the server's log ends at {}, as after "
+         "restoring a backup. Start again from a new snapshot.",
+         slot, FormatLsn(position), FormatLsn(state->end_of_log));
+  }
   if (state->confirmed > position) {
     Fail(
         ErrorKind::kContinuity,
@@ -77,8 +133,9 @@ void CopySlot(Connection& connection, const std::string& original, const std::st
   const auto fail_lost = [] {
     Fail(ErrorKind::kContinuity,
          "The connections that held this stream's temporary slots were lost, and its position with "
-         "them. Start again from a new snapshot. To survive a server restart, read from a slot of "
-         "your own with extra_options 'slot.name' and 'publication.name'.");
+         "them. Start again from a new snapshot. To survive a server restart, set "
+         "execution.checkpointing.dir, or read from a slot of your own with extra_options "
+         "'slot.name' and 'publication.name'.");
   };
   const auto source = LookUpSlot(connection, original);
   if (!source) fail_lost();
@@ -101,20 +158,32 @@ void CopySlot(Connection& connection, const std::string& original, const std::st
   }
 }
 
+RetainedWal::RetainedWal(const DatabaseRead& read, std::string slot)
+    : client_(read.StreamClient().options(), {read.any().context.stop, std::chrono::seconds(1)}),
+      slot_(std::move(slot)),
+      bytes_((*read.any().context.metrics)["source.retained_wal_bytes"]) {
+  due_.Postpone(std::chrono::seconds(1));
+}
+
+void RetainedWal::MeasureIfDue() {
+  if (!due_.Due()) return;
+  try {
+    const Rows retained = client_.Acquire()->QueryCatalog(
+        fmt::format("SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots "
+                    "WHERE slot_name = {} AND restart_lsn IS NOT NULL",
+                    QuoteLiteral(slot_)));
+    if (!retained.empty()) bytes_ = retained[0].Number<int64_t>();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+  }
+}
+
 HeldSlot::HeldSlot(Client client, std::string job, std::string name, std::string twin)
     : client_(std::move(client)),
       job_(std::move(job)),
       name_(std::move(name)),
       twin_(std::move(twin)),
       connection_(client_.ConnectForReplication(job_)) {}
-
-HeldSlot::Start HeldSlot::Create() {
-  const Rows created = client_.QueryReportingWaits(
-      *connection_,
-      fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", name_),
-      "The start of the change stream");
-  return {ParseLsn(created.At(0, 1).bytes()), std::string(created.At(0, 2).bytes())};
-}
 
 void HeldSlot::KeepAlive() {
   try {

@@ -3,9 +3,29 @@
 #include <memory>
 #include <string>
 
-#include "postgres/client/client.h"
+#include "postgres/database_read.h"
 
 namespace tailrace::postgres {
+
+/// The end of the server's log, and its time.
+Origin ServerNow(Connection& connection);
+
+struct SlotStart {
+  Lsn lsn = 0;
+  /// Valid until the connection is next used.
+  std::string snapshot;
+};
+
+/// Takes a replication connection. Waits for the transactions that are writing.
+SlotStart CreateSlot(const Client& client, Connection& connection, const std::string& slot,
+                     bool is_temporary);
+
+/// Ends whoever is using it. Does nothing if this database has no such slot.
+void DropSlot(Connection& connection, const std::string& slot);
+
+/// Ends the process that is using the slot, if the role may and the SQL `condition` holds of its
+/// `active_pid`. The server can take a minute to notice that a client has died.
+void EndReaderOf(Connection& connection, const std::string& slot, std::string_view condition);
 
 /// The position that a user's slot has confirmed, once no other client is reading it.
 Lsn CheckUsersSlot(Connection& connection, const std::string& slot);
@@ -17,6 +37,21 @@ void CheckSlotReaches(Connection& connection, const std::string& slot, Lsn posit
 /// connection that still holds a slot named `copy` is ended first.
 void CopySlot(Connection& connection, const std::string& original, const std::string& copy);
 
+/// Keeps the gauge of how much log the server retains for a slot.
+class RetainedWal {
+ public:
+  RetainedWal(const DatabaseRead& read, std::string slot);
+
+  /// Passes over a server that is away.
+  void MeasureIfDue();
+
+ private:
+  Client client_;
+  std::string slot_;
+  Counter& bytes_;
+  Periodic due_{std::chrono::seconds(5)};
+};
+
 /// A temporary slot that is not being read, on a connection of its own.
 ///
 /// A stream has two temporary slots, the anchor and the one that it reads. Either can be rebuilt as
@@ -24,17 +59,10 @@ void CopySlot(Connection& connection, const std::string& original, const std::st
 /// process, so none is left behind.
 class HeldSlot {
  public:
-  struct Start {
-    Lsn lsn;
-    /// Valid until this slot is next used.
-    std::string snapshot;
-  };
-
   /// Connects, under the application name `job`.
   HeldSlot(Client client, std::string job, std::string name, std::string twin);
 
-  /// Waits for the transactions that are writing.
-  Start Create();
+  SlotStart Create() { return CreateSlot(client_, *connection_, name_, /*is_temporary=*/true); }
   void CopyTwin() { CopySlot(*connection_, twin_, name_); }
 
   /// Follows the twin, so that the server can free its log, and rebuilds the slot if it was lost.

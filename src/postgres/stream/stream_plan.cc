@@ -2,16 +2,10 @@
 
 #include "postgres/push_down.h"
 #include "postgres/stream/preflight.h"
+#include "postgres/stream/table_watch.h"
 
 namespace tailrace::postgres {
 namespace {
-
-Origin ServerNow(Connection& connection) {
-  const Rows now = connection.QueryCatalog(
-      "SELECT pg_current_wal_insert_lsn(), (extract(epoch FROM clock_timestamp()) * 1e6)::int8");
-  Rows::Row row = now[0];
-  return {ParseLsn(row.Text()), row.Number<int64_t>()};
-}
 
 [[noreturn]] void FailHistoryIsGone() {
   Fail(ErrorKind::kSetup,
@@ -42,31 +36,50 @@ Wanted Admit(Connection& connection, const TableRead& read) {
   return {std::move(table), RowFilter(read, columns, identity, TextComparisonsOf(connection))};
 }
 
+/// Has the claim record what the stream makes under its name: all that the user does not bring.
+std::optional<Holding> RecordHolding(const TableRead& read) {
+  const StreamOptions& options = read.options.stream.value();
+  const std::optional<Claim>& claim = read.context.claim;
+  if (!claim || options.slot) return std::nullopt;
+  const Holding holding{NameOf(*claim), options.publication ? "" : NameOf(*claim)};
+  Record(*claim, read.options.client.login, holding);
+  return holding;
+}
+
 }  // namespace
 
-StreamPlan PlanStream(const DatabaseRead& read) {
+StreamPlan PlanStream(const DatabaseRead& read, const std::string& server) {
   const StreamOptions& options = read.any().options.stream.value();
   const Client client = read.StreamClient();
   Lease connection = client.Acquire();
-  CheckServerCanStream(*connection, read.any());
+  StreamPlan plan;
+  const std::optional<Holding> holding = RecordHolding(read.any());
+  if (holding) plan.holding = std::make_unique<ProvisionalHolding>(client, *connection, *holding);
+  const bool takes_snapshot = options.startup == StartupMode::kInitial;
+  const bool makes_slot = !options.slot || takes_snapshot;
+  const bool has_twin_slots = !options.slot && !holding;
+  CheckServerCanStream(*connection, (makes_slot ? 1 : 0) + (has_twin_slots ? 1 : 0));
   std::vector<Wanted> wanted;
   for (const TableRead& table : read.tables) wanted.push_back(Admit(*connection, table));
   if (!options.slot && options.startup == StartupMode::kEarliestOffset) FailHistoryIsGone();
   SweepPublications(*connection);
 
-  StreamPlan plan;
-  StreamSplit split;
-  const std::string name = NewTemporaryName();
-  const bool takes_snapshot = options.startup == StartupMode::kInitial;
-  split.slot = options.slot.value_or(name + "_stream");
-  if (!options.slot || takes_snapshot)
+  StreamSplit split{.server = server};
+  const std::string name = holding ? holding->slot : NewTemporaryName();
+  split.slot = options.slot.value_or(holding ? name : name + "_stream");
+  // Lasts only until its snapshot has been taken over.
+  std::unique_ptr<Connection> maker;
+  if (has_twin_slots) {
     plan.anchor = std::make_unique<HeldSlot>(client, name, name, split.slot);
+  } else if (makes_slot) {
+    maker = client.ConnectForReplication(name);
+  }
 
   // A slot cannot use a publication that is newer than its changes, so this comes first.
   split.publication = options.publication.value_or(name);
   if (!options.publication) {
-    plan.publication = std::make_unique<TemporaryPublication>(client, name);
-    plan.publication->Create(*connection, wanted);
+    if (!holding) plan.publication = std::make_unique<TemporaryPublication>(client, name);
+    CreatePublication(client, *connection, name, wanted);
   }
   for (const Wanted& one : wanted) {
     split.tables.push_back(
@@ -74,10 +87,13 @@ StreamPlan PlanStream(const DatabaseRead& read) {
   }
 
   if (options.slot) split.position.lsn = CheckUsersSlot(*connection, *options.slot);
-  const HeldSlot::Start start = plan.anchor ? plan.anchor->Create() : HeldSlot::Start{};
+  SlotStart start;
+  if (plan.anchor) start = plan.anchor->Create();
+  // Beside the user's slot, one is made only for a snapshot at a known position.
+  if (maker) start = CreateSlot(client, *maker, name, /*is_temporary=*/!holding);
   const Origin now = ServerNow(*connection);
   connection.reset();
-  if (plan.anchor) {
+  if (makes_slot) {
     split.position.lsn = start.lsn;
   } else if (options.startup == StartupMode::kLatestOffset) {
     split.position.lsn = now.lsn;
@@ -91,15 +107,34 @@ StreamPlan PlanStream(const DatabaseRead& read) {
   if (takes_snapshot) {
     plan.snapshot = PlanSnapshot(read, read.ScanClient(), start.snapshot, {start.lsn, now.micros});
   }
-  if (options.slot) {
-    plan.anchor.reset();  // It was made only for a snapshot at a known position.
-  } else {
+  if (has_twin_slots) {
     split.anchor = name;
     plan.stand_in = std::make_unique<HeldSlot>(client, name, split.slot, name);
     plan.stand_in->CopyTwin();
   }
   plan.changes = Serialize(split);
+  if (!has_twin_slots) plan.retained_wal = std::make_unique<RetainedWal>(read, split.slot);
   return plan;
+}
+
+StreamPlan ResumeStream(const DatabaseRead& read, const EnumeratorState& saved) {
+  RecordHolding(read.any());
+  if (saved.scans.empty()) return {.changes = saved.unassigned_changes};
+
+  // The rest of the snapshot may take hours, which are wasted if no stream can follow it.
+  auto split = std::get<StreamSplit>(ParseSplit(saved.unassigned_changes));
+  const Client client = read.StreamClient();
+  const std::string name = NewTemporaryName();
+  const std::unique_ptr<Connection> maker = client.ConnectForReplication(name);
+  CheckSlotReaches(*maker, split.slot, split.position.lsn);
+  for (TableWatch& watch : WatchTables(read, split)) watch.CheckNow();
+  CheckServerCanStream(*maker, 1);
+
+  const SlotStart start = CreateSlot(client, *maker, name, /*is_temporary=*/true);
+  const Origin origin{start.lsn, ServerNow(*client.Acquire()).micros};
+  return {.snapshot = PlanRest(read, read.ScanClient(), saved.scans, start.snapshot, origin),
+          .changes = Serialize(split),
+          .retained_wal = std::make_unique<RetainedWal>(read, split.slot)};
 }
 
 }  // namespace tailrace::postgres

@@ -1,7 +1,8 @@
 #include "postgres/stream/stream_reader.h"
 
+#include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
-#include "postgres/stream/slot.h"
+#include "postgres/holding.h"
 #include "postgres/stream/visibility.h"
 
 namespace tailrace::postgres {
@@ -29,23 +30,6 @@ bool AnyAsks(const DatabaseRead& read, bool ReadRequest::* flag) {
   return std::ranges::any_of(read.tables, flag, &TableRead::request);
 }
 
-std::vector<TableWatch> WatchesOf(const DatabaseRead& read, StreamSplit& split) {
-  const int64_t count = std::ssize(read.tables);
-  if (std::ssize(split.tables) != count) {
-    Fail(ErrorKind::kContinuity,
-         "The saved position is that of {} tables, and this job reads {}. Start from a new "
-         "snapshot.",
-         split.tables.size(), count);
-  }
-  std::vector<TableWatch> watches;
-  for (int64_t i = 0; i < count; ++i) {
-    // In turns, as the stream stands still during a check.
-    watches.emplace_back(read.tables[i], split.publication, split.tables[i],
-                         TableWatch::kInterval * (i + 1) / count);
-  }
-  return watches;
-}
-
 }  // namespace
 
 StreamReader::StreamReader(const DatabaseRead& read, StreamSplit split)
@@ -53,9 +37,11 @@ StreamReader::StreamReader(const DatabaseRead& read, StreamSplit split)
       split_(std::move(split)),
       client_(read.StreamClient()),
       backoff_(client_.NewBackoff()),
-      watches_(WatchesOf(read, split_)),
+      watches_(WatchTables(read, split_)),
       router_(read, split_.tables),
       feeds_queries_(AnyAsks(read, &ReadRequest::feeds_queries)),
+      lag_ms_((*context().metrics)["source.lag_ms"]),
+      retained_wal_(read, split_.slot),
       // Asking for replies is what lets a quiet server be told from a dead one.
       status_(std::min<Duration>(std::chrono::seconds(1), client_.patience().timeout / 3)) {}
 
@@ -75,9 +61,12 @@ Polled StreamReader::Poll(Deadline deadline) {
     CheckTablesIfDue();
     SendStatusIfDue();
     ReadMessages(deadline);
+    last_read_ = Clock::now();
     polled = router_.Finish();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kData || error.kind() == ErrorKind::kCancelled) throw;
+    // A checkpoint behind part of a change would have that part come twice.
+    if (is_within_change_ && context().claim) throw;
     polled = router_.Finish();
     const auto* const reported = dynamic_cast<const ServerError*>(&error);
     const bool slot_is_busy = reported != nullptr && reported->code() == sqlstate::kObjectInUse;
@@ -90,6 +79,7 @@ Polled StreamReader::Poll(Deadline deadline) {
       failure_ = std::current_exception();
     }
   }
+  ReportLag();
   if (!polled.batches.empty()) AwaitVisibility();
   return polled;
 }
@@ -105,21 +95,37 @@ void StreamReader::AwaitVisibility() {
 // The server's own error says little when the cause is a dropped publication or a lost slot.
 void StreamReader::Diagnose() {
   for (TableWatch& watch : watches_) client_.NewBackoff().Run([&] { watch.CheckNow(); });
-  if (is_users_slot()) CheckSlotReaches(*client_.Acquire(), split_.slot, split_.position.lsn);
+  if (is_permanent_slot()) CheckSlotReaches(*client_.Acquire(), split_.slot, split_.position.lsn);
+}
+
+// The server may not have noticed yet that our last connection broke, or that the last run died.
+void StreamReader::TakeOverSlot() {
+  const std::optional<Claim>& claim = context().claim;
+  connection_ = client_.ConnectForReplication(claim ? NameOf(*claim) : "tailrace");
+  CheckSameServer(*connection_, split_.server);
+  std::string is_ours = fmt::format("active_pid = {}", last_backend_);
+  if (claim) {
+    is_ours = fmt::format(
+        "slot_name = {0} OR active_pid IN (SELECT pid FROM pg_stat_activity WHERE application_name "
+        "= {0})",
+        QuoteLiteral(NameOf(*claim)));
+  }
+  EndReaderOf(*connection_, split_.slot, is_ours);
 }
 
 void StreamReader::Connect() {
-  connection_ = client_.ConnectForReplication(is_users_slot() ? "tailrace" : split_.anchor);
-  if (is_users_slot()) {
-    // The server may not have noticed yet that our last connection broke.
-    connection_->QueryCatalog(
-        fmt::format("SELECT pg_terminate_backend(active_pid, 1000) FROM pg_replication_slots "
-                    "WHERE slot_name = {} AND active_pid = {}",
-                    QuoteLiteral(split_.slot), last_backend_));
+  if (is_permanent_slot()) {
+    TakeOverSlot();
   } else {
+    connection_ = client_.ConnectForReplication(split_.anchor);
     CopySlot(*connection_, split_.anchor, split_.slot);
   }
   CheckSlotReaches(*connection_, split_.slot, split_.position.lsn);
+  if (context().claim) {
+    // No row may pass before it is known what DDL did while the job was down.
+    for (TableWatch& watch : watches_) watch.CheckNow();
+    last_taken_ = 0;  // A server that restarts forgets what was last confirmed.
+  }
   size_t widest = 0;
   for (const FollowedTable& one : split_.tables)
     widest = std::max(widest, one.table.columns.size());
@@ -135,6 +141,7 @@ void StreamReader::Disconnect() {
 }
 
 void StreamReader::KeepAlive() {
+  ReportLag();
   if (!channel_) return;
   try {
     CheckTablesIfDue();
@@ -147,12 +154,13 @@ void StreamReader::KeepAlive() {
 
 void StreamReader::CheckTablesIfDue() {
   for (TableWatch& watch : watches_) watch.CheckIfDue();
+  retained_wal_.MeasureIfDue();
 }
 
 void StreamReader::SendStatusIfDue() {
   if (!status_.Due() && to_confirm_ == 0) return;
   // With no checkpoint to go back to, only a slot that outlives the job must wait for delivery.
-  if (!is_users_slot() && !read_.any().context.may_rewind) to_confirm_ = TakeNewPosition();
+  if (!is_permanent_slot() && !context().may_rewind) to_confirm_ = TakeNewPosition();
   // A server that is shutting down waits until the confirmed position is its own, or is left out.
   channel_.value().Send(pgoutput::StatusUpdate(split_.position.lsn, std::exchange(to_confirm_, 0),
                                                /*wants_reply=*/true));
@@ -183,6 +191,10 @@ const pgoutput::Begin& StreamReader::transaction() const {
 
 void StreamReader::MeasureLag() {
   lag_ = std::chrono::microseconds(parser_.send_time() - transaction().commit_time);
+}
+
+void StreamReader::ReportLag() {
+  lag_ms_ = std::chrono::duration_cast<milliseconds>(lag_ + (Clock::now() - last_read_)).count();
 }
 
 void StreamReader::Handle(const pgoutput::KeepAlive& keep_alive) {
@@ -226,33 +238,48 @@ void StreamReader::Handle(const pgoutput::Relation& relation) {
     if (!is_root || watch.table().FindMember(relation.oid) != nullptr)
       watch.CheckAfter(transaction().xid);
   }
-  router_.Define(relation);
+  // The job's own publication holds nothing but its tables.
+  if (router_.Define(relation) || !context().claim || options().publication) return;
+  PassOver(Removal::kDroppedPartition,
+           fmt::format(
+               "The partition {} of {} was detached or dropped before its changes could be read.",
+               QuoteTable(relation.schema, relation.name), read_.label()));
 }
 
 void StreamReader::Handle(const pgoutput::Change& change) {
   MeasureLag();
   if (changes_to_skip_-- > 0) return;
+  is_within_change_ = true;
   if (!split_.seeks_start && router_.Apply(change, message_size_, transaction())) {
     const uint32_t xid = transaction().xid;
     const bool is_noted = !unchecked_transactions_.empty() && unchecked_transactions_.back() == xid;
     if (feeds_queries_ && !is_noted) unchecked_transactions_.push_back(xid);
   }
+  is_within_change_ = false;
   ++split_.position.changes;
   backoff_.NoteProgress();
 }
 
-void StreamReader::Handle(const pgoutput::Truncate& truncate) const {
-  if (split_.seeks_start) return;
+void StreamReader::Handle(const pgoutput::Truncate& truncate) {
+  if (changes_to_skip_-- > 0) return;
+  std::map<Oid, const Member*> emptied;
   for (const FollowedTable& one : split_.tables) {
+    const bool is_in_snapshot = transaction().commit_lsn < std::ranges::min(one.snapshot.read_at);
+    if (split_.seeks_start || is_in_snapshot) continue;
     for (const Member& member : one.table.members) {
-      if (!Contains(truncate.relations, member.oid)) continue;
-      Fail(ErrorKind::kContinuity,
-           "{} was emptied by TRUNCATE, which does not say which rows went. Start the job again "
-           "from a new snapshot (binlog_startup_mode='INITIAL'), and use DELETE to empty a table "
-           "that is being followed.",
-           member.name);
+      if (Contains(truncate.relations, member.oid)) emptied[member.oid] = &member;
     }
   }
+  for (const auto& [oid, member] : emptied) {
+    PassOver(Removal::kTruncate,
+             member->name + " was emptied by TRUNCATE, which does not say which rows went.");
+  }
+  ++split_.position.changes;
+}
+
+void StreamReader::PassOver(Removal removal, std::string_view event) const {
+  CheckIgnores(context(), removal, event);
+  ReportIgnored(context(), removal, event);
 }
 
 Lsn StreamReader::TakeNewPosition() {
@@ -261,10 +288,16 @@ Lsn StreamReader::TakeNewPosition() {
 
 Split StreamReader::Save(CheckpointId checkpoint) {
   // While it seeks, the changes that it skips are the proof that the next run will need.
-  const bool may_advance = is_users_slot()
+  const bool may_advance = options().slot
                                ? !AnyAsks(read_, &ReadRequest::peek) && !split_.seeks_start
-                               : read_.any().context.may_rewind;
+                               : context().may_rewind;
   if (const Lsn position = may_advance ? TakeNewPosition() : 0) saved_[checkpoint] = position;
+  for (FollowedTable& one : split_.tables) {
+    const Lsn position = split_.position.lsn;
+    if (std::ranges::max(one.snapshot.read_at) <= position) one.snapshot = {.read_at = {0}};
+    std::erase_if(one.former_partitions,
+                  [&](const FormerPartition& former) { return former.noticed_at < position; });
+  }
   return Serialize(split_);
 }
 

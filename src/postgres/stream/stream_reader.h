@@ -7,6 +7,7 @@
 
 #include "postgres/client/copy_channel.h"
 #include "postgres/stream/change_router.h"
+#include "postgres/stream/slot.h"
 #include "postgres/stream/table_watch.h"
 
 namespace tailrace::postgres {
@@ -28,12 +29,14 @@ class StreamReader {
 
  private:
   void Connect();
+  void TakeOverSlot();
   void Disconnect();
   void AwaitVisibility();
   void Diagnose();
   void CheckTablesIfDue();
   void ReadMessages(Deadline deadline);
   void MeasureLag();
+  void ReportLag();
   void SendStatusIfDue();
   /// Zero if it has not moved since the last call.
   Lsn TakeNewPosition();
@@ -44,9 +47,12 @@ class StreamReader {
   void Handle(const pgoutput::Commit& commit);
   void Handle(const pgoutput::Relation& relation);
   void Handle(const pgoutput::Change& change);
-  void Handle(const pgoutput::Truncate& truncate) const;
+  void Handle(const pgoutput::Truncate& truncate);
+  void PassOver(Removal removal, std::string_view event) const;
 
-  bool is_users_slot() const { return split_.anchor.empty(); }
+  const JobContext& context() const { return read_.any().context; }
+  const StreamOptions& options() const { return read_.any().options.stream.value(); }
+  bool is_permanent_slot() const { return split_.anchor.empty(); }
   const pgoutput::Begin& transaction() const;
 
   const DatabaseRead& read_;
@@ -62,6 +68,7 @@ class StreamReader {
 
   std::optional<pgoutput::Begin> transaction_;
   size_t message_size_ = 0;
+  bool is_within_change_ = false;
   bool feeds_queries_;
   /// Those with rows in the router, if queries must see them first.
   std::vector<uint32_t> unchecked_transactions_;
@@ -69,6 +76,9 @@ class StreamReader {
   int64_t changes_to_skip_ = 0;
   /// How long after its commit the last change was sent.
   std::chrono::microseconds lag_{};
+  Clock::time_point last_read_ = Clock::now();
+  Counter& lag_ms_;
+  RetainedWal retained_wal_;
   /// Thrown once the rows before it have been returned.
   std::exception_ptr failure_;
 

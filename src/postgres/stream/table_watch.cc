@@ -2,15 +2,14 @@
 
 #include <map>
 
-#include "postgres/catalog.h"
 #include "postgres/partitions.h"
 #include "postgres/stream/preflight.h"
 #include "postgres/stream/publication.h"
+#include "postgres/stream/slot.h"
+#include "postgres/table_changes.h"
 
 namespace tailrace::postgres {
 namespace {
-
-constexpr std::string_view kStartAgain = "Start the job again from a new snapshot.";
 
 /// True if every row that the partition has had was written while it was one.
 bool JoinedEmpty(Connection& connection, const Member& partition) {
@@ -19,26 +18,21 @@ bool JoinedEmpty(Connection& connection, const Member& partition) {
              .Flag();
 }
 
-std::map<Oid, const Member*> MembersByOid(const Table& table) {
-  std::map<Oid, const Member*> members;
-  for (const Member& member : table.members) members[member.oid] = &member;
-  return members;
-}
-
-bool WasRewritten(const Table& before, const Table& now) {
-  const auto earlier = MembersByOid(before);
-  return std::ranges::any_of(now.members, [&](const Member& member) {
-    return earlier.contains(member.oid) && earlier.at(member.oid)->file != member.file;
-  });
+std::string Departure(const Member& partition, const Table& table) {
+  return fmt::format(
+      "The partition {} of {} was detached or dropped, which removes rows with no change to say "
+      "so.",
+      partition.name, table.label());
 }
 
 }  // namespace
 
 TableWatch::TableWatch(const TableRead& read, std::string publication, FollowedTable& followed,
                        Duration delay)
-    : client_(read.options.StreamClient(read.context.stop)),
+    : context_(read.context),
+      client_(read.options.StreamClient(read.context.stop)),
       publication_(std::move(publication)),
-      publication_version_(followed.publication_version),
+      followed_(followed),
       table_(followed.table),
       columns_(PhysicalNames(read.Bind(table_))) {
   due_.Postpone(delay);
@@ -53,68 +47,56 @@ void TableWatch::CheckAfter(uint32_t transaction) {
 }
 
 void TableWatch::Check(std::span<const uint32_t> transactions) {
+  while (!TryCheck(transactions)) {
+  }
+}
+
+bool TableWatch::TryCheck(std::span<const uint32_t> transactions) {
   const Lease lease = client_.Acquire();
   Connection& connection = *lease;
   Visibility visibility = Visibility::Await(connection, transactions);
-  Table now = DescribeAgain(connection);
-  if (table_.has_fixed_partitions) KeepPartitionsOf(table_, now);
-  CheckColumns(now);
-  CheckMembers(connection, now);
+  const Duration cache_ttl = client_.options().metadata_ttl;
+  Table now = DescribeAgain(connection, table_, cache_ttl);
+  CheckSameColumns(table_, now, columns_);
+  const std::vector<Member> departed = CheckMembers(connection, now);
   CheckTableIsLoggedAndVisible(now);
-  if (PublicationVersion(connection, publication_, now) != publication_version_) {
-    DescribeAgain(connection);  // Dropping the table just now would have done that too.
+  Names version = followed_.publication_version;
+  for (const Member& member : departed) {
+    if (now.FindMember(member.oid) == nullptr) ForgetMember(version, member.oid);
+  }
+  if (PublicationVersion(connection, publication_, now) != version) {
+    // Dropping the table or a partition just now would have done that too.
+    if (DescribeAgain(connection, table_, cache_ttl).members.size() < now.members.size())
+      return false;
     Fail(ErrorKind::kContinuity,
          "The publication {} was altered or dropped, so changes of {} may be missing. {}",
          publication_, now.label(), kStartAgain);
   }
+  const Lsn position = departed.empty() ? 0 : ServerNow(connection).lsn;
+  for (const Member& member : departed) {
+    ReportIgnored(context_, Removal::kDroppedPartition, Departure(member, now));
+    followed_.former_partitions.push_back({member, position});
+  }
+  followed_.publication_version = std::move(version);
   table_ = std::move(now);
   seen_ = std::move(visibility);
+  return true;
 }
 
-Table TableWatch::DescribeAgain(Connection& connection) const {
-  const Member& root = table_.root();
-  try {
-    Table now = DescribeTable(connection, {root.name}, client_.options().metadata_ttl);
-    if (now.root().oid == root.oid) return now;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound) throw;
-  }
-  Fail(ErrorKind::kSchema, "The table {} was dropped, renamed or replaced. {}", table_.label(),
-       kStartAgain);
-}
-
-void TableWatch::CheckColumns(const Table& now) const {
-  const bool rewritten = WasRewritten(table_, now);
-  for (const std::string& name : columns_) {
-    const auto require = [&](bool condition, std::string_view event) {
-      if (condition) return;
-      Fail(ErrorKind::kSchema, "The column '{}' of {} {}. {}", name, now.label(), event,
-           kStartAgain);
-    };
-    const Column& before = *table_.FindColumn(name);
-    const Column* const after = now.FindColumn(name);
-    require(after != nullptr && after->number == before.number, "was dropped or renamed");
-    require(after->type_oid == before.type_oid, "changed its type to " + after->type.name);
-    // VACUUM FULL rewrites a table too, but leaves its columns' catalogue rows alone.
-    require(!rewritten || after->version == before.version, "was altered and its values rewritten");
-    require(std::ranges::includes(after->enum_labels, before.enum_labels),
-            "had an enum label renamed");
-  }
-}
-
-void TableWatch::CheckMembers(Connection& connection, const Table& now) const {
-  auto newcomers = MembersByOid(now);
+std::vector<Member> TableWatch::CheckMembers(Connection& connection, const Table& now) const {
+  std::map<Oid, const Member*> newcomers;
+  for (const Member& member : now.members) newcomers[member.oid] = &member;
+  std::vector<Member> departed;
   for (const Member& before : table_.members) {
-    const auto after = newcomers.extract(before.oid);
-    if (!after || after.mapped()->link != before.link) {
-      Fail(ErrorKind::kContinuity,
-           "The partition {} of {} was detached or dropped, which removes rows with no change to "
-           "say "
-           "so. {}",
-           before.name, now.label(), kStartAgain);
+    const auto after = newcomers.find(before.oid);
+    if (after != newcomers.end() && after->second->link == before.link) {
+      newcomers.erase(after);
+    } else {
+      CheckIgnores(context_, Removal::kDroppedPartition, Departure(before, now));
+      departed.push_back(before);
     }
   }
-  if (newcomers.empty()) return;
+  if (newcomers.empty()) return departed;
   if (const auto missing = FindUnpublished(connection, publication_, now)) {
     Fail(ErrorKind::kContinuity,
          "{} has gained the partition or child {}, which the publication does not cover. New "
@@ -128,6 +110,34 @@ void TableWatch::CheckMembers(Connection& connection, const Table& now) const {
            now.label(), kStartAgain);
     }
   }
+  return departed;
+}
+
+std::vector<TableWatch> WatchTables(const DatabaseRead& read, StreamSplit& split) {
+  read.CheckTableCount(split.tables.size());
+  const int64_t count = std::ssize(read.tables);
+  std::vector<TableWatch> watches;
+  for (int64_t i = 0; i < count; ++i) {
+    // In turns, as the stream stands still during a check.
+    watches.emplace_back(read.tables[i], split.publication, split.tables[i],
+                         TableWatch::kInterval * (i + 1) / count);
+  }
+  return watches;
+}
+
+void CheckIgnores(const JobContext& context, Removal removal, std::string_view event) {
+  if (Ignores(context, removal)) return;
+  Fail(ErrorKind::kContinuity,
+       "{} To go on with those rows left in the result, {}. Otherwise start the job again from a "
+       "new snapshot{}.",
+       event, HowToIgnore(removal),
+       removal == Removal::kTruncate ? " (binlog_startup_mode='INITIAL'), and use DELETE to empty "
+                                       "a table that is being followed"
+                                     : "");
+}
+
+void ReportIgnored(const JobContext& context, Removal removal, std::string_view event) {
+  NoteIgnored(context, removal, event, "The rows that were read stay in the result.");
 }
 
 }  // namespace tailrace::postgres

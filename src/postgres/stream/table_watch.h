@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "connector/removal.h"
+#include "postgres/database_read.h"
 #include "postgres/split.h"
 #include "postgres/stream/visibility.h"
 
@@ -27,17 +29,26 @@ class TableWatch {
 
  private:
   void Check(std::span<const uint32_t> transactions);
-  Table DescribeAgain(Connection& connection) const;
-  void CheckColumns(const Table& now) const;
-  void CheckMembers(Connection& connection, const Table& now) const;
+  /// False if DDL got in between its queries.
+  bool TryCheck(std::span<const uint32_t> transactions);
+  /// Gives the partitions that have left, if that is tolerated.
+  std::vector<Member> CheckMembers(Connection& connection, const Table& now) const;
 
+  const JobContext& context_;
   Client client_;
   std::string publication_;
-  std::string publication_version_;
+  FollowedTable& followed_;
   Table& table_;
   Names columns_;
   std::optional<Visibility> seen_;
   Periodic due_{kInterval};
 };
+
+/// One for each table. `split` must outlive them.
+std::vector<TableWatch> WatchTables(const DatabaseRead& read, StreamSplit& split);
+
+/// Throws unless the job passes over such events. `event` is a sentence.
+void CheckIgnores(const JobContext& context, Removal removal, std::string_view event);
+void ReportIgnored(const JobContext& context, Removal removal, std::string_view event);
 
 }  // namespace tailrace::postgres

@@ -2,6 +2,11 @@
 
 namespace tailrace::postgres {
 
+void Dialect::RunOnce(std::span<const Operation> /*operations*/,
+                      const std::function<bool(Connection&)>& /*record*/) {
+  Fail(ErrorKind::kUnsupported, "This server cannot write rows and their count at once.");
+}
+
 std::string InsertInto(const Target& target, const Operation& operation) {
   return fmt::format("INSERT INTO {} AS old ({}) {}", operation.table,
                      QuoteIdentifiers(operation.inserted),

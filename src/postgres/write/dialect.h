@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -34,6 +35,11 @@ class Dialect {
   /// Runs the operations in order, and again where a lost connection makes that necessary and safe.
   virtual void Run(std::span<const Operation> operations) = 0;
 
+  /// The same, in one transaction with `record`, which comes first and is false if all has been
+  /// done before. Only for a dialect that is atomic.
+  virtual void RunOnce(std::span<const Operation> operations,
+                       const std::function<bool(Connection&)>& record);
+
   /// True if a failed `Run` leaves nothing behind.
   virtual bool is_atomic() const = 0;
   /// True if operations name the partitions, and not their parent.
@@ -43,6 +49,9 @@ class Dialect {
 
 /// PostgreSQL's: one transaction for each run. Both arguments must outlive it.
 std::unique_ptr<Dialect> MakeTransactionalDialect(const Target& target, const Client& client);
+
+/// Opens one of its transactions.
+std::string BeginWrite(const Target& target);
 
 // What the dialects' statements share.
 

@@ -22,8 +22,11 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool
       rows_written_((*context.metrics)["sink.rows_written"]),
       rows_deleted_((*context.metrics)["sink.rows_deleted"]),
       defers_(defers),
-      lanes_(LaneLimits(), target_.key, stop_,
-             [this](const ChangeBatch& changes) { Apply(changes); }) {
+      needs_progress_(target_.replays && dialect_->is_atomic() &&
+                      NeedsProgress(target_, context.config)),
+      lanes_(LaneLimits(), target_.key, stop_, [this](const ChangeBatch& changes) {
+        Apply(changes, rows_taken_ += changes.num_rows());
+      }) {
   if (defers && !target_.is_idempotent()) {
     Fail(ErrorKind::kUnsupported,
          "Rows that are written to {} again after a failure would count twice. Give it a key, and "
@@ -38,14 +41,24 @@ WriteLanes::Limits TableWriter::LaneLimits() const {
   constexpr int64_t kTotalBytes = 6 << 20;
   const BatchCaps& caps = target_.options.caps;
   const bool spreads = target_.rows_are_independent && target_.keys_have_one_spelling &&
-                       dialect_->allows_concurrency();
+                       dialect_->allows_concurrency() && !needs_progress_;
   const int lanes = spreads ? target_.connections : 1;
   const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kTotalBytes) / lanes, 1);
   return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(share), share), caps.wait};
 }
 
+void TableWriter::Resume(const Claim& claim, int64_t rows_before) {
+  if (needs_progress_) progress_.emplace(target_, client_, claim, rows_before);
+}
+
+ChangeBatch TableWriter::Fit(const ChangeBatch& changes) {
+  return WithoutReplacedRows(target_.Fit(changes), target_.key);
+}
+
 void TableWriter::Write(const ChangeBatch& changes) {
-  const ChangeBatch fitted = WithoutReplacedRows(target_.Fit(changes), target_.key);
+  const ChangeBatch fitted =
+      progress_ ? progress_->FitMissing(changes, std::bind_front(&TableWriter::Fit, this))
+                : Fit(changes);
   if (!defers_) {
     lanes_.Add(fitted);
   } else if (fitted.num_rows() > 0) {
@@ -55,6 +68,7 @@ void TableWriter::Write(const ChangeBatch& changes) {
 
 Committable TableWriter::Prepare() {
   lanes_.Drain();
+  if (progress_) progress_->Prepare();
   if (deferred_.empty()) return {};
   return StoreChanges(NetChanges(target_, ChangeBatch::Concatenate(std::exchange(deferred_, {}))));
 }
@@ -74,9 +88,9 @@ void TableWriter::Commit(const Committable& prepared) {
 
 // Halving the changes finds the row that is refused. It also gets past a constraint that each
 // change satisfies in its turn, but that the merged statements break on the way.
-void TableWriter::Apply(const ChangeBatch& changes) {
+void TableWriter::Apply(const ChangeBatch& changes, int64_t end) {
   try {
-    RunAcrossDroppedPartitions(changes);
+    RunAcrossDroppedPartitions(changes, end);
     return;
   } catch (const ServerError& error) {
     if (error.kind() != ErrorKind::kData) throw;
@@ -95,30 +109,35 @@ void TableWriter::Apply(const ChangeBatch& changes) {
     }
   }
   const int64_t half = changes.num_rows() / 2;
-  Apply(changes.Slice(0, half));
-  Apply(changes.Slice(half, changes.num_rows()));
+  Apply(changes.Slice(0, half), end - changes.num_rows() + half);
+  Apply(changes.Slice(half, changes.num_rows()), end);
 }
 
-void TableWriter::RunAcrossDroppedPartitions(const ChangeBatch& changes) {
+void TableWriter::RunAcrossDroppedPartitions(const ChangeBatch& changes, int64_t end) {
   try {
-    Run(changes);
+    Run(changes, end);
   } catch (const ServerError& error) {
     const bool lacks_partition =
         error.kind() == ErrorKind::kNotFound || error.code() == sqlstate::kCheckViolation;
     if (!lacks_partition || !router_.is_active() || !may_repeat()) throw;
     router_.Forget();
-    Run(changes);
+    Run(changes, end);
   }
 }
 
-void TableWriter::Run(const ChangeBatch& changes) {
+void TableWriter::Run(const ChangeBatch& changes, int64_t end) {
   std::vector<Operation> operations;
   for (const Operation& merged : MergeIntoOperations(target_, changes)) {
     for (const Operation& routed : router_.Route(merged)) {
       std::ranges::move(SplitIntoStatements(target_, routed), std::back_inserter(operations));
     }
   }
-  dialect_->Run(operations);
+  if (progress_) {
+    dialect_->RunOnce(operations,
+                      [&](Connection& connection) { return progress_->Record(connection, end); });
+  } else {
+    dialect_->Run(operations);
+  }
   for (const Operation& done : operations) {
     (done.action == Operation::Action::kDelete ? rows_deleted_ : rows_written_) +=
         done.rows->num_rows();

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "connector/write_lanes.h"
 #include "postgres/write/dialect.h"
 #include "postgres/write/partition_router.h"
+#include "postgres/write/progress.h"
 
 namespace tailrace::postgres {
 
@@ -20,6 +23,7 @@ class TableWriter final : public SinkWriter {
               const JobContext& context);
 
   SinkNeeds needs() const override { return target_.options.NeedsWith(target_.key); }
+  void Resume(const Claim& claim, int64_t rows_before) override;
   void Write(const ChangeBatch& changes) override;
   void Flush() override { lanes_.Flush(); }
   Committable Prepare() override;
@@ -29,10 +33,12 @@ class TableWriter final : public SinkWriter {
 
  private:
   WriteLanes::Limits LaneLimits() const;
-  void Apply(const ChangeBatch& changes);
+  ChangeBatch Fit(const ChangeBatch& changes);
+  /// `end` is how many rows the lanes have been given, up to the last of these.
+  void Apply(const ChangeBatch& changes, int64_t end);
   bool may_repeat() const { return dialect_->is_atomic() || target_.is_idempotent(); }
-  void RunAcrossDroppedPartitions(const ChangeBatch& changes);
-  void Run(const ChangeBatch& changes);
+  void RunAcrossDroppedPartitions(const ChangeBatch& changes, int64_t end);
+  void Run(const ChangeBatch& changes, int64_t end);
   Names FindCulprits(const ServerError& error, const arrow::RecordBatch& row) const;
 
   const Target target_;
@@ -44,6 +50,10 @@ class TableWriter final : public SinkWriter {
   Counter& rows_deleted_;
   const bool defers_;
   std::vector<ChangeBatch> deferred_;
+  /// Then there is only one lane.
+  const bool needs_progress_;
+  std::optional<Progress> progress_;
+  std::atomic<int64_t> rows_taken_ = 0;
   WriteLanes lanes_;
 };
 

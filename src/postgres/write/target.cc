@@ -102,6 +102,7 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
                bool may_link_rows)
     : table(std::move(described)),
       options(std::move(given)),
+      replays(request.replays),
       rows_are_independent(!may_link_rows || !LinksRows(connection, table)) {
   connections = static_cast<int>(std::min(
       kMostConnections,

@@ -59,6 +59,8 @@ struct Target {
   /// The most that write at once.
   int connections = 1;
   bool has_identity = false;
+  /// True if checkpoints rely on what is committed.
+  bool replays;
   /// False if the server may take two keys that differ here for one.
   bool keys_have_one_spelling = true;
   /// False if one row's change can bear on another's, through a constraint or a trigger.

@@ -123,7 +123,10 @@ class TransactionalDialect final : public Dialect {
     });
   }
 
-  void Run(std::span<const Operation> operations) override {
+  void Run(std::span<const Operation> operations) override { RunOnce(operations, {}); }
+
+  void RunOnce(std::span<const Operation> operations,
+               const std::function<bool(Connection&)>& record) override {
     constexpr int kDeadlockRetries = 20;
     std::vector<Statement> statements;
     for (const Operation& operation : operations) Statements(target_).Add(operation, statements);
@@ -135,7 +138,7 @@ class TransactionalDialect final : public Dialect {
       if (!in_doubt.empty() && HasCommitted(*connection, in_doubt)) return;
       while (true) {
         try {
-          Transact(*connection, statements, in_doubt);
+          Transact(*connection, statements, record, in_doubt);
           return;
         } catch (const ServerError& error) {
           const bool is_deadlock =
@@ -166,14 +169,10 @@ class TransactionalDialect final : public Dialect {
 
   /// Sets `in_doubt` to the transaction's number while it commits, if running it twice would show.
   void Transact(Connection& connection, const std::vector<Statement>& statements,
-                std::string& in_doubt) const {
+                const std::function<bool(Connection&)>& record, std::string& in_doubt) const {
     in_doubt.clear();
-    // A client that is cut off unseen must not keep its locks from the one that takes over.
-    const Rows begun = connection.Query(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = "
-        "'1min'; "
-        "SET LOCAL jit = off; SELECT pg_catalog.txid_current(), " +
-        TypesQuery());
+    const Rows begun =
+        connection.Query(BeginWrite(target_) + "SELECT pg_catalog.txid_current(), " + TypesQuery());
     Rows::Row row = begun[0];
     const std::string transaction = row.Text();
     if (row.Text() != types_) {
@@ -182,6 +181,10 @@ class TransactionalDialect final : public Dialect {
            "job again.",
            target_.table.label());
     }
+    if (record && !record(connection)) {
+      connection.Query("ROLLBACK");
+      return;
+    }
     for (const Statement& statement : statements) {
       if (connection.Execute(statement).empty()) continue;
       Fail(ErrorKind::kPermissionDenied,
@@ -189,7 +192,7 @@ class TransactionalDialect final : public Dialect {
            "or set delete_strategy='IGNORE_DELETE'.",
            target_.table.label());
     }
-    if (!target_.is_idempotent()) in_doubt = transaction;
+    if (!record && !target_.is_idempotent()) in_doubt = transaction;
     connection.Query("COMMIT");
   }
 
@@ -209,6 +212,18 @@ class TransactionalDialect final : public Dialect {
 };
 
 }  // namespace
+
+std::string BeginWrite(const Target& target) {
+  // A client that is cut off unseen must not keep its locks from the one that takes over.
+  std::string sql =
+      "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; "
+      "SET LOCAL idle_in_transaction_session_timeout = '1min';";
+  if (!target.replays) return sql;
+  // A server that crashes must not take back what a checkpoint counts as written.
+  return sql +
+         "SELECT pg_catalog.set_config('synchronous_commit', 'local', true) "
+         "WHERE pg_catalog.current_setting('synchronous_commit') = 'off';";
+}
 
 std::unique_ptr<Dialect> MakeTransactionalDialect(const Target& target, const Client& client) {
   return std::make_unique<TransactionalDialect>(target, client);
