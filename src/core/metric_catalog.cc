@@ -13,6 +13,11 @@ using enum MetricTotal;
 constexpr auto kMetrics = std::to_array<MetricMeaning>({
     {"source.rows_read", kCounter, "Changes that a source has given."},
     {"source.bytes_read", kCounter, "Their size in memory."},
+    {"source.lag_ms", kGauge, "How long ago the changes that a stream is reading were made.",
+     kMost},
+    {"source.ignored_truncates", kCounter, "Truncations that were ignored as asked."},
+    {"source.ignored_dropped_partitions", kCounter,
+     "Dropped partitions that were ignored as asked."},
     {"source.ignored_errors", kCounter, "Parse errors in files that were ignored as asked."},
 
     {"operator.rows_in", kCounter, "Changes that an operator has taken.", kNone},

@@ -1,7 +1,5 @@
 #include "hologres/catalog.h"
 
-#include <set>
-
 #include "hologres/columns.h"
 #include "postgres/catalog.h"
 
@@ -87,6 +85,19 @@ std::map<std::string, Properties> ReadProperties(Connection& connection,
     if (key == "logical_partition_columns") table.logical_partition_columns = SplitList(value, ',');
   }
   return found;
+}
+
+std::set<std::string> FindAttached(Connection& connection, const std::vector<PartName>& tables) {
+  const Rows rows = connection.QueryCatalog(fmt::format(
+      R"(SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+         WHERE relispartition AND relname IN ({}))",
+      QuoteLiterals(tables, &PartName::table)));
+  std::set<std::string> attached;
+  for (Rows::Row row : rows) {
+    const std::string schema = row.Text();
+    attached.insert(postgres::QuoteTable(schema, row.Text()));
+  }
+  return attached;
 }
 
 void CatchUpWithDdl(Connection& connection, const std::string& table) {

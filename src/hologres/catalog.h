@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "hologres/read.h"
@@ -28,6 +29,9 @@ struct Properties {
 /// By quoted name. Views and foreign tables have none.
 std::map<std::string, Properties> ReadProperties(Connection& connection,
                                                  const std::vector<PartName>& tables);
+
+/// The quoted names of those that are partitions now.
+std::set<std::string> FindAttached(Connection& connection, const std::vector<PartName>& tables);
 
 /// A table that has shards of its own: an ordinary one, or one partition.
 struct Part {

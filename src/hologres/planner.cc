@@ -2,10 +2,12 @@
 
 #include <set>
 
-#include "core/log.h"
+#include "connector/removal.h"
+#include "core/hash.h"
 #include "hologres/binlog/cursor.h"
 #include "hologres/partition_clock.h"
 #include "hologres/scan/shard_scan.h"
+#include "hologres/session.h"
 #include "postgres/partitions.h"
 
 namespace tailrace::hologres {
@@ -41,16 +43,16 @@ struct Survey {
     return {phase,
             {{part.schema, part.table}, own.table_id, own.shards},
             table.name,
-            columns.Signature()};
+            StableHash(columns.Signature())};
   }
 
   std::string Signature() const { return columns.Signature() + ' ' + columns.Numbers(table); }
 
-  std::string DefinitionOf(const std::string& part) {
+  uint64_t DefinitionOf(const std::string& part) {
     std::string definition = std::to_string(properties[part].binlog_ttl_micros);
     for (const postgres::Column& column : table.columns)
       definition += fmt::format(" {}:{}", column.number, column.name);
-    return definition;
+    return StableHash(definition);
   }
 
   Table table;
@@ -90,13 +92,17 @@ void CheckServerCanStream(const Read& read, Connection& connection, const Column
        "hg_experimental_enable_binlog_jsonb = on; or leave the jsonb columns out.");
 }
 
-void PlanScan(const Read& read, Survey& survey, EnumeratorState& state) {
-  const bool is_limited = ShardQuery(read, survey.table, survey.columns, {}).is_limited;
+/// How many splits each part is scanned as, at most.
+int GroupsOfShards(const Read& read, const Survey& survey, int readers) {
+  if (ShardQuery(read, survey.table, survey.columns, {}).is_limited) return 1;
+  // A checkpoint waits for each split's end, and a crash wastes what was read of it.
+  if (read.context.claim) return std::numeric_limits<int>::max();
   // Each query has a cost of its own, so shards go in a few groups for each reader.
-  const int groups =
-      is_limited
-          ? 1
-          : std::max(1, 2 * state.parallelism / std::max(1, static_cast<int>(survey.parts.size())));
+  return std::max(1, 2 * readers / std::max(1, static_cast<int>(survey.parts.size())));
+}
+
+void PlanScan(const Read& read, Survey& survey, int readers, EnumeratorState& state) {
+  const int groups = GroupsOfShards(read, survey, readers);
   for (const Member* part : survey.parts) {
     ShardSplit split = survey.SplitOf(*part, Phase::kScan);
     const int shards = split.part.shards;
@@ -128,6 +134,7 @@ void PlanShards(const Read& read, Connection& connection, Survey& survey, const 
   const bool takes_snapshot = startup == StartupMode::kInitial;
   ShardSplit split = survey.SplitOf(part, takes_snapshot ? Phase::kSnapshot : Phase::kBinlog);
   Cursors cursors(connection, part.name);
+  std::vector<ShardSplit> splits;  // All or none, as the caller may try again.
   for (; split.shard < properties.shards; ++split.shard) {
     split.end_shard = split.shard + 1;
     if (startup == StartupMode::kEarliestOffset) {
@@ -137,14 +144,14 @@ void PlanShards(const Read& read, Connection& connection, Survey& survey, const 
     } else {
       split.position = cursors.Latest(split.shard);
     }
-    if (read.options.stream.value().start_time) split.position.not_before = read.StartMicros();
-    state.ready.push_back(split);
-    state.unfinished += takes_snapshot ? 1 : 0;
+    split.position.not_before = state.not_before;
+    splits.push_back(split);
   }
+  std::ranges::move(splits, std::back_inserter(state.ready));
+  state.unfinished += takes_snapshot ? properties.shards : 0;
   state.parts[part.name] = {.identity = split.part,
                             .schema_version = properties.schema_version,
-                            .definition = survey.DefinitionOf(part.name),
-                            .is_drained = takes_snapshot || startup == StartupMode::kLatestOffset};
+                            .definition = survey.DefinitionOf(part.name)};
 }
 
 void SetWindows(const Read& read, Connection& connection, const Survey& survey,
@@ -168,70 +175,124 @@ bool IsKnownToBeBornAPartition(Connection& connection, const Member& part) {
   }
 }
 
+/// True if a new partition's binlog reaches back to its first row. That of an attached table need
+/// not, and one that was made while the job was down may have begun to expire.
+bool IsAllInBinlog(Connection& connection, const Member& part, const Properties& properties) {
+  const int64_t horizon = ServerTime(connection) - properties.binlog_ttl_micros;
+  return properties.created_micros.value_or(horizon) >= horizon &&
+         IsKnownToBeBornAPartition(connection, part);
+}
+
 // A binlog that was turned off and on again leaves no trace but two steps of the version.
-void CheckBinlogStayedOn(Survey& survey, const std::string& name, KnownPart& known) {
-  const int64_t version = survey.properties[name].schema_version;
-  const int64_t steps = version - std::exchange(known.schema_version, version);
-  if (steps == 0) return;
-  const std::string definition = survey.DefinitionOf(name);
-  if (std::exchange(known.definition, definition) != definition || steps < 2) return;
+void CheckBinlogStayedOn(Survey& survey, const std::string& name, const KnownPart& known) {
+  const int64_t steps = survey.properties[name].schema_version - known.schema_version;
+  if (steps < 2 || known.definition != survey.DefinitionOf(name)) return;
   Fail(ErrorKind::kContinuity,
-       "Properties of {} were changed twice at once, so its binlog may have been turned off for a "
-       "moment. Start the job again from a new snapshot.",
+       "Properties of {} were changed twice since the job last looked, so its binlog may have been "
+       "turned off for a moment. Start the job again from a new snapshot.",
        name);
 }
 
-void ReviewKnownParts(Survey& survey, EnumeratorState& state) {
-  std::set<std::string> present;
-  for (const Member* part : survey.parts) present.insert(part->name);
-  for (auto& [name, known] : state.parts) {
-    if (!present.contains(name)) continue;
-    CheckIdentity(known.identity, survey.properties[name], /*needs_binlog=*/true);
+/// True if it has changed.
+bool ReviewPresentPart(const Read& read, Survey& survey, const std::string& name,
+                       KnownPart& known) {
+  const Properties& now = survey.properties[name];
+  known.binlog_ttl = now.binlog_ttl_micros;
+  if (CheckIdentity(known.identity, now, read)) {
+    if (now.schema_version == known.schema_version) return false;
     CheckBinlogStayedOn(survey, name, known);
+  } else {
+    NoteIgnored(
+        read.context, Removal::kTruncate, name + " was truncated or rebuilt.",
+        "Its old rows are not retracted, and changes to them that had not been read are lost.");
   }
-  std::erase_if(state.parts, [&](const auto& entry) {
-    const auto& [name, known] = entry;
-    if (present.contains(name)) return false;
-    if (!known.is_drained || std::ssize(known.dormant) < known.identity.shards) {
-      Fail(ErrorKind::kContinuity,
-           "The partition {} of {} was detached or dropped, which removes rows with no change to "
-           "say "
-           "so. Start the job again from a new snapshot.",
-           name, survey.table.label());
-    }
-    LogWarning(
-        fmt::format("The closed partition {} was detached or dropped. Its rows are not retracted, "
-                    "and any written since {} were not read.",
-                    name, ToString(Instant{known.dormant.front().position.complete_until})));
-    return true;
+  known.identity.table_id = now.table_id;
+  known.schema_version = now.schema_version;
+  known.definition = survey.DefinitionOf(name);
+  return true;
+}
+
+/// True once it can be forgotten.
+bool ReviewMissingPart(const Read& read, const Survey& survey, const KnownPart& known) {
+  const std::string name = known.identity.Quoted();
+  for (const auto& [new_name, properties] : survey.properties) {
+    if (properties.table_id != known.identity.table_id || new_name == name) continue;
+    Fail(ErrorKind::kSchema,
+         "The partition {} was renamed to {}. Rename it back, or start the job again from a new "
+         "snapshot.",
+         name, new_name);
+  }
+  OnDroppedPartition(name, read);
+  if (std::ssize(known.dormant) < known.identity.shards) return false;
+  int64_t read_until = std::numeric_limits<int64_t>::max();
+  for (const DormantShard& shard : known.dormant)
+    read_until = std::min(read_until, shard.position.complete_until);
+  NoteIgnored(
+      read.context, Removal::kDroppedPartition,
+      fmt::format("The partition {} was detached or dropped.", name),
+      fmt::format("Its rows are not retracted, and changes since {} may not have been read.",
+                  ToString(Instant{read_until})));
+  return true;
+}
+
+/// True if any has changed.
+bool ReviewKnownParts(const Read& read, Survey& survey, EnumeratorState& state) {
+  std::set<std::string> present;
+  for (const Member* part : survey.parts) {
+    // One without properties was dropped between the two queries.
+    if (part->parent == 0 || survey.properties[part->name].table_id != 0)
+      present.insert(part->name);
+  }
+  bool has_changed = false;
+  for (auto& [name, known] : state.parts) {
+    known.is_missing = !present.contains(name);
+    if (!known.is_missing) has_changed |= ReviewPresentPart(read, survey, name, known);
+  }
+  const size_t forgotten = std::erase_if(state.parts, [&](const auto& entry) {
+    return entry.second.is_missing && ReviewMissingPart(read, survey, entry.second);
   });
+  return has_changed || forgotten > 0;
+}
+
+/// True if there are any.
+bool PlanNewParts(const Read& read, Connection& connection, Survey& survey,
+                  EnumeratorState& state) {
+  if (read.options.partition_mode == PartitionMode::kStatic) return false;
+  const size_t known = state.parts.size();
+  for (const Member* part : survey.parts) {
+    const Properties& properties = survey.properties[part->name];
+    if (state.parts.contains(part->name) || properties.table_id == 0) continue;
+    const bool all_logged = IsAllInBinlog(connection, *part, properties);
+    PlanShards(read, connection, survey, *part,
+               all_logged ? StartupMode::kEarliestOffset : StartupMode::kInitial, state);
+  }
+  return state.parts.size() > known;
 }
 
 }  // namespace
 
-EnumeratorState PlanRead(const Read& read, const postgres::Client& client) {
-  const int64_t spare_connections = client.SpareCapacity();
-  const postgres::Lease connection = client.Acquire();
-  Survey survey(read, *connection, DescribeRoot(*connection, read));
+EnumeratorState PlanRead(const Read& read, Connection& connection, int readers) {
+  Survey survey(read, connection, DescribeRoot(connection, read));
   CheckLogicalPartitions(read, survey);
-  EnumeratorState state{{survey.table.schema, survey.table.name}, survey.Signature()};
-  state.parallelism =
-      static_cast<int>(std::clamp<int64_t>(spare_connections, 1, read.context.config.parallelism));
+  EnumeratorState state{{survey.table.schema, survey.table.name},
+                        survey.Signature(),
+                        StableHash(survey.columns.Signature())};
   if (const auto& stream = read.options.stream) {
-    CheckServerCanStream(read, *connection, survey.columns);
+    CheckServerCanStream(read, connection, survey.columns);
+    if (stream->start_time) state.not_before = read.StartMicros();
     for (const Member* part : survey.parts)
-      PlanShards(read, *connection, survey, *part, stream->startup, state);
-    SetWindows(read, *connection, survey, state);
+      PlanShards(read, connection, survey, *part, stream->startup, state);
+    SetWindows(read, connection, survey, state);
   } else {
-    PlanScan(read, survey, state);
+    PlanScan(read, survey, readers, state);
   }
   if (survey.table.root().kind != postgres::relkind::kPartitioned || !read.options.stream) {
-    state.parallelism = std::min<int>(state.parallelism, static_cast<int>(state.ready.size()));
+    state.most_readers = static_cast<int>(state.ready.size());
   }
   return state;
 }
 
-void ReviewTable(const Read& read, Connection& connection, EnumeratorState& state) {
+bool ReviewTable(const Read& read, Connection& connection, EnumeratorState& state, bool is_first) {
   Table table;
   try {
     table = DescribePart(connection, read, state.root).table;
@@ -248,19 +309,11 @@ void ReviewTable(const Read& read, Connection& connection, EnumeratorState& stat
          "snapshot.",
          survey.table.label(), state.root_columns, survey.Signature());
   }
-  ReviewKnownParts(survey, state);
-  if (read.options.partition_mode == PartitionMode::kStatic) return;
-
-  const size_t known = state.parts.size();
-  for (const Member* part : survey.parts) {
-    // One without properties was dropped again between the two queries.
-    if (state.parts.contains(part->name) || survey.properties[part->name].table_id == 0) continue;
-    // The binlog of an attached table need not reach back to its first row.
-    const bool all_logged = IsKnownToBeBornAPartition(connection, *part);
-    PlanShards(read, connection, survey, *part,
-               all_logged ? StartupMode::kEarliestOffset : StartupMode::kInitial, state);
-  }
-  if (state.parts.size() > known) SetWindows(read, connection, survey, state);
+  if (is_first) CheckServerCanStream(read, connection, survey.columns);
+  const bool has_changed = ReviewKnownParts(read, survey, state);
+  const bool has_grown = PlanNewParts(read, connection, survey, state);
+  if (has_grown || is_first) SetWindows(read, connection, survey, state);
+  return has_changed || has_grown;
 }
 
 }  // namespace tailrace::hologres

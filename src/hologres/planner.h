@@ -1,15 +1,16 @@
 #pragma once
 
-#include "hologres/catalog.h"
+#include "hologres/read.h"
 #include "hologres/split.h"
 
 namespace tailrace::hologres {
 
-/// Checks the server and the table, and fixes where each shard starts. All splits are ready.
-EnumeratorState PlanRead(const Read& read, const postgres::Client& client);
+/// Checks the table, and fixes where each of its shards is read from.
+EnumeratorState PlanRead(const Read& read, Connection& connection, int readers);
 
-/// Looks for what a binlog does not report. Throws if the table or a partition is no longer the
-/// same, and adds the splits of any new partition.
-void ReviewTable(const Read& read, Connection& connection, EnumeratorState& state);
+/// Throws if a followed table can no longer be followed, and plans its new partitions. The first
+/// review of a state that was restored also fills in what is not stored. True if what is stored has
+/// changed.
+bool ReviewTable(const Read& read, Connection& connection, EnumeratorState& state, bool is_first);
 
 }  // namespace tailrace::hologres

@@ -32,6 +32,8 @@ class Reader final : public SourceReader {
 
   void KeepAlive() override { binlogs_.KeepAlive(); }
 
+  bool can_save() const override { return scans_.empty() || !scans_.front().split().has_delivered; }
+
   std::vector<Split> SaveSplits(CheckpointId /*checkpoint*/) override {
     std::vector<Split> splits = binlogs_.Save();
     for (const ScanReader& scan : scans_) splits.push_back(Serialize(scan.split()));

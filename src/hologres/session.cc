@@ -1,5 +1,7 @@
 #include "hologres/session.h"
 
+#include "connector/removal.h"
+#include "core/hash.h"
 #include "hologres/scan/shard_scan.h"
 #include "postgres/client/server_error.h"
 
@@ -9,28 +11,48 @@ namespace {
 Part DescribeSurviving(Connection& connection, const Read& read, const ShardSplit& split) {
   try {
     if (split.part.table_id != 0) CatchUpWithDdl(connection, split.part.Quoted());
-    return DescribePart(connection, read, split.part);
+    Part part = DescribePart(connection, read, split.part);
+    if (split.part.table_id == 0 || part.properties.table_id != 0) return part;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
-    Fail(split.part.table == split.root ? ErrorKind::kSchema : ErrorKind::kContinuity,
-         "{} was dropped or renamed while it was being read. Start the job again from a new "
-         "snapshot.",
-         split.part.Quoted());
   }
+  if (split.is_of_partition() && read.options.stream) {
+    OnDroppedPartition(split.part.Quoted(), read);
+    throw RowsRemoved(0);
+  }
+  Fail(split.is_of_partition() ? ErrorKind::kContinuity : ErrorKind::kSchema,
+       "{} was dropped or renamed while it was being read. Start the job again from a new "
+       "snapshot.",
+       split.part.Quoted());
 }
 
 }  // namespace
 
-void CheckIdentity(const PartIdentity& identity, const Properties& now, bool needs_binlog) {
-  const auto require = [&](bool condition, std::string_view event) {
+bool CheckIdentity(const PartIdentity& identity, const Properties& now, const Read& read) {
+  const auto require = [&](bool condition, std::string_view event, std::string_view opt_in = "") {
     if (condition) return;
     Fail(ErrorKind::kContinuity,
-         "{} {} while it was being read. Start the job again from a new snapshot.",
-         identity.Quoted(), event);
+         "{} {} while it was being read. Start the job again from a new snapshot{}.",
+         identity.Quoted(), event, opt_in);
   };
+  const bool is_same = now.table_id == identity.table_id;
+  const bool may_go_on = read.options.stream && now.table_id != 0;
   require(now.shards == identity.shards || now.table_id == 0, "changed its shard count");
-  require(now.table_id == identity.table_id, "was truncated (TRUNCATE), rebuilt or dropped");
-  require(now.has_binlog || !needs_binlog, "had its binlog turned off");
+  require(is_same || (may_go_on && Ignores(read.context, Removal::kTruncate)),
+          "was truncated (TRUNCATE), rebuilt or dropped",
+          may_go_on ? fmt::format(", or {} to go on without retracting its old rows",
+                                  HowToIgnore(Removal::kTruncate))
+                    : "");
+  require(now.has_binlog || !read.options.stream, "had its binlog turned off");
+  return is_same;
+}
+
+void OnDroppedPartition(const std::string& name, const Read& read) {
+  if (Ignores(read.context, Removal::kDroppedPartition)) return;
+  Fail(ErrorKind::kContinuity,
+       "The partition {} was detached or dropped, which removes rows with no change to say so. "
+       "Start the job again from a new snapshot, or {} to go on without retracting them.",
+       name, HowToIgnore(Removal::kDroppedPartition));
 }
 
 Session::Session(Read read)
@@ -47,16 +69,17 @@ std::shared_ptr<const BoundPart> Session::Describe(const ShardSplit& split) {
                     known->properties) {
     const Part part = DescribeSurviving(*connection, read_, split);
     const Columns columns(read_, part.table);
-    if (columns.Signature() != split.columns ||
+    if (StableHash(columns.Signature()) != split.columns ||
         (known && columns.Numbers(part.table) != known->columns.Numbers(known->table))) {
       Fail(ErrorKind::kSchema,
            "Among ({}), a column of {} was replaced or retyped. Start the job again from a new "
            "snapshot.",
-           split.columns, name);
+           columns.Signature(), name);
     }
     known = std::make_shared<BoundPart>(BoundPart{part, columns});
   }
-  CheckIdentity(split.part, known->properties, read_.options.stream.has_value());
+  if (!CheckIdentity(split.part, known->properties, read_))
+    throw RowsRemoved(known->properties.table_id);
   return known;
 }
 

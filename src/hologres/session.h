@@ -10,8 +10,21 @@
 
 namespace tailrace::hologres {
 
-/// Throws unless the table is still the one that `identity` was taken from.
-void CheckIdentity(const PartIdentity& identity, const Properties& now, bool needs_binlog);
+/// Throws unless the table is still the one that `identity` was taken from. False if it was
+/// truncated, and the job ignores that.
+bool CheckIdentity(const PartIdentity& identity, const Properties& now, const Read& read);
+
+/// Throws unless the job ignores it.
+void OnDroppedPartition(const std::string& name, const Read& read);
+
+/// Says that a split's rows were truncated or dropped, in a job that ignores that.
+struct RowsRemoved : Error {
+  explicit RowsRemoved(int64_t new_table_id)
+      : Error(ErrorKind::kContinuity, "A table lost its rows."), successor(new_table_id) {}
+
+  /// The id that the table has now; zero if it is gone.
+  int64_t successor;
+};
 
 /// A table, and how this read sees it.
 struct BoundPart : Part {
@@ -28,7 +41,8 @@ class Session {
   /// For metadata, which always goes through the gateway on regular connections.
   const postgres::Client& client() const { return client_; }
 
-  /// The split's table as it is now. Throws if the split no longer applies to it.
+  /// The split's table as it is now. Throws if the split no longer applies to it, which may be a
+  /// `RowsRemoved`.
   std::shared_ptr<const BoundPart> Describe(const ShardSplit& split);
 
   /// Throws the error that is being handled, unless the catalogue shows a better one.

@@ -44,12 +44,16 @@ struct PartIdentity : PartName {
 struct ShardSplit {
   enum class Phase : uint8_t { kScan, kSnapshot, kBinlog };
 
+  bool is_of_partition() const { return part.table != root; }
+  /// Goes to the start of the empty binlog that a TRUNCATE has given the table.
+  void RestartIn(int64_t table_id);
+
   Phase phase = Phase::kScan;
   PartIdentity part;
   /// The name, without its schema, of the table that the user named.
   std::string root;
-  /// `Columns::Signature`.
-  std::string columns;
+  /// The hash of `Columns::Signature`.
+  uint64_t columns = 0;
   /// A scan may cover several shards, and covers them all if both are zero.
   int shard = 0;
   int end_shard = 0;
@@ -60,6 +64,10 @@ struct ShardSplit {
   /// If not zero, a binlog split finishes once this time has come and `closes_after` is read.
   int64_t closes_at = 0;
   int64_t closes_after = 0;
+  /// True if its partition is closed, and it was handed out only to read up to `closes_after`.
+  bool is_woken = false;
+  /// True if its reader gave it up, because the partition was gone.
+  bool is_abandoned = false;
 };
 
 /// A partition's time unit, and the lateness after it.
@@ -69,22 +77,37 @@ struct Window {
   int64_t closes_at = 0;
 };
 
+/// All that a binlog split does not share with the others of its partition.
+struct DormantShard {
+  int shard = 0;
+  int64_t table_id = 0;
+  Position position;
+};
+
 struct KnownPart {
   PartIdentity identity;
-  /// As last seen, and what else was seen that a new version may stand for.
+  /// As last seen, and the hash of what else was seen that a new version may stand for.
   int64_t schema_version = 0;
-  std::string definition;
+  uint64_t definition = 0;
+  /// Its shards that no reader has, because the partition is closed or missing.
+  std::vector<DormantShard> dormant;
+  // These are not stored, as each run begins with a review.
   Window window;
-  /// Its shards that no reader has, because the partition is closed.
-  std::vector<ShardSplit> dormant;
-  /// True if they had nothing left to read when the server was last asked.
-  bool is_drained = false;
+  int64_t binlog_ttl = 0;
+  /// True if it was dropped or detached. It is forgotten once all its shards are dormant.
+  bool is_missing = false;
 };
 
 struct EnumeratorState {
+  ShardSplit SplitOf(const KnownPart& part, const DormantShard& dormant) const;
+
   /// The table that the user named, and what it was like.
   PartName root;
   std::string root_columns;
+  /// As in each split.
+  uint64_t columns = 0;
+  /// The first run's start time, which new partitions keep to; zero if it had none.
+  int64_t not_before = 0;
   std::map<std::string, KnownPart> parts;
   /// To hand out now.
   std::deque<ShardSplit> ready;
@@ -94,7 +117,8 @@ struct EnumeratorState {
   int unfinished = 0;
   /// Splits of a closed partition that are ready or with readers.
   int catching_up = 0;
-  int parallelism = 1;
+  /// How many readers could ever have work.
+  int most_readers = std::numeric_limits<int>::max();
 };
 
 Split Serialize(const ShardSplit& split);

@@ -197,6 +197,26 @@ TEST_P(HologresSource, ANewEnumeratorGoesOnAfterEachShardsSnapshot) {
   EXPECT_EQ(Sorted(driver.Read(written.size())), written);
 }
 
+TEST_P(HologresSource, AQuietStreamSavesTheSameBytes) {
+  Hologres table(GetParam(), "ALL");
+  Driver driver(table.MakeSource({}));
+  driver.ScanAndFollow();
+  for (const int shard : {0, 1, 2}) table.InsertInto(shard, 1);
+  driver.Read(3);
+  const Driver::Checkpoint before = driver.Save();
+  table.InsertInto(1, 1);
+  driver.Read(1);
+  // Long enough for each shard to hear that there is nothing new.
+  const Deadline end = Clock::now() + std::chrono::milliseconds(300);
+  while (Clock::now() < end) driver.Step();
+  const Driver::Checkpoint after = driver.Save();
+  EXPECT_EQ(after.state, before.state);
+  for (size_t i = 0; i < 3; ++i) {
+    EXPECT_EQ(after.splits.at(i) != before.splits.at(i),
+              hologres::ParseSplit(after.splits.at(i)).shard == 1);
+  }
+}
+
 TEST_P(HologresSource, ASnapshotThatHasDeliveredRowsRefusesToResume) {
   Hologres table(GetParam(), "ALL");
   table.Load(Inserts(1, 30));

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from checks import DEADLINE, bag, fold, ids_of, wait_until
+from checks import bag, fold, ids_of, wait_until
 from database import LATEST
 from warehouse import EARLIEST, SCAN, Warehouse, scan_and_stream
 
@@ -105,7 +105,8 @@ def test_a_partition_that_loses_its_rows_stops_the_stream(holo, sql, orphaned_st
     create_logs(holo)
     stream = holo.follow("logs")
     holo.execute(f"{sql} logs_{DAYS[1]}")
-    assert stream.fails(pf.ContinuityError, f"logs_{DAYS[1]}") == []
+    opt_in = "on-truncate" if sql == "TRUNCATE" else "on-dropped-partition"
+    assert stream.fails(pf.ContinuityError, f"logs_{DAYS[1]}", opt_in) == []
 
 
 @pytest.mark.parametrize(
@@ -207,14 +208,12 @@ def test_a_write_to_a_closed_partition_arrives_each_time_and_through_its_filter(
     assert not holo.sent("filter_pb_str")
 
 
-def test_a_closed_partition_may_be_dropped_and_that_is_logged(holo, background, caplog):
+def test_even_a_closed_partition_that_is_dropped_stops_the_stream(holo):
     create_logs(holo)
     stream = holo.open(holo.read("logs", **DYNAMIC, **LATEST))
     assert [insert(holo, 4, DAYS[1])] == stream.take(1)
     holo.execute(f"DROP TABLE logs_{DAYS[0]}")
-    following = background(stream.take, 1)  # Log lines reach Python while it waits for rows.
-    wait_until(lambda: f"logs_{DAYS[0]}" in caplog.text)
-    assert [insert(holo, 5, DAYS[2])] == following.result(DEADLINE)
+    stream.fails(pf.ContinuityError, f"logs_{DAYS[0]}", "tailrace.on-dropped-partition")
 
 
 def test_a_late_write_that_expires_unread_is_an_error(holo, sandbox):
@@ -273,13 +272,6 @@ def test_a_logical_partition_filter_must_fit_the_table(holo, db, regions, binlog
 def test_a_listed_value_may_hold_a_comma(either):
     create_logs(either, ["a,b", "a", "b"])
     assert ids_of(either.scan("logs", partition_values_to_read=["a,b"], **STATIC)) == [1]
-
-
-def test_a_closed_partition_that_is_dropped_before_it_is_read_stops_the_stream(holo):
-    create_logs(holo)
-    stream = holo.open(holo.read("logs", **DYNAMIC, **EARLIEST))
-    holo.execute(f"DROP TABLE logs_{DAYS[-1]}")
-    stream.fails(pf.ContinuityError, f"logs_{DAYS[-1]}")
 
 
 def test_an_upsert_that_leaves_the_chosen_logical_partitions_is_deleted(holo):

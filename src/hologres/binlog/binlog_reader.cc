@@ -2,19 +2,33 @@
 
 namespace tailrace::hologres {
 
+BinlogReader::BinlogReader(Session& session)
+    : session_(session), lag_ms_((*session.read().context.metrics)["source.lag_ms"]) {
+  look_for_removals_.Postpone({});
+}
+
 void BinlogReader::Add(const ShardSplit& split) {
-  shards_.push_back(
-      {{session_, split, ShardStream::Filters::kAsRequested}, session_.client().NewBackoff()});
+  shards_.push_back({{session_, split, ShardStream::Filters::kAsRequested},
+                     session_.client().NewBackoff(),
+                     shards_added_++});
 }
 
 template <typename Work>
 void BinlogReader::Attempt(Shard& shard, Work work) {
   try {
-    work();
-  } catch (const Error& error) {
-    if (!Backoff::MayPass(error)) session_.Rethrow(error, shard.stream.split());
-    shard.stream.Disconnect();
-    shard.connect_at = Clock::now() + shard.backoff.DelayAfter(error);
+    try {
+      work();
+    } catch (const Error& error) {
+      if (!Backoff::MayPass(error)) session_.Rethrow(error, shard.stream.split());
+      shard.stream.Disconnect();
+      shard.connect_at = Clock::now() + shard.backoff.DelayAfter(error);
+    }
+  } catch (const RowsRemoved& removed) {
+    if (removed.successor != 0) {
+      shard.stream.RestartIn(removed.successor);
+    } else {
+      shard.stream.Abandon();
+    }
   }
 }
 
@@ -30,9 +44,12 @@ void BinlogReader::Connect(Shard& shard) {
 }
 
 Polled BinlogReader::Poll(Deadline deadline) {
+  LookForRemovals();
   // Connecting to hundreds takes a while, so those that are up are served in between.
   for (Shard& shard : shards_) {
-    if (shard.stream.channel() != nullptr || Clock::now() < shard.connect_at) continue;
+    if (shard.stream.channel() != nullptr || Clock::now() < shard.connect_at ||
+        shard.stream.is_abandoned())
+      continue;
     Attempt(shard, [&] { Connect(shard); });
     if (Clock::now() > deadline) break;
   }
@@ -40,14 +57,15 @@ Polled BinlogReader::Poll(Deadline deadline) {
   ReadReady(deadline);
 
   Polled polled;
-  if (!decoder_) return polled;
-  for (const ChangeBatch& batch : decoder_->Finish()) {
-    polled.batches.push_back(conformer_.value().Apply(batch, shards_.front().stream.split()));
+  if (decoder_) {
+    for (const ChangeBatch& batch : decoder_->Finish())
+      polled.batches.push_back(conformer_.value().Apply(batch, shards_.front().stream.split()));
   }
   shards_.remove_if([&, now = session_.ServerNow()](const Shard& shard) {
     if (shard.stream.is_done(now)) polled.finished.push_back(Serialize(shard.stream.split()));
     return shard.stream.is_done(now);
   });
+  ReportLag();
   return polled;
 }
 
@@ -88,13 +106,54 @@ void BinlogReader::ReadReady(Deadline deadline) {
   }
 }
 
-void BinlogReader::KeepAlive() {
-  for (Shard& shard : shards_) Attempt(shard, [&] { shard.stream.KeepAlive(); });
+// The stream of a table that was truncated, dropped or detached may just go on. Unless the job
+// ignores such events, the enumerator ends it.
+void BinlogReader::LookForRemovals() {
+  const Tolerances& tolerances = session_.read().context.config.tolerances;
+  if (!tolerances.ignores_truncates && !tolerances.ignores_dropped_partitions) return;
+  if (!look_for_removals_.Due()) return;
+  std::vector<PartName> names;
+  for (const Shard& shard : shards_) names.push_back(shard.stream.part());
+  auto [properties, attached] = session_.client().WithConnection([&](Connection& connection) {
+    return std::pair(ReadProperties(connection, names), FindAttached(connection, names));
+  });
+  for (Shard& shard : shards_) {
+    const ShardSplit split = shard.stream.split();
+    if (split.is_of_partition() && !attached.contains(split.part.Quoted())) {
+      shard.stream.Abandon();
+    } else if (properties[split.part.Quoted()].table_id != split.part.table_id) {
+      Attempt(shard, [&] { session_.Describe(split); });
+    }
+  }
 }
 
-std::vector<Split> BinlogReader::Save() const {
+// Readers share the gauge, which shows the greatest lag: any may raise it, and its owner lower it.
+void BinlogReader::ReportLag() {
+  int64_t lag_ms = 0;
+  if (!shards_.empty()) {
+    const int64_t now = session_.ServerNow();
+    for (const Shard& shard : shards_)
+      lag_ms = std::max(lag_ms, (now - shard.stream.position().complete_until) / 1000);
+  }
+  int64_t shown = lag_ms_;
+  while ((lag_ms > shown || shown == reported_lag_ms_) &&
+         !lag_ms_.compare_exchange_weak(shown, lag_ms)) {
+  }
+  reported_lag_ms_ = lag_ms;
+}
+
+void BinlogReader::KeepAlive() {
+  for (Shard& shard : shards_) Attempt(shard, [&] { shard.stream.KeepAlive(); });
+  ReportLag();
+}
+
+std::vector<Split> BinlogReader::Save() {
+  // In a steady order, so that a checkpoint sees which have not changed.
+  std::vector<Shard*> shards;
+  for (Shard& shard : shards_) shards.push_back(&shard);
+  std::ranges::sort(shards, {}, &Shard::number);
   std::vector<Split> splits;
-  for (const Shard& shard : shards_) splits.push_back(Serialize(shard.stream.split()));
+  for (Shard* shard : shards) splits.push_back(shard->stream.Save());
   return splits;
 }
 

@@ -25,6 +25,7 @@ class Cursors {
 
   /// Throws if a record after the position may have expired; the server would skip it in silence.
   void CheckKept(int shard, const Position& position, const Properties& properties);
+  [[noreturn]] void FailExpired(int shard, int64_t since) const;
 
  private:
   struct Record {
@@ -34,7 +35,6 @@ class Cursors {
 
   static Position Before(Record record);
   std::optional<Record> Ask(std::string_view function, const std::string& where, int shard);
-  [[noreturn]] void FailExpired(int shard, int64_t since) const;
 
   Connection& connection_;
   std::string table_;

@@ -80,6 +80,19 @@ void ShardStream::Disconnect() {
   progress_.position.seen_lsn = position().lsn;
 }
 
+void ShardStream::RestartIn(int64_t table_id) {
+  Disconnect();
+  split_ = split();
+  split_.RestartIn(table_id);
+  progress_.position = split_.position;
+  saved_.clear();
+}
+
+void ShardStream::Abandon() {
+  Disconnect();
+  split_.is_abandoned = true;
+}
+
 void ShardStream::Adopt(std::shared_ptr<const BoundPart> part) {
   part_ = std::move(part);
   const Names stored = NamesOf(part_->columns.StoredSchema());
@@ -171,9 +184,21 @@ ShardSplit ShardStream::split() const {
   return split;
 }
 
+const Split& ShardStream::Save() {
+  // An old `complete_until` only makes a later run suspect expiry that much sooner.
+  const int64_t slack = std::min(position().shortest_ttl / 100, 60 * kMicrosPerSecond);
+  if (saved_.empty() || position().lsn != saved_position_.lsn ||
+      position().shortest_ttl != saved_position_.shortest_ttl ||
+      position().complete_until > saved_position_.complete_until + slack) {
+    saved_ = Serialize(split());
+    saved_position_ = position();
+  }
+  return saved_;
+}
+
 bool ShardStream::is_done(int64_t now) const {
-  return split_.closes_at != 0 && now >= split_.closes_at &&
-         position().seen_lsn >= split_.closes_after;
+  return split_.is_abandoned || (split_.closes_at != 0 && now >= split_.closes_at &&
+                                 position().seen_lsn >= split_.closes_after);
 }
 
 }  // namespace tailrace::hologres

@@ -19,6 +19,11 @@ class ShardStream {
   /// Starts, or starts again, at the position.
   void Connect();
   void Disconnect();
+  /// Disconnects, to go on at the start of the binlog that a TRUNCATE has given the table.
+  void RestartIn(int64_t table_id);
+  /// Disconnects for good, as the partition is gone.
+  void Abandon();
+  bool is_abandoned() const { return split_.is_abandoned; }
   /// Null unless connected.
   postgres::CopyChannel* channel() { return channel_.get(); }
 
@@ -30,7 +35,10 @@ class ShardStream {
   const Position& position() const { return progress_.position; }
   /// At the present position.
   ShardSplit split() const;
-  /// True once its partition has closed and it has read what it was opened for.
+  const PartIdentity& part() const { return split_.part; }
+  /// The split's bytes. Those of a quiet shard stay the same for up to a minute.
+  const Split& Save();
+  /// True once it is abandoned, or its partition has closed and it has read what it was opened for.
   bool is_done(int64_t now) const;
 
  private:
@@ -50,6 +58,9 @@ class ShardStream {
   postgres::Lease connection_;
   std::unique_ptr<postgres::CopyChannel> channel_;
   bool is_checked_ = false;
+  /// Empty if out of date.
+  Split saved_;
+  Position saved_position_;
   Periodic status_{std::chrono::seconds(10)};
 };
 

@@ -21,6 +21,18 @@ void ScanReader::Start() {
 }
 
 Polled ScanReader::Poll(Deadline deadline) {
+  try {
+    return Advance(deadline);
+  } catch (const RowsRemoved& removed) {
+    snapshot_.reset();  // It asks the server nothing once it has delivered a row.
+    split_.is_abandoned = removed.successor == 0;
+    if (split_.is_abandoned) return {.finished = {Serialize(split_)}};
+    split_.RestartIn(removed.successor);
+    return {};
+  }
+}
+
+Polled ScanReader::Advance(Deadline deadline) {
   std::vector<ChangeBatch> stored;
   try {
     if (!scan_ && !snapshot_) Start();

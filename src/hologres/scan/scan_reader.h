@@ -17,6 +17,7 @@ class ScanReader {
 
  private:
   void Start();
+  Polled Advance(Deadline deadline);
 
   Session& session_;
   ShardSplit split_;
