@@ -34,6 +34,11 @@ class FileSink final : public Sink {
     return lines;
   }
 
+  std::string Identity() const override {
+    return fmt::format("{} {}, partitioned by ({})", options_.overwrites ? "Overwrite" : "Add to",
+                       Describe().front(), Join(options_.partition_by));
+  }
+
   SinkNeeds declared_needs() const override {
     return {.commit_interval = options_.commit_interval};
   }
@@ -50,7 +55,7 @@ class FileSink final : public Sink {
       publication.Commit();
     } catch (const Error&) {
       // Without a checkpoint, nobody will try again.
-      if (!request.defers) publication.Abandon();
+      if (!request.defers && !request.replays) publication.Abandon();
       throw;
     }
   }

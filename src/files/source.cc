@@ -29,6 +29,21 @@ Schema InferSchema(const FileOptions& options, const std::stop_token& stop) {
   return schema;
 }
 
+/// The options that decide which values a file holds. Those on errors and headers are left out, as
+/// they are how a job gets past a file that it has refused.
+std::string SpellParsing(const FileOptions& options) {
+  if (options.format == FileFormat::kParquet)
+    return options.parquet.int96_is_wall_clock ? "INT96 as wall-clock times" : "INT96 as instants";
+  const std::string encoding = "encoding " + options.encoding.value_or("UTF-8");
+  if (options.format == FileFormat::kJson) return encoding;
+  const CsvOptions& csv = options.csv;
+  const auto spell = [](std::optional<char> symbol) {
+    return symbol ? Printable({&*symbol, 1}) : "";
+  };
+  return fmt::format("{}, delimiter '{}', quote '{}', escape '{}', NULL '{}'", encoding,
+                     spell(csv.delimiter), spell(csv.quote), spell(csv.escape), csv.null_literal);
+}
+
 class FileSource final : public Source {
  public:
   FileSource(FileOptions options, StreamProperties properties)
@@ -48,6 +63,13 @@ class FileSource final : public Source {
     }
     for (const std::string& option : options_.skipped) lines.push_back("skipped: " + option);
     return lines;
+  }
+
+  std::string Identity() const override {
+    return fmt::format("{} matching '{}', partitioned by ({}) with NULL as '{}', {}",
+                       Describe({}).front(), options_.path_pattern.value_or(".*"),
+                       Join(options_.partition_by), options_.null_partition,
+                       SpellParsing(options_));
   }
 
   ReadPreview Preview(const ReadRequest& /*request*/,

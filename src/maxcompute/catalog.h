@@ -14,6 +14,8 @@ namespace tailrace::maxcompute {
 
 /// A partition or, with no values, the whole of a table that has none.
 struct Partition {
+  bool is_empty() const { return bytes == 0 && rows <= 0; }
+
   /// One for each level.
   Names values;
   /// When its data last changed, in seconds since 1970.

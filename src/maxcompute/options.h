@@ -32,6 +32,8 @@ struct ReadOptions {
   PartitionSpec start;
   Duration poll_interval{};
   bool skips_modified = false;
+  /// Then no part of it is ever skipped, since half a table would make misses of keys that it has.
+  bool is_dimension = false;
 
   LookupOptions lookup;
   Names skipped;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "connector/duplicates.h"
 #include "core/option_reader.h"
 #include "maxcompute/write/writer.h"
 
@@ -36,8 +37,21 @@ class TableSink final : public Sink {
     return lines;
   }
 
+  // A block upload and a stream may take over from each other.
+  std::string Identity() const override {
+    const char* const upsert = options_.updates_partially ? ", by partial upsert" : ", by upsert";
+    return fmt::format("{}, partition '{}'{}", Describe().front(), options_.partition.text,
+                       options_.mode == Mode::kUpsert ? upsert : "");
+  }
+
   std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
                                            const JobContext& context) const override {
+    if (options_.mode == Mode::kStream) {
+      RequireDuplicatesAllowed(
+          request, context.config,
+          fmt::format("use_stream_tunnel shows rows in {} at once", options_.login.label()),
+          "Leave it out");
+    }
     return MakeWriter(options_, request, context);
   }
 

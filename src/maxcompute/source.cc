@@ -61,6 +61,11 @@ class TableSource final : public Source {
     return lines;
   }
 
+  std::string Identity() const override {
+    return fmt::format("{}, partitions '{}'", Describe({}).front(),
+                       options_.is_incremental() ? "" : options_.partition.text);
+  }
+
   ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
     return maxcompute::Preview({options_, request, context});
   }
@@ -114,7 +119,7 @@ std::shared_ptr<const LookupTable> TableSource::AsLookupTable() const {
           "A dimension cannot have a start_partition. To keep up with new partitions, pass "
           "partition='max_pt()' and cache_ttl_ms.");
   ReadOptions options = options_;
-  options.skips_modified = false;  // Half a table would make misses of keys that it has.
+  options.is_dimension = true;
   return std::make_shared<Dimension>(
       std::make_shared<TableSource>(std::move(options), properties_));
 }

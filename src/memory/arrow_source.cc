@@ -9,6 +9,7 @@
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "memory/arrow_import.h"
+#include "memory/content.h"
 #include "memory/sequential_source.h"
 
 namespace tailrace::memory {
@@ -45,7 +46,8 @@ class WholeTable final : public LookupTable {
 
 class ArrowSource : public SequentialSource, public std::enable_shared_from_this<ArrowSource> {
  public:
-  explicit ArrowSource(Schema schema) : SequentialSource("Arrow data", {std::move(schema)}) {}
+  ArrowSource(std::string name, Schema schema)
+      : SequentialSource(std::move(name), {std::move(schema)}) {}
 
   std::shared_ptr<const LookupTable> AsLookupTable() const final {
     return std::make_shared<WholeTable>(shared_from_this());
@@ -54,7 +56,7 @@ class ArrowSource : public SequentialSource, public std::enable_shared_from_this
 
 class KeptSource final : public ArrowSource {
  public:
-  KeptSource(Schema schema, const Reader& reader) : ArrowSource(std::move(schema)) {
+  KeptSource(Schema schema, const Reader& reader) : ArrowSource("Arrow data", std::move(schema)) {
     while (ReadNext(*reader, properties().schema, batches_)) {
     }
   }
@@ -66,6 +68,8 @@ class KeptSource final : public ArrowSource {
     };
   }
 
+  std::string Identity() const override { return "Arrow data, " + DescribeContent(batches_); }
+
  private:
   std::vector<ChangeBatch> batches_;
 };
@@ -73,7 +77,7 @@ class KeptSource final : public ArrowSource {
 class ReadOnceSource final : public ArrowSource {
  public:
   ReadOnceSource(Schema schema, Reader reader)
-      : ArrowSource(std::move(schema)), reader_(std::move(reader)) {}
+      : ArrowSource("an Arrow stream", std::move(schema)), reader_(std::move(reader)) {}
 
   Cursor Open(const JobContext& /*context*/) const override {
     if (was_opened_.exchange(true)) {
@@ -84,6 +88,11 @@ class ReadOnceSource final : public ArrowSource {
     return [this](Deadline, std::vector<ChangeBatch>& batches) {
       return ReadNext(*reader_, properties().schema, batches);
     };
+  }
+
+ protected:
+  std::string_view remedy_for_one_shot() const override {
+    return "Make the frame from a table, such as the stream's read_all()";
   }
 
  private:

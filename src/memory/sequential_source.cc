@@ -103,7 +103,13 @@ ReadPreview SequentialSource::Preview(const ReadRequest& /*request*/,
 }
 
 std::unique_ptr<SplitEnumerator> SequentialSource::CreateEnumerator(
-    const ReadRequest& /*request*/, const JobContext& /*context*/) const {
+    const ReadRequest& /*request*/, const JobContext& context) const {
+  if (context.claim && !remedy_for_one_shot().empty()) {
+    Fail(ErrorKind::kUnsupported,
+         "A job with checkpoints cannot read {}, which gives its rows only once and so could not "
+         "resume. {}, or leave execution.checkpointing.dir unset.",
+         name_, remedy_for_one_shot());
+  }
   return std::make_unique<Enumerator>(SplitAfter(0));
 }
 

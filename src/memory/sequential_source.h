@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "connector/source.h"
@@ -33,6 +34,10 @@ class SequentialSource : public Source {
                                                      const std::string& state) const final;
   std::unique_ptr<SourceReader> CreateReader(const ReadRequest& request,
                                              const JobContext& context) const final;
+
+ protected:
+  /// What a job with checkpoints should do instead, if another run may get other rows; else empty.
+  virtual std::string_view remedy_for_one_shot() const { return {}; }
 
  private:
   std::string name_;

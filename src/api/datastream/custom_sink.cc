@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "api/datastream/rows.h"
+#include "connector/duplicates.h"
 #include "connector/sink.h"
 #include "core/fail.h"
 #include "core/schema.h"
@@ -49,8 +50,12 @@ class FunctionWriter final : public SinkWriter {
 
 class FunctionSink final : public Sink {
  public:
-  FunctionSink(std::string name, std::unique_ptr<SinkFunction> function)
-      : name_(std::move(name)), function_(std::move(function)), needs_{function_->key()} {}
+  /// What is only shown to people may be shown twice, with no need to ask.
+  FunctionSink(std::string name, std::unique_ptr<SinkFunction> function, bool only_shows)
+      : name_(std::move(name)),
+        function_(std::move(function)),
+        needs_{function_->key()},
+        only_shows_(only_shows) {}
 
   void Validate(const WriteRequest& request) const override {
     for (const std::string& name : needs_.key) IndexOf(request.schema, name);
@@ -63,10 +68,15 @@ class FunctionSink final : public Sink {
     return needs_.key.empty() ? Names{name_} : Names{name_, "key: " + Join(needs_.key)};
   }
 
+  std::string Identity() const override { return Join(Describe()); }
   SinkNeeds declared_needs() const override { return needs_; }
 
   std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
                                            const JobContext& context) const override {
+    if (needs_.key.empty() && !only_shows_) {
+      RequireDuplicatesAllowed(request, context.config, "The sink " + name_ + " has no key",
+                               "Give it one with SinkFunction::key");
+    }
     return std::make_unique<FunctionWriter>(*function_, needs_, request.schema, context.stop);
   }
 
@@ -78,6 +88,7 @@ class FunctionSink final : public Sink {
   std::string name_;
   std::unique_ptr<SinkFunction> function_;
   SinkNeeds needs_;
+  bool only_shows_;
 };
 
 class Printer final : public SinkFunction {
@@ -107,11 +118,13 @@ class Printer final : public SinkFunction {
 }  // namespace
 
 Destination ToFunction(std::string name, std::unique_ptr<SinkFunction> function) {
-  return Destination(std::make_shared<FunctionSink>(std::move(name), std::move(function)));
+  return Destination(
+      std::make_shared<FunctionSink>(std::move(name), std::move(function), /*only_shows=*/false));
 }
 
 Destination ToText(std::ostream& out, std::string label) {
-  return ToFunction("lines of text", std::make_unique<Printer>(out, std::move(label)));
+  return Destination(std::make_shared<FunctionSink>(
+      "lines of text", std::make_unique<Printer>(out, std::move(label)), /*only_shows=*/true));
 }
 
 }  // namespace tailrace::datastream

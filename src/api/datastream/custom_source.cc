@@ -4,6 +4,7 @@
 
 #include "api/datastream/rows.h"
 #include "core/option_reader.h"
+#include "memory/content.h"
 #include "memory/sequential_source.h"
 
 namespace tailrace::datastream {
@@ -29,6 +30,8 @@ class DataSource final : public memory::SequentialSource {
       return false;
     };
   }
+
+  std::string Identity() const override { return memory::DescribeContent(batches_); }
 
  private:
   Batches batches_;
@@ -60,6 +63,11 @@ class CustomSource final : public memory::SequentialSource {
       if (has_more && batches.empty()) Sleep(std::chrono::milliseconds(1), stop);
       return has_more;
     };
+  }
+
+ protected:
+  std::string_view remedy_for_one_shot() const override {
+    return "Read a table, files or FromData in place of a custom source";
   }
 
  private:

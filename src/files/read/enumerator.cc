@@ -1,6 +1,8 @@
 #include <deque>
 #include <map>
+#include <set>
 
+#include "connector/saved_state.h"
 #include "core/disk.h"
 #include "core/fail.h"
 #include "core/log.h"
@@ -15,7 +17,9 @@ class Enumerator final : public SplitEnumerator {
   explicit Enumerator(FileRead read) : read_(std::move(read)) { Look(); }
 
   Enumerator(FileRead read, const EnumeratorState& state)
-      : read_(std::move(read)), waiting_(state.waiting.begin(), state.waiting.end()) {
+      : read_(std::move(read)),
+        waiting_(state.waiting.begin(), state.waiting.end()),
+        handed_out_(state.handed_out) {
     for (const ListedFile& file : state.known) known_.emplace(file.path, file);
   }
 
@@ -31,29 +35,42 @@ class Enumerator final : public SplitEnumerator {
     Split split = waiting_.front().ToBytes();
     waiting_.pop_front();
     ++handed_out_;
+    saved_.NoteChange();
     return split;
   }
 
   bool exhausted() const override { return !is_endless() && !is_scanning(); }
   bool is_scanning() const override { return !waiting_.empty() || handed_out_ > 0; }
 
-  void OnSplitFinished(const Split& /*split*/) override {
-    // After a restore, readers also hold splits that an earlier enumerator gave them.
-    handed_out_ = std::max(handed_out_ - 1, 0);
+  void OnSplitFinished(const Split& bytes) override {
+    --handed_out_;
+    saved_.NoteChange();
+    const FileSplit split = FileSplit::From(bytes);
+    if (split.removal == Removal::kNone) return;
+    if (!passed_over_.emplace(split.file.path, split.file.modified).second) return;
+    std::erase_if(waiting_, [&](const FileSplit& other) { return other.file == split.file; });
+    NoteIgnored(read_.context, split.removal,
+                fmt::format("{} has {} since it was listed.", Printable(split.file.path),
+                            split.removal == Removal::kTruncate ? "changed" : "gone"),
+                "What had not been read of it is left out.");
   }
 
   void OnSplitReturned(const Split& split) override {
-    OnSplitFinished(split);
+    --handed_out_;
+    saved_.NoteChange();
     waiting_.push_front(FileSplit::From(split));
   }
 
   bool awaits_checkpoint() const override { return false; }
+  bool can_save() const override { return waiting_.empty() || saved_.is_affordable(); }
 
   std::string SaveState(CheckpointId /*checkpoint*/) override {
     if (!read_.context.may_rewind) return {};  // It grows with the number of files.
-    EnumeratorState state{{waiting_.begin(), waiting_.end()}};
-    for (const auto& [path, file] : known_) state.known.push_back(file);
-    return state.ToBytes();
+    return saved_.Get([&] {
+      EnumeratorState state{{waiting_.begin(), waiting_.end()}, {}, handed_out_};
+      for (const auto& [path, file] : known_) state.known.push_back(file);
+      return state.ToBytes();
+    });
   }
 
   void OnCheckpointComplete(CheckpointId /*checkpoint*/) override {}
@@ -93,6 +110,7 @@ class Enumerator final : public SplitEnumerator {
       }
       present.emplace(file.path, file);
     }
+    if (present != known_) saved_.NoteChange();
     known_ = std::move(present);
   }
 
@@ -114,6 +132,9 @@ class Enumerator final : public SplitEnumerator {
   int handed_out_ = 0;
   std::map<std::string, ListedFile> known_;
   Deadline next_look_;
+  SavedState saved_;
+  /// By path and time, as each of a file's splits may report it.
+  std::set<std::pair<std::string, int64_t>> passed_over_;
 };
 
 }  // namespace

@@ -16,15 +16,16 @@
 namespace tailrace::files {
 namespace {
 
-void CheckUnchanged(const ListedFile& file) {
+/// What has become of a listed file. Throws unless that is nothing, or the job ignores it.
+Removal FindRemoval(const ListedFile& file, const JobContext& context) {
   const auto now = StatusOf(file.path);
-  if (!now || now->size != file.size || now->modified != file.modified) {
-    Fail(ErrorKind::kContinuity,
-         "it has {} since it was listed. Write each file under a name that starts with '.', and "
-         "rename it once it is whole.",
-         now ? "changed" : "gone");
-  }
-  CheckReadable(file.path);
+  if (now && now->size == file.size && now->modified == file.modified) return Removal::kNone;
+  const Removal removal = now ? Removal::kTruncate : Removal::kDroppedPartition;
+  if (Ignores(context, removal)) return removal;
+  Fail(ErrorKind::kContinuity,
+       "it has {} since it was listed. Write each file under a name that starts with '.', and "
+       "rename it once it is whole. To go on without its unread rows, {}.",
+       now ? "changed" : "gone", HowToIgnore(removal));
 }
 
 /// A split that is being read.
@@ -32,7 +33,7 @@ class OpenSplit {
  public:
   OpenSplit(const FileRead& read, const FileSplit& split)
       : columns_(read.request.columns), partition_(read, split.file.path) {
-    CheckUnchanged(split.file);
+    CheckReadable(split.file.path);
     const Names given = NamesOf(partition_.columns);
     for (const std::string& name : read.options.partition_by) {
       if (Contains(given, name)) continue;
@@ -84,7 +85,7 @@ class Reader final : public SourceReader {
       if (rows->num_rows() > 0) polled.batches.emplace_back(rows);
       return polled;
     }
-    if (const int64_t ignored = open_->decoder().ignored_errors(); ignored > 0) {
+    if (const int64_t ignored = open_ ? open_->decoder().ignored_errors() : 0; ignored > 0) {
       (*read_.context.metrics)["source.ignored_errors"] += ignored;
       LogWarning(fmt::format("In {}, {} bad line(s) or value(s) were skipped or read as NULL.",
                              Printable(split.file.path), ignored));
@@ -106,8 +107,12 @@ class Reader final : public SourceReader {
   void OnCheckpointComplete(CheckpointId /*checkpoint*/) override {}
 
  private:
-  RecordBatchPtr Next(const FileSplit& split) {
-    if (!open_) open_ = std::make_unique<OpenSplit>(read_, split);
+  RecordBatchPtr Next(FileSplit& split) {
+    if (!open_) {
+      split.removal = FindRemoval(split.file, read_.context);
+      if (split.removal != Removal::kNone) return nullptr;
+      open_ = std::make_unique<OpenSplit>(read_, split);
+    }
     return open_->Next();
   }
 

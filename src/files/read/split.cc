@@ -19,8 +19,8 @@ void from_json(const nlohmann::json& json, ListedFile& file) {
   file = {FromPrintable(json.at("path")), json.at("size"), json.at("modified")};
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileSplit, file, begin, end, position)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, waiting, known)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileSplit, file, begin, end, position, removal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, waiting, known, handed_out)
 // NOLINTEND(misc-use-internal-linkage)
 
 FileSplit FileSplit::From(const Split& bytes) {

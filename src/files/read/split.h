@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/removal.h"
 #include "connector/source.h"
 
 namespace tailrace::files {
@@ -27,6 +28,8 @@ struct FileSplit {
   int64_t begin = 0;
   int64_t end = INT64_MAX;
   int64_t position = 0;
+  /// Not `kNone` if the rest was passed over, because the file had gone or changed.
+  Removal removal = Removal::kNone;
 };
 
 struct EnumeratorState {
@@ -36,6 +39,7 @@ struct EnumeratorState {
   std::vector<FileSplit> waiting;
   /// Of an endless read: the files that are not new.
   std::vector<ListedFile> known;
+  int handed_out = 0;
 };
 
 }  // namespace tailrace::files

@@ -173,8 +173,11 @@ class Reader final : public SourceReader {
 
 class DatagenSource final : public Source {
  public:
-  DatagenSource(Recipe recipe, StreamProperties properties, bool skips_key)
-      : recipe_(std::move(recipe)), properties_(std::move(properties)), skips_key_(skips_key) {}
+  DatagenSource(Recipe recipe, StreamProperties properties, bool skips_key, std::string identity)
+      : recipe_(std::move(recipe)),
+        properties_(std::move(properties)),
+        skips_key_(skips_key),
+        identity_(std::move(identity)) {}
 
   const StreamProperties& properties() const override { return properties_; }
   bool caps_batches() const override { return false; }
@@ -187,6 +190,8 @@ class DatagenSource final : public Source {
     if (skips_key_) lines.emplace_back("skipped: primary_key (random values repeat)");
     return lines;
   }
+
+  std::string Identity() const override { return identity_; }
 
   ReadPreview Preview(const ReadRequest& /*request*/,
                       const JobContext& /*context*/) const override {
@@ -215,7 +220,17 @@ class DatagenSource final : public Source {
   Recipe recipe_;
   StreamProperties properties_;
   bool skips_key_;
+  std::string identity_;
 };
+
+std::string IdentityOf(const Options& options) {
+  Names parts{"datagen"};
+  for (const auto& [key, value] : options) {
+    if (key == "number-of-rows" || key.starts_with("fields."))
+      parts.push_back(fmt::format("{}={}", key, value));
+  }
+  return Join(parts);
+}
 
 }  // namespace
 
@@ -232,7 +247,8 @@ std::shared_ptr<const Source> MakeDatagenSource(const Options& options, TableDef
         return recipe.generators[IndexOf(recipe.schema, name)].length.has_value();
       });
   if (skips_key) properties.key.clear();
-  return std::make_shared<DatagenSource>(std::move(recipe), std::move(properties), skips_key);
+  return std::make_shared<DatagenSource>(std::move(recipe), std::move(properties), skips_key,
+                                         IdentityOf(options));
 }
 
 std::vector<OptionInfo> DatagenDeclarations() {

@@ -98,6 +98,10 @@ class TrialSink final : public Sink {
     return lines;
   }
 
+  std::string Identity() const override {
+    return fmt::format("{}, key ({})", console_ ? "print" : "blackhole", Join(key_));
+  }
+
   SinkNeeds declared_needs() const override {
     return {.key = key_, .whole_retractions = console_.has_value()};
   }

@@ -3,6 +3,7 @@
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
 
+#include <filesystem>
 #include <map>
 #include <random>
 
@@ -58,6 +59,19 @@ class Writer final : public SinkWriter {
   }
 
   SinkNeeds needs() const override { return {.commit_interval = options_.commit_interval}; }
+
+  void Resume(const Claim& claim, int64_t rows_before) override {
+    staging_prefix_ += claim.name + '-';
+    // All that was stored has been committed, so these hold only rows that will come again.
+    NamingFile("list", options_.path, [&] {
+      for (const auto& entry : std::filesystem::directory_iterator(options_.path)) {
+        if (entry.path().filename().string().starts_with(staging_prefix_))
+          RemoveFolder(entry.path());
+      }
+    });
+    // An overwrite commits once, so it is done, and a second would remove what it wrote.
+    if (rows_before > 0) options_.overwrites = false;
+  }
 
   void Write(const ChangeBatch& changes) override {
     if (std::ranges::any_of(changes.kinds(),
@@ -169,7 +183,8 @@ class Writer final : public SinkWriter {
 
   void MakeStaging() {
     if (!next_.staging.empty()) return;
-    next_.staging = fmt::format("{}/.staged-{}-{}", options_.path, id_, stagings_made_++);
+    next_.staging =
+        fmt::format("{}/{}{}-{}", options_.path, staging_prefix_, id_, stagings_made_++);
     MakeFolders(next_.staging);
   }
 
@@ -185,6 +200,7 @@ class Writer final : public SinkWriter {
   Schema stored_;
   int64_t group_bytes_;
   std::string id_ = NewWriteId();
+  std::string staging_prefix_ = ".staged-";
   int64_t files_made_ = 0;
   int64_t stagings_made_ = 0;
 

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <optional>
+#include <set>
 
+#include "connector/saved_state.h"
 #include "core/fail.h"
 #include "core/log.h"
 #include "maxcompute/client/workers.h"
@@ -38,7 +41,7 @@ std::vector<Partition> SelectPartitions(Client& client, const Read& read, const 
   if (table.partition_columns.empty()) return {table.whole};
   const auto is_empty = [&](const Partition& listed) {
     const auto found = FindPartition(client, table, listed.values);
-    return !found || (found->bytes == 0 && found->rows <= 0);
+    return !found || found->is_empty();
   };
   auto partitions = spec.Select(ListPartitions(client, table, spec.Prefix()), is_empty);
   if (partitions.empty() && !spec.empty()) {
@@ -84,6 +87,7 @@ class Enumerator final : public SplitEnumerator {
  public:
   explicit Enumerator(Read read) : read_(std::move(read)) {
     state_.table = DescribeForRead(client_, read_);
+    state_.start = read_.options.start.text;
     if (read_.options.is_incremental()) {
       LookForChanges();
     } else if (auto partitions = SelectPartitions(client_, read_, state_.table);
@@ -91,7 +95,7 @@ class Enumerator final : public SplitEnumerator {
       state_.waiting.assign(partitions.begin(), partitions.end());
     } else if (!partitions.empty()) {
       const ReadSession session = OpenStorageRead(client_, read_, state_.table, partitions);
-      Divide({state_.table, session.id, {}, 0, session.size},
+      Divide({.session = session.id, .end = session.size, .uses_storage_api = true},
              read_.options.balances_load ? session.size : max_requests_);
     }
     OpenSessions();
@@ -99,7 +103,11 @@ class Enumerator final : public SplitEnumerator {
 
   Enumerator(Read read, const std::string& state)
       : read_(std::move(read)), state_(ParseEnumeratorState(state)) {
-    poll_.Postpone({});
+    // Only the Tunnel's partitions wait for a session.
+    read_.options.uses_storage_api = false;
+    if (!read_.options.is_incremental()) return;
+    read_.options.start = PartitionSpec::Parse(read_.options.start.option, state_.start);
+    LookForChanges();
   }
 
   int parallelism() const override {
@@ -114,10 +122,12 @@ class Enumerator final : public SplitEnumerator {
     if (state_.unfinished >= max_requests_) return std::nullopt;
     OpenSessions();
     if (state_.ready.empty()) return std::nullopt;
-    Split split = std::move(state_.ready.front());
+    RangeSplit split = std::move(state_.ready.front());
     state_.ready.pop_front();
     ++state_.unfinished;
-    return split;
+    saved_.NoteChange();
+    split.table = state_.table;
+    return Serialize(split);
   }
 
   bool SharesReader(const Split& /*split*/) const override { return true; }
@@ -134,22 +144,27 @@ class Enumerator final : public SplitEnumerator {
 
   void OnSplitFinished(const Split& bytes) override {
     --state_.unfinished;
+    saved_.NoteChange();
     const RangeSplit split = ParseSplit(bytes);
     if (!split.is_skipped) return;
-    std::erase_if(state_.ready, [&](const Split& other) {
-      return ParseSplit(other).partition.values == split.partition.values;
+    Note(split.removal, split.partition.values, split.partition.modified_at);
+    std::erase_if(state_.ready, [&](const RangeSplit& other) {
+      return other.partition.values == split.partition.values &&
+             other.partition.modified_at == split.partition.modified_at;
     });
   }
 
   void OnSplitReturned(const Split& split) override {
     --state_.unfinished;
-    state_.ready.push_front(split);
+    saved_.NoteChange();
+    state_.ready.emplace_front(ParseSplit(split)).table = {};
   }
 
   bool awaits_checkpoint() const override { return false; }
+  bool can_save() const override { return state_.waiting.empty() || saved_.is_affordable(); }
   void OnCheckpointComplete(CheckpointId /*checkpoint*/) override {}
   std::string SaveState(CheckpointId /*checkpoint*/) override {
-    return read_.context.may_rewind ? Serialize(state_) : "";
+    return read_.context.may_rewind ? saved_.Get([&] { return Serialize(state_); }) : "";
   }
 
   void KeepAlive() override {
@@ -160,6 +175,7 @@ class Enumerator final : public SplitEnumerator {
   /// Every partition is remembered, so that one is found whenever it comes and wherever it sorts.
   void LookForChanges() {
     awaits_fresh_ = false;
+    saved_.NoteChange();
     std::vector<Partition> listed = PartitionsSinceStart(client_, read_, state_.table);
     for (const Partition& unread : std::exchange(state_.waiting, {})) {
       if (!std::ranges::binary_search(listed, unread.values, {}, &Partition::values)) {
@@ -173,15 +189,30 @@ class Enumerator final : public SplitEnumerator {
         state_.waiting.push_back(std::move(partition));
         continue;
       }
-      const std::string label = state_.table.Label(partition.values);
-      read_.OnModified(label, label + " has changed since it was read.");
-      seen->second.modified_at = partition.modified_at;
+      const Removal removal = read_.OnModified(
+          client_, state_.table, partition.values,
+          state_.table.Label(partition.values) + " has changed since it was read.");
+      Note(removal, partition.values, seen->second.modified_at);
+      // What is empty gets a session, which notes a time that the next change cannot share.
+      seen->second = removal == Removal::kNone ? SeenPartition{partition.modified_at}
+                                               : SeenPartition{.was_empty = true};
     }
+  }
+
+  /// `read_at` is the partition's time when it was read. Any thread may call this.
+  void Note(Removal removal, const Names& values, int64_t read_at) {
+    const std::scoped_lock lock(noted_mutex_);
+    if (removal == Removal::kNone || !noted_.emplace(values, read_at).second) return;
+    NoteIgnored(read_.context, removal,
+                fmt::format("{} was {}.", state_.table.Label(values),
+                            removal == Removal::kTruncate ? "truncated" : "dropped"),
+                "The rows already read stay, and any others are left out.");
   }
 
   /// Sessions are scarce and expire, so they are opened only as the splits run out.
   void OpenSessions() {
     while (state_.ready.empty() && !state_.waiting.empty() && rows_wanted_ > 0) {
+      saved_.NoteChange();
       std::vector<std::optional<RangeSplit>> opened(
           std::min(std::ssize(state_.waiting), read_.request.limit ? 1 : max_requests_));
       Workers workers(static_cast<int>(max_requests_));
@@ -208,7 +239,8 @@ class Enumerator final : public SplitEnumerator {
       return OpenSession(now.value_or(listed));
     } catch (const Error& error) {
       if (!ServiceError::RefusalIn(error).has_lost_data()) throw;
-      read_.OnModified(state_.table.Label(listed.values), error.what());
+      Note(read_.OnModified(client_, state_.table, listed.values, error.what()), listed.values,
+           listed.modified_at);
       return std::nullopt;
     }
   }
@@ -234,7 +266,7 @@ class Enumerator final : public SplitEnumerator {
   RangeSplit OpenSession(Partition partition) {
     const ReadSession session = OpenDownload(client_, state_.table, partition.values);
     partition.rows = session.size;
-    return {state_.table, session.id, std::move(partition), 0, session.size};
+    return {{}, session.id, std::move(partition), 0, session.size};
   }
 
   void WarnOfDrop(const Names& values) const {
@@ -262,7 +294,7 @@ class Enumerator final : public SplitEnumerator {
     for (pieces = std::min(pieces, size); pieces > 0; --pieces) {
       split.next = split.end;
       split.end += (size - split.next) / pieces;
-      state_.ready.push_back(Serialize(split));
+      state_.ready.push_back(split);
     }
   }
 
@@ -275,6 +307,10 @@ class Enumerator final : public SplitEnumerator {
   /// True if a partition was put off because it had only just changed.
   std::atomic<bool> awaits_fresh_ = false;
   EnumeratorState state_;
+  SavedState saved_;
+  /// Several readers may report one removal.
+  std::set<std::pair<Names, int64_t>> noted_;
+  std::mutex noted_mutex_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "connector/removal.h"
 #include "connector/source.h"
 #include "maxcompute/options.h"
 
@@ -12,8 +13,11 @@ namespace tailrace::maxcompute {
 struct Read {
   Client NewClient() const { return {options.login, options.retries, context.stop}; }
 
-  /// Throws or, if such partitions are to be skipped, warns. `cause` says how the change showed.
-  void OnModified(const std::string& label, const std::string& cause) const;
+  /// Throws unless the job goes on without the partition, which has changed under it. `cause` says
+  /// how that showed. Gives the removal that the job ignores, for the enumerator to note; or else
+  /// warns.
+  Removal OnModified(Client& client, const Table& table, const Names& partition,
+                     const std::string& cause) const;
 
   ReadOptions options;
   ReadRequest request;

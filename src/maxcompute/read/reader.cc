@@ -2,7 +2,6 @@
 #include <list>
 #include <map>
 #include <optional>
-#include <set>
 
 #include "core/fail.h"
 #include "maxcompute/client/http.h"
@@ -30,6 +29,8 @@ struct Download {
   std::unique_ptr<BodyDecoder> decoder = nullptr;
   Deadline decoded_at = {};
   int64_t first_row = 0;
+  /// `split` as bytes, or empty if it has moved since.
+  Split saved = {};
 
   bool is_finished() const { return split.next >= split.end || split.is_skipped; }
 
@@ -48,6 +49,7 @@ class Reader final : public SourceReader {
   void AddSplit(const Split& bytes) override {
     RangeSplit split = ParseSplit(bytes);
     if (!assembler_) {
+      read_.options.uses_storage_api = split.uses_storage_api;
       assembler_ = std::make_unique<Assembler>(split.table, read_);
       workspace_ = MakeRecordWorkspace(split.table.columns);
     }
@@ -73,7 +75,10 @@ class Reader final : public SourceReader {
   std::vector<Split> SaveSplits(CheckpointId /*checkpoint*/) override {
     std::vector<Split> splits;
     if (!read_.context.may_rewind) return splits;
-    for (const Download& download : downloads_) splits.push_back(Serialize(download.split));
+    for (Download& download : downloads_) {
+      if (download.saved.empty()) download.saved = Serialize(download.split);
+      splits.push_back(download.saved);
+    }
     return splits;
   }
 
@@ -109,7 +114,10 @@ class Reader final : public SourceReader {
 
   std::optional<ChangeBatch> Step(Download& download) {
     RangeSplit& split = download.split;
-    split.is_skipped |= skipped_.contains(split.session);
+    if (const auto skipped = skipped_.find(split.session); skipped != skipped_.end()) {
+      split.is_skipped = true;
+      split.removal = skipped->second;
+    }
     if (download.is_finished()) return std::nullopt;
     WireRows rows;
     try {
@@ -126,6 +134,7 @@ class Reader final : public SourceReader {
       Recover(download, error);
     }
     if (rows.count == 0) return std::nullopt;
+    download.saved.clear();
     return assembler_->Assemble(rows, split.partition.values);
   }
 
@@ -231,7 +240,13 @@ class Reader final : public SourceReader {
     const Refusal& refusal = ServiceError::RefusalIn(error);
     if (refusal.has_lost_data()) {
       GiveUp(split, error.what());
-    } else if (!refusal.has_lost_session() || uses_storage_api()) {
+    } else if (refusal.has_lost_session() && uses_storage_api()) {
+      Fail(ErrorKind::kContinuity,
+           "{} A session of the Storage API lasts 24 hours, and a new one may divide the table "
+           "differently, so it cannot go on from here. Run the job again; without use_arrow it can "
+           "outlast its sessions.",
+           error.what());
+    } else if (!refusal.has_lost_session()) {
       download.starts_at = Clock::now() + download.retrier.DelayAfter(error);
     } else if (!renewed_.contains(split.session) && !skipped_.contains(split.session)) {
       // Counts as a retry, or sessions that never work would be opened for ever.
@@ -260,9 +275,8 @@ class Reader final : public SourceReader {
   }
 
   void GiveUp(const RangeSplit& split, const std::string& cause) {
-    if (skipped_.insert(split.session).second) {
-      read_.OnModified(split.table.Label(split.partition.values), cause);
-    }
+    if (skipped_.contains(split.session)) return;
+    skipped_[split.session] = read_.OnModified(client_, split.table, split.partition.values, cause);
   }
 
   bool uses_storage_api() const { return read_.options.uses_storage_api; }
@@ -276,7 +290,7 @@ class Reader final : public SourceReader {
   std::list<Download> downloads_;
   /// Sessions that were lost: those that have a successor, and those that were given up.
   std::map<std::string, std::string> renewed_;
-  std::set<std::string> skipped_;
+  std::map<std::string, Removal> skipped_;
 };
 
 }  // namespace

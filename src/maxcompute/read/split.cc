@@ -16,9 +16,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, label, columns, partition_columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Partition, values, modified_at, bytes, rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeSplit, table, session, partition, next, end, delivered_rows,
-                                   is_skipped)
+                                   is_skipped, removal, uses_storage_api)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SeenPartition, modified_at, was_empty)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, table, waiting, ready, unfinished, seen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, table, start, waiting, ready, unfinished, seen)
 
 namespace {
 

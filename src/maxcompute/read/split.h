@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/removal.h"
 #include "connector/source.h"
 #include "maxcompute/catalog.h"
 
@@ -25,6 +26,10 @@ struct RangeSplit {
   int64_t delivered_rows = 0;
   /// True if the rest was given up because the partition changed.
   bool is_skipped = false;
+  /// The change, if it is one that the job ignores.
+  Removal removal = Removal::kNone;
+  /// As the job's first run chose, since `next` and `end` depend on it.
+  bool uses_storage_api = false;
 };
 
 /// A partition that an incremental read has dealt with.
@@ -36,9 +41,12 @@ struct SeenPartition {
 
 struct EnumeratorState {
   Table table;
+  /// The first run's `start_partition`. A later one would pass over partitions that are unread.
+  std::string start;
   /// Those that have no session yet.
   std::deque<Partition> waiting;
-  std::deque<Split> ready;
+  /// Each without its table, which can be wide.
+  std::deque<RangeSplit> ready;
   int64_t unfinished = 0;
   std::map<Names, SeenPartition> seen;
 };

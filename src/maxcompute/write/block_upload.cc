@@ -94,9 +94,20 @@ void CommitBlocks(Client& client, const PreparedSession& session) {
          "{} failed. The service does not have the {} blocks that it accepted. Run the job again.",
          action, session.blocks);
   };
+  const auto ask = [&] {
+    try {
+      ReadJson(client.Attempt(request("GET"), action).body, action, read_status);
+    } catch (const Error& error) {
+      if (ServiceError::RefusalIn(error).code != "NoSuchUpload") throw;
+      Fail(ErrorKind::kContinuity,
+           "{} A session lasts 24 hours, and after that only the table can tell whether its rows "
+           "were written.",
+           error.what());
+    }
+  };
   // Each attempt asks first, since the one before may have committed and lost only its answer.
   const auto attempt = [&] {
-    ReadJson(client.Attempt(request("GET"), action).body, action, read_status);
+    ask();
     if (status != "normal") return;
     try {
       client.Attempt(request("POST"), action);
@@ -104,7 +115,7 @@ void CommitBlocks(Client& client, const PreparedSession& session) {
     } catch (const Error& error) {
       // libcurl repeats a request by itself if a kept connection closes with no answer.
       if (!ServiceError::RefusalIn(error).has_lost_session()) throw;
-      ReadJson(client.Attempt(request("GET"), action).body, action, read_status);
+      ask();
     }
   };
   const auto is_settled = [&] {

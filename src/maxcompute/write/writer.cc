@@ -37,6 +37,26 @@ constexpr size_t kFirstPackBytes = 3 << 20;
 constexpr int64_t kPacksPerDoubling = 64;
 constexpr int64_t kMaxDoublings = 3;
 
+void CommitSessions(const std::vector<PreparedSession>& sessions, const WriteOptions& options,
+                    const JobContext& context) {
+  Client client(options.login, options.retries, context.stop);
+  std::set<std::string> partitions;
+  Workers workers(
+      static_cast<int>(std::min(options.concurrent_commits, context.config.max_requests)));
+  for (const PreparedSession& session : sessions) {
+    const auto commit = [&] {
+      if (options.mode == Mode::kUpsert) {
+        CommitUpsert(client, session, options);
+      } else {
+        CommitBlocks(client, session);
+      }
+      (*context.metrics)[kRowsWritten] += session.rows;
+    };
+    workers.Submit(commit, 0, &*partitions.insert(session.partition).first);
+  }
+  workers.WaitForAll();
+}
+
 /// Records on their way to becoming one request.
 struct Bucket {
   std::optional<RecordPack> pack;
@@ -55,14 +75,16 @@ class Writer final : public SinkWriter {
  public:
   Writer(WriteOptions options, const WriteRequest& request, const JobContext& context)
       : options_(std::move(options)),
+        context_(context),
+        commits_itself_(upserts() && request.replays),
         stop_(context.stop),
         fitter_(table_, options_.partition, request.schema, context.config.time_zone),
         columns_(upserts() ? WithUpsertColumns(table_.columns) : table_.columns),
-        metrics_(context.metrics),
         workers_(static_cast<int>(std::min(context.config.max_requests,
                                            options_.concurrent_uploads.value_or(INT64_MAX))),
                  kBytesInFlight) {
     if (upserts()) FindKey();
+    options_.awaits_commit |= commits_itself_;
     // Even with no rows, it is to be replaced.
     if (options_.overwrites && is_fixed()) PartitionOf(fitter_.fixed_values());
   }
@@ -74,6 +96,13 @@ class Writer final : public SinkWriter {
   SinkNeeds needs() const override {
     const Duration interval = options_.flush_interval.value_or(Duration());
     return {.key = key_, .commit_interval = interval > Duration() ? interval : seconds(30)};
+  }
+
+  void Resume(const Claim& /*claim*/, int64_t rows_before) override {
+    if (rows_before == 0) return;
+    // An overwrite commits once, so it is done, and a second would remove what it wrote.
+    options_.overwrites = false;
+    partitions_.clear();
   }
 
   void Write(const ChangeBatch& changes) override {
@@ -119,7 +148,10 @@ class Writer final : public SinkWriter {
       std::ranges::move(its, std::back_inserter(sessions));
     }
     partitions_.clear();
-    return sessions.empty() ? "" : Pack(kFormatVersion, kCommittable, sessions);
+    if (sessions.empty()) return {};
+    if (!commits_itself_) return Pack(kFormatVersion, kCommittable, sessions);
+    CommitSessions(sessions, options_, context_);
+    return {};
   }
 
  private:
@@ -255,7 +287,7 @@ class Writer final : public SinkWriter {
     const size_t bytes = body->bytes.size();
     const auto work = [this, records, send = partition.upload->Sender(index, std::move(body))] {
       send();
-      if (options_.mode == Mode::kStream) (*metrics_)[kRowsWritten] += records;
+      if (options_.mode == Mode::kStream) (*context_.metrics)[kRowsWritten] += records;
     };
     workers_.Submit(work, bytes, upserts() ? &bucket : nullptr);
     partition.sent_rows += records;
@@ -265,13 +297,17 @@ class Writer final : public SinkWriter {
   }
 
   WriteOptions options_;
+  JobContext context_;
+  /// The service forgets an upsert's session once it is committed, and also once it is abandoned,
+  /// so a later run could not tell which. But the same changes may be applied again, so none is
+  /// stored.
+  bool commits_itself_;
   ChildStop stop_;
   Client client_{options_.login, options_.retries, stop_.token()};
   Table table_ = DescribeTable(client_);
   Fitter fitter_;
   /// Of a record.
   std::vector<Column> columns_;
-  std::shared_ptr<Metrics> metrics_;
 
   /// Of an upsert: the frame's names, and the positions among the table's columns.
   Names key_;
@@ -295,22 +331,7 @@ std::unique_ptr<SinkWriter> MakeWriter(const WriteOptions& options, const WriteR
 void Commit(const Committable& prepared, const WriteOptions& options, const JobContext& context) {
   const auto sessions =
       UnpackAs<std::vector<PreparedSession>>(kFormatVersion, kCommittable, prepared);
-  Client client(options.login, options.retries, context.stop);
-  std::set<std::string> partitions;
-  Workers workers(
-      static_cast<int>(std::min(options.concurrent_commits, context.config.max_requests)));
-  for (const PreparedSession& session : sessions) {
-    const auto commit = [&] {
-      if (options.mode == Mode::kUpsert) {
-        CommitUpsert(client, session, options);
-      } else {
-        CommitBlocks(client, session);
-      }
-      (*context.metrics)[kRowsWritten] += session.rows;
-    };
-    workers.Submit(commit, 0, &*partitions.insert(session.partition).first);
-  }
-  workers.WaitForAll();
+  CommitSessions(sessions, options, context);
 }
 
 }  // namespace tailrace::maxcompute
