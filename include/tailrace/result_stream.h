@@ -21,7 +21,7 @@ struct ArrowSchema;
 
 namespace tailrace {
 
-class Job;
+class Results;
 
 enum class RowKind : uint8_t { kInsert, kUpdateBefore, kUpdateAfter, kDelete };
 
@@ -70,7 +70,7 @@ class TAILRACE_EXPORT ResultStream {
  public:
   static constexpr int64_t kAnySize = std::numeric_limits<int64_t>::max();
 
-  explicit ResultStream(std::unique_ptr<Job> job);
+  explicit ResultStream(std::unique_ptr<Results> job);
   ResultStream(ResultStream&& other) noexcept;
   ResultStream& operator=(ResultStream&& other) noexcept;
   ~ResultStream();
@@ -98,7 +98,7 @@ class TAILRACE_EXPORT ResultStream {
   void ExportTo(ArrowArrayStream* stream) &&;
 
  private:
-  std::unique_ptr<Job> job_;
+  std::unique_ptr<Results> job_;
 };
 
 }  // namespace tailrace

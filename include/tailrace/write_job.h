@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -42,6 +43,10 @@ class TAILRACE_EXPORT WriteJob {
   /// the time ran out first.
   bool Wait(std::chrono::milliseconds timeout = std::chrono::milliseconds::max());
 
+  /// Asks it to end once it has taken one more checkpoint and written the rows before that. `Wait`
+  /// tells when it has. A job without checkpoints stops at once.
+  void RequestStop();
+
   /// Stops at once, and waits for the job to clean up. What was written stays.
   void Cancel();
 
@@ -51,5 +56,10 @@ class TAILRACE_EXPORT WriteJob {
  private:
   std::unique_ptr<SinkDriver> driver_;
 };
+
+/// Removes the jobs in a checkpoint folder for good, with their slots and publications. None may be
+/// running. A checkpoint holds no password, so give it unless libpq or a secret's reference does.
+TAILRACE_EXPORT void Retire(const std::string& folder,
+                            const std::optional<std::string>& password = std::nullopt);
 
 }  // namespace tailrace

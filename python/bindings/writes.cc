@@ -27,9 +27,11 @@ void BindWrites(nb::module_& module) {
           ReleaseGil())
       .def("has_ended", HasEnded, ReleaseGil())
       .def("raise_failure", [](WriteJob& job) { job.Wait(milliseconds(0)); })
+      .def("request_stop", &WriteJob::RequestStop)
       .def("cancel", &WriteJob::Cancel, ReleaseGil())
       .def("metrics", &WriteJob::metrics);
 
+  module.def("retire", Retire, nb::arg("folder"), nb::arg("password").none(), ReleaseGil());
   module.def("to_hologres", ToHologres);
   module.def("write_hologres_options", WriteHologresOptions);
   module.def("to_odps", ToOdps);

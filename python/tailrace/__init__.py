@@ -25,6 +25,7 @@ from tailrace.errors import (
 from tailrace.expressions import Expression, col, lit
 from tailrace.files import read_generic, read_json, read_parquet
 from tailrace.io import read_hologres, read_odps, read_postgres
+from tailrace.recovery import retire
 from tailrace.row import Row, RowKind
 from tailrace.user_functions import AsyncScalarFunction, FunctionContext, ScalarFunction, udf
 from tailrace.writing import StatementSet, WriteJob, create_statement_set
@@ -69,6 +70,7 @@ __all__ = [
     "read_odps",
     "read_parquet",
     "read_postgres",
+    "retire",
     "udf",
 ]
 

@@ -1,3 +1,4 @@
+import os
 from typing import Self
 
 from tailrace import _native
@@ -9,11 +10,12 @@ class Config:
     def __init__(self) -> None:
         self._values: dict[str, str] = {}
 
-    def set(self, key: str, value: str | int) -> Self:
+    def set(self, key: str, value: str | int | os.PathLike[str]) -> Self:
         if not isinstance(key, str):
             raise TypeError(f"A configuration key is a string, not {type(key).__name__}.")
-        _native.validate_config({key: str(value)})
-        self._values[key] = str(value)
+        text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+        _native.validate_config({key: text})
+        self._values[key] = text
         return self
 
     def get(self, key: str, default: str | None = None) -> str | None:

@@ -23,6 +23,9 @@ class RunningJobs:
             self._jobs.add(job)
         return job
 
+    def writes(self) -> set[WriteJob]:
+        return {job for job in list(self._jobs) if isinstance(job, WriteJob)}
+
     def stop(self, job: ResultStream | WriteJob) -> None:
         """Unlike the engine's destructors, this lets go of the GIL while it waits."""
         if isinstance(job, ResultStream):

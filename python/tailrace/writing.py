@@ -18,6 +18,7 @@ from tailrace import _native
 from tailrace._config import config
 from tailrace._job import STEP_MS
 from tailrace._running import running
+from tailrace.recovery import stop_on_sigterm
 
 Write = tuple[_native.DataFrame, _native.Destination]
 
@@ -34,6 +35,7 @@ class WriteJob:
         self._failure: BaseException | None = None
         self._asking = threading.Lock()
         self._job = running.start(start)
+        stop_on_sigterm(self._job, is_bounded=is_bounded)
         try:
             while not self._job.wait_until_started(STEP_MS):
                 _native.forward_log()
@@ -59,6 +61,14 @@ class WriteJob:
         _unfinished.discard(self)
         if self._failure is not None:
             raise self._failure
+
+    def stop(self, timeout: float | None = None) -> None:
+        """Takes a last checkpoint, writes the rows before it, and ends. Otherwise like `wait`.
+
+        A job without checkpoints stops at once.
+        """
+        self._job.request_stop()
+        self.wait(timeout)
 
     def cancel(self) -> None:
         """Stops at once; what was written stays. Raises the failure of a job that had failed."""
@@ -148,6 +158,9 @@ def _await_writes() -> BaseException | None:
             time.sleep(STEP_MS / 1000)
     except KeyboardInterrupt:
         _exit(130)
+    except SystemExit as stopped:
+        if stopped.code:
+            _exit(stopped.code if isinstance(stopped.code, int) else 1)
     return None
 
 

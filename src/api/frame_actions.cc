@@ -4,7 +4,7 @@
 #include "plan/explain.h"
 #include "plan/graph.h"
 #include "plan/optimizer.h"
-#include "runtime/job.h"
+#include "runtime/results.h"
 #include "runtime/sink_driver.h"
 #include "tailrace/data_frame.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 ResultStream Start(const Plan& plan, const Options& options, bool peek) {
   const JobConfig config = JobConfig::Parse(options);
-  return ResultStream(std::make_unique<Job>(std::vector{Optimize(plan, config, peek)}, config));
+  return ResultStream(Results::Start(Optimize(plan, config, peek), config, peek));
 }
 
 }  // namespace

@@ -9,14 +9,14 @@
 #include "api/batch_data.h"
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
-#include "runtime/job.h"
+#include "runtime/results.h"
 
 namespace tailrace {
 namespace {
 
 class JobReader final : public arrow::RecordBatchReader {
  public:
-  explicit JobReader(std::unique_ptr<Job> job) : job_(std::move(job)) {}
+  explicit JobReader(std::unique_ptr<Results> job) : job_(std::move(job)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return ToArrow(job_->output().schema); }
 
@@ -31,7 +31,7 @@ class JobReader final : public arrow::RecordBatchReader {
   }
 
  private:
-  std::unique_ptr<Job> job_;
+  std::unique_ptr<Results> job_;
 };
 
 }  // namespace
@@ -93,7 +93,7 @@ void Batch::ExportTo(ArrowArray* array, ArrowSchema* schema) const {
   Check(arrow::ExportRecordBatch(*data_->changes.rows(), array, schema));
 }
 
-ResultStream::ResultStream(std::unique_ptr<Job> job) : job_(std::move(job)) {}
+ResultStream::ResultStream(std::unique_ptr<Results> job) : job_(std::move(job)) {}
 
 ResultStream::ResultStream(ResultStream&& other) noexcept = default;
 

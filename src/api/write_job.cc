@@ -1,5 +1,8 @@
 #include "tailrace/write_job.h"
 
+#include "checkpoint/job_folder.h"
+#include "core/disk.h"
+#include "postgres/holding.h"
 #include "runtime/sink_driver.h"
 
 namespace tailrace {
@@ -23,8 +26,15 @@ bool WriteJob::Wait(std::chrono::milliseconds timeout) {
   return driver_->Wait(Clock::now() + Milliseconds(timeout.count()));
 }
 
+void WriteJob::RequestStop() { driver_->RequestFinish(); }
+
 void WriteJob::Cancel() { driver_->Cancel(); }
 
 std::map<std::string, int64_t> WriteJob::metrics() const { return driver_->metrics().Read(); }
+
+void Retire(const std::string& folder, const std::optional<std::string>& password) {
+  RetireJobs(AbsoluteLocalPath(folder),
+             [&](const std::string& holding) { postgres::Release(holding, password, {}); });
+}
 
 }  // namespace tailrace

@@ -41,6 +41,12 @@ constexpr auto kMetrics = std::to_array<MetricMeaning>({
     {"sink.rows_deleted", kCounter, "Rows that a sink has deleted."},
     {"sink.files_written", kCounter, "Files that a sink has written."},
 
+    {"checkpoint.number", kCounter, "Checkpoints that the job has stored in all its runs."},
+    {"checkpoint.age_ms", kGauge, "Time since the last checkpoint."},
+    {"checkpoint.duration_ms", kGauge, "How long the last checkpoint took."},
+    {"checkpoint.stored_bytes", kGauge, "Size of the job's checkpoints on disk."},
+    {"restarts", kCounter, "Returns to the last checkpoint after a server was lost."},
+
     {"retries", kCounter, "Attempts that were repeated after a failure."},
     {"dead_letters", kCounter, "Bad rows that were passed over."},
 });

@@ -14,8 +14,7 @@ class Chain::Link {
       : node_(node),
         chain_(chain),
         state_(node.input ? Headline(node) : "", !node.output.bounded, chain.context_),
-        operator_(MakeOperator({node, chain.context_, state_})),
-        open_sides_(node.right ? 2 : 1) {
+        operator_(MakeOperator({node, chain.context_, state_})) {
     chain.links_.push_back(this);
     for (const Wiring::Edge& edge : chain.wiring_.EdgesFrom(node)) {
       if (edge.channel != nullptr) {
@@ -26,11 +25,14 @@ class Chain::Link {
     }
   }
 
+  const PlanNode& node() const { return node_; }
+  OperatorState& state() { return state_; }
+  bool has_ended(Side side) const { return Contains(ended_, side); }
   const std::deque<Channel::Input>& outputs() const { return outputs_; }
 
   bool finished() const {
-    return open_sides_ == 0 || (std::ranges::all_of(outputs_, &Channel::Input::is_abandoned) &&
-                                std::ranges::all_of(next_, &Link::finished));
+    return is_closed_ || (std::ranges::all_of(outputs_, &Channel::Input::is_abandoned) &&
+                          std::ranges::all_of(next_, &Link::finished));
   }
 
   void Start() {
@@ -46,8 +48,15 @@ class Chain::Link {
   }
 
   void End(Side side) {
+    if (has_ended(side)) return;
     Run([&] { operator_->OnEnd(side, emit_); });
-    if (open_sides_ > 0 && --open_sides_ == 0) Close();
+    ended_.push_back(side);
+    if (!is_closed_ && std::ssize(ended_) == (node_.right ? 2 : 1)) Close();
+  }
+
+  void Skip() {
+    for (const auto& link : next_) link->Skip();
+    Close();
   }
 
   void ExpireState() {
@@ -75,7 +84,7 @@ class Chain::Link {
   }
 
   void Close() {
-    open_sides_ = 0;
+    is_closed_ = true;
     outputs_.clear();
     for (const auto& link : next_) link->End(Side::kLeft);
     chain_.wiring_.CloseAfter(node_, {});
@@ -85,7 +94,8 @@ class Chain::Link {
   const Chain& chain_;
   OperatorState state_;
   OperatorPtr operator_;
-  int open_sides_;
+  std::vector<Side> ended_;
+  bool is_closed_ = false;
   std::deque<Channel::Input> outputs_;
   std::vector<std::unique_ptr<Link>> next_;
   const Emit emit_ = [this](const ChangeBatch& batch) { PassOn(batch); };
@@ -125,9 +135,24 @@ bool Chain::WaitForRoom(Deadline deadline, const std::stop_token& stop) const {
 
 void Chain::Start() { heads_.front()->Start(); }
 
+void Chain::Resume() {
+  for (Link* const link : links_) link->state().Account();
+}
+
+void Chain::Skip() { heads_.front()->Skip(); }
+
 void Chain::Push(Side side, const ChangeBatch& batch) { heads_.front()->Process(side, batch); }
 
 void Chain::End(Side side) { heads_.front()->End(side); }
+
+bool Chain::has_ended(Side side) const { return heads_.front()->has_ended(side); }
+
+void Chain::ForEachState(const std::function<void(const PlanNode&, int, KeyedState&)>& visit) {
+  for (Link* const link : links_) {
+    int part = 0;
+    for (KeyedState& state : link->state().parts()) visit(link->node(), part++, state);
+  }
+}
 
 void Chain::ExpireState() {
   for (Link* const link : links_) link->ExpireState();

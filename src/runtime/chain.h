@@ -33,11 +33,18 @@ class Chain {
 
   // For a stage.
   void Start();
+  /// In place of `Start`, once its states have been restored.
+  void Resume();
+  /// In place of `Start`, if an earlier run gave all its output.
+  void Skip();
   void Push(Side side, const ChangeBatch& batch);
   /// That input is whole. With the last, so is the output, and its channels close.
   void End(Side side);
+  bool has_ended(Side side) const;
   /// Several times a second.
   void ExpireState();
+  /// A step's states are numbered from zero.
+  void ForEachState(const std::function<void(const PlanNode&, int, KeyedState&)>& visit);
 
  private:
   class Link;

@@ -92,7 +92,8 @@ std::optional<EndOfRows> Channel::TakeEnd() {
   for (size_t i = 0; i < ends_.size(); ++i) {
     const auto side = static_cast<Side>(i);
     const auto has_more = [&](const Lane& lane) {
-      return lane.side == side && !lane.queue.empty();
+      return lane.side == side &&
+             (!lane.queue.empty() || (options_.aligns && lane.has_passed_barrier));
     };
     if (!ends_[i].end || ends_[i].was_taken || std::ranges::any_of(lanes_, has_more)) continue;
     side_ = side;

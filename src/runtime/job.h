@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -17,36 +15,28 @@
 
 namespace tailrace {
 
-/// Runs optimised plans on threads of its own. Each plan is an output, with one consumer.
-/// Thread-safe.
+/// What all parts of a job share, in all its runs.
+JobContext OpenJobContext(JobConfig config, std::stop_token stop);
+
+/// Runs optimised plans on threads of its own, until the context's stop. Each plan is an output,
+/// with one consumer. Thread-safe.
 class Job {
  public:
-  Job(std::vector<Plan> plans, JobConfig config,
-      std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>());
+  /// A `checkpointer` is the only consumer that `barriers()` hears from, and starts them itself.
+  Job(std::vector<Plan> plans, const JobContext& context, Checkpointer* checkpointer = nullptr);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() { Close(); }
 
   bool WaitUntilStarted(Deadline deadline);
 
-  // For a job with one output, whose rows are delivered when its consumer comes back for more.
-  const StreamProperties& output() const { return plans_.front()->output; }
-  /// Nothing at the deadline or the end. Throws the job's failure after the rows before it.
-  std::optional<ChangeBatch> Next(int64_t max_rows, Deadline deadline);
-  bool finished() const { return finished_; }
-
-  // For consumers that tell `barriers()` themselves what they have delivered.
+  /// Throws the job's failure after the rows before it.
   std::optional<Channel::Element> Pop(size_t output, int64_t max_rows, Deadline deadline);
   Barriers& barriers() { return barriers_; }
   bool awaits_checkpoint() const { return AnySource(&SourceDriver::awaits_checkpoint); }
 
   bool is_scanning() const { return !has_sources_ || AnySource(&SourceDriver::is_scanning); }
-  /// Ends the rows early, and does not wait.
-  void RequestStop() { cancel_.request_stop(); }
   void Close();
-
-  /// False in a forked child, which has the job's memory but not its threads.
-  bool runs_in_this_process() const;
 
  private:
   /// A source at work, which may read several tables.
@@ -55,7 +45,8 @@ class Job {
   void Run();
   void GroupReads();
   void RunFeed(Feed& feed);
-  void RunStage(const Wiring::Stage& stage, Chain& chain);
+  void ReadSplits(Feed& feed);
+  void RunStage(const Wiring::Stage& stage, Chain& chain, StageSeat* seat);
 
   /// Turns an exception from `work` into the job's failure, unless `expected` has been requested.
   /// False if there was one.
@@ -64,17 +55,17 @@ class Job {
   bool AnySource(bool (SourceDriver::*test)() const) const;
 
   const std::vector<Plan> plans_;
-  const pid_t process_;
+  Checkpointer* const checkpointer_;
   /// A failure stops the sources, and the rows before it go on. A cancellation stops those too.
-  std::stop_source cancel_;
-  ChildStop stop_{cancel_.get_token()};
+  ChildStop cancel_;
+  ChildStop stop_{cancel_.token()};
   const JobContext context_;
   const Wiring wiring_;
   Barriers barriers_;
   std::vector<std::shared_ptr<Feed>> feeds_;
   /// Once true, `feeds_` stays as it is.
   std::atomic<bool> has_sources_ = false;
-  std::atomic<bool> finished_ = false;
+  std::atomic<bool> is_closed_ = false;
 
   std::mutex mutex_;  // Guards the rest but the thread.
   std::condition_variable started_or_ended_;

@@ -8,6 +8,8 @@
 #include "plan/explain.h"
 #include "plan/optimizer.h"
 #include "plan/rewrites.h"
+#include "runtime/delivery.h"
+#include "runtime/durable_job.h"
 
 namespace tailrace {
 
@@ -26,92 +28,83 @@ std::string Writes::Explain(const JobConfig& config) const {
 SinkDriver::SinkDriver(Writes writes, JobConfig config)
     : writes_(std::move(writes)),
       process_(getpid()),
-      context_{std::move(config), stop_.get_token(), /*may_rewind=*/false},
+      context_(OpenJobContext(std::move(config), threads_.stop())),
       ended_(std::async(std::launch::async, [this] { Run(); })) {}
 
 void SinkDriver::Run() {
-  Guard([this] { Write(); });
-  if (!has_started_) failure_ ? starting_.set_exception(failure_) : starting_.set_value();
-  if (failure_) std::rethrow_exception(failure_);
-}
-
-void SinkDriver::Guard(const std::function<void()>& work) {
+  threads_.Guard([this] { Write(); });
   try {
-    work();
+    threads_.Rethrow();
   } catch (...) {
-    // What is thrown after a stop request is its echo.
-    if (stop_.request_stop()) failure_ = std::current_exception();
+    if (!has_started_) starting_.set_exception(std::current_exception());
+    throw;
   }
+  if (!has_started_) starting_.set_value();
 }
 
 void SinkDriver::Write() {
-  std::vector<std::unique_ptr<SinkWriter>> writers;
+  Writers writers;
   std::vector<SinkNeeds> needs;
   for (size_t i = 0; i < writes_.sinks.size(); ++i) {
-    writers.push_back(writes_.sinks[i]->CreateWriter(RequestFor(writes_.plans[i]), context_));
+    writes_.sinks[i]->Validate(RequestOf(i));
+    writers.push_back(writes_.sinks[i]->CreateWriter(RequestOf(i), context_));
     needs.push_back(writers.back()->needs());
   }
   const bool has_keys =
       std::ranges::any_of(needs, [](const auto& one) { return !one.key.empty(); });
-  const auto plans = has_keys ? WithServerKeys(writes_.plans, context_) : writes_.plans;
-  Job job(OptimizeForSinks(plans, needs, context_.config), context_.config, context_.metrics);
-  const std::stop_callback stop_job(context_.stop, [&] { job.RequestStop(); });
+  auto plans = has_keys ? WithServerKeys(writes_.plans, context_) : writes_.plans;
+  plans = OptimizeForSinks(plans, needs, context_.config);
+  context_.config.checkpoints ? WriteThroughCheckpoints(std::move(plans), std::move(writers))
+                              : WriteDirectly(std::move(plans), std::move(writers));
+}
+
+void SinkDriver::WriteDirectly(std::vector<Plan> plans, Writers writers) {
+  Job job(std::move(plans), context_);
   job.WaitUntilStarted(Clock::now() + kForever);
+  ForEachSink(
+      [&](size_t i) { Deliver(job, i, {*writes_.sinks[i], RequestOf(i), context_, *writers[i]}); });
+}
+
+void SinkDriver::WriteThroughCheckpoints(std::vector<Plan> plans, Writers writers) {
+  std::vector<DurableJob::Consumer> consumers;
+  for (size_t i = 0; i < writers.size(); ++i) {
+    consumers.push_back({writes_.sinks[i]->Identity(), !writers[i]->needs().commit_interval});
+  }
+  DurableJob job(std::move(plans), std::move(consumers), context_, finish_.get_token());
+  job.WaitUntilStarted(Clock::now() + kForever);
+  if (!job.has_rows()) return;
+  std::atomic<size_t> finished = 0;
+  ForEachSink([&](size_t i) {
+    const Sink& sink = *writes_.sinks[i];
+    const WriteRequest request = RequestOf(i);
+    RideOutLostServers(
+        context_, finish_.get_token(), [] { return true; },
+        [&] {
+          const auto writer =
+              writers[i] ? std::move(writers[i]) : sink.CreateWriter(request, context_);
+          if (Deliver(job.output(i), job.ClaimOfConsumer(i), {sink, request, context_, *writer}))
+            ++finished;
+        });
+  });
+  if (finished == writers.size()) job.MarkFinished();
+}
+
+WriteRequest SinkDriver::RequestOf(size_t sink) const {
+  WriteRequest request = RequestFor(writes_.plans[sink]);
+  request.replays = context_.config.checkpoints.has_value();
+  return request;
+}
+
+void SinkDriver::ForEachSink(const std::function<void(size_t)>& deliver) {
   starting_.set_value();
   has_started_ = true;
   std::vector<std::jthread> pumps;
   // Guarded here, so that a failure stops the threads before they are joined.
-  Guard([&] {
-    for (size_t i = 0; i < writers.size(); ++i) {
-      pumps.emplace_back([&, i] { Guard([&] { Pump(job, i, *writers[i]); }); });
+  threads_.Guard([&] {
+    for (size_t i = 0; i < writes_.sinks.size(); ++i) {
+      pumps.emplace_back([&, i] { threads_.Guard([&] { deliver(i); }); });
     }
   });
-}
-
-void SinkDriver::Pump(Job& job, size_t output, SinkWriter& writer) const {
-  const WriteRequest request = RequestFor(writes_.plans[output]);
-  const auto commit = [&] {
-    if (const Committable prepared = writer.Prepare(); !prepared.empty()) {
-      writes_.sinks[output]->Commit(prepared, request, context_);
-    }
-  };
-  constexpr std::chrono::milliseconds kTick(100);
-  // Committing drains the writer, so a backlog is interrupted only this often.
-  constexpr std::chrono::seconds kLongestWithoutCommit(1);
-  const std::optional<Duration> interval = writer.needs().commit_interval;
-  Periodic commit_time(interval.value_or(kLongestWithoutCommit));
-  Counter& rows_received = (*context_.metrics)["sink.rows_received"];
-  CheckpointId pending = 0;  // A barrier that has come, and is not complete.
-  bool has_uncommitted = false;
-  bool is_idle = false;
-  while (true) {
-    const auto element =
-        job.Pop(output, ResultStream::kAnySize, is_idle ? Clock::now() + kTick : Deadline());
-    ThrowIfStopped(context_.stop);
-    is_idle = !element;
-    if (is_idle) {
-      writer.Flush();
-    } else if (const auto* batch = std::get_if<ChangeBatch>(&*element)) {
-      rows_received += batch->num_rows();
-      writer.Write(*batch);
-      has_uncommitted = true;
-    } else if (std::holds_alternative<EndOfRows>(*element)) {
-      commit();
-      job.barriers().Retire(output);
-      return;
-    } else {
-      pending = std::get<Barrier>(*element).checkpoint;
-    }
-    if (pending == 0) continue;
-    // No server is told how far a bounded plan has got, so that commits only at its end.
-    if (has_uncommitted && !request.bounded) {
-      const bool is_cheap = is_idle && !interval;
-      if (!is_cheap && !job.awaits_checkpoint() && !commit_time.Due()) continue;
-      commit();
-      has_uncommitted = false;
-    }
-    job.barriers().OnDelivered(output, std::exchange(pending, 0));
-  }
 }
 
 bool SinkDriver::Await(const std::shared_future<void>& event, Deadline deadline) const {
@@ -123,9 +116,15 @@ bool SinkDriver::Await(const std::shared_future<void>& event, Deadline deadline)
   return true;
 }
 
+void SinkDriver::RequestFinish() {
+  if (!runs_in_this_process()) return;
+  finish_.request_stop();
+  if (!context_.config.checkpoints) threads_.Stop();
+}
+
 void SinkDriver::Cancel() {
   if (!runs_in_this_process()) return;
-  stop_.request_stop();
+  threads_.Stop();
   ended_.wait();
 }
 

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "connector/sink.h"
-#include "runtime/job.h"
+#include "plan/plan.h"
+#include "runtime/first_failure.h"
 
 namespace tailrace {
 
@@ -21,8 +22,7 @@ struct Writes {
   std::vector<std::shared_ptr<const Sink>> sinks;
 };
 
-/// Runs a job into its sinks, each on a thread of its own. A barrier completes only once the rows
-/// before it are durable in all of them. One failure stops them all. Thread-safe.
+/// Runs a job into its sinks, each on a thread of its own. One failure stops them all. Thread-safe.
 class SinkDriver {
  public:
   SinkDriver(Writes writes, JobConfig config);
@@ -33,26 +33,32 @@ class SinkDriver {
   // Each is false at the deadline, and throws a failure that came before what it waits for.
   bool WaitUntilStarted(Deadline deadline) const { return Await(started_, deadline); }
   bool Wait(Deadline deadline) const { return Await(ended_, deadline); }
+  /// Has it end after one more checkpoint, or at once if it keeps none. This does not wait.
+  void RequestFinish();
   void Cancel();
 
   const Metrics& metrics() const { return *context_.metrics; }
   bool runs_in_this_process() const;
 
  private:
+  using Writers = std::vector<std::unique_ptr<SinkWriter>>;
+
   void Run();
   void Write();
-  void Pump(Job& job, size_t output, SinkWriter& writer) const;
-  /// The first exception stops the job, and is its failure.
-  void Guard(const std::function<void()>& work);
+  void WriteDirectly(std::vector<Plan> plans, Writers writers);
+  void WriteThroughCheckpoints(std::vector<Plan> plans, Writers writers);
+  WriteRequest RequestOf(size_t sink) const;
+  /// Marks the start, and calls `deliver` for each sink on a thread of its own.
+  void ForEachSink(const std::function<void(size_t)>& deliver);
   bool Await(const std::shared_future<void>& event, Deadline deadline) const;
 
   const Writes writes_;
   const pid_t process_;
-  std::stop_source stop_;
+  FirstFailure threads_;
+  std::stop_source finish_;
   const JobContext context_;
 
   bool has_started_ = false;
-  std::exception_ptr failure_;
   std::promise<void> starting_;
   const std::shared_future<void> started_ = starting_.get_future();
   std::shared_future<void> ended_;

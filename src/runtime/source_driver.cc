@@ -11,6 +11,9 @@ namespace {
 /// How often checkpoints start, and the longest that a source goes without a call.
 constexpr std::chrono::milliseconds kTick(100);
 
+/// The longest poll while rows wait for a checkpoint, whose barrier comes between two polls.
+constexpr std::chrono::milliseconds kShortTick(20);
+
 /// A sink that wrote between the halves of an update would remove its row for a moment.
 void JoinSplitUpdates(std::vector<ChangeBatch>& batches) {
   const auto ends_in_half = [](const ChangeBatch& batch) {
@@ -22,38 +25,71 @@ void JoinSplitUpdates(std::vector<ChangeBatch>& batches) {
 }  // namespace
 
 SourceDriver::SourceDriver(std::stop_token stop, std::span<const ReadRequest> requests,
-                           Barriers& barriers)
+                           Barriers& barriers, SourceSeat* seat)
     : stop_(std::move(stop)),
       keeps_updates_whole_(std::ranges::any_of(requests, &ReadRequest::whole_updates)),
-      barriers_(barriers) {}
+      barriers_(barriers),
+      seat_(seat) {}
 
 void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
   Periodic tick(kTick);
   CheckpointId started = 0;
   CheckpointId completed = 0;
-  while (AssignSplits(enumerator)) {
+  while (true) {
+    const bool can_save = seat_ == nullptr || enumerator.can_save();
+    if (const CheckpointId latest = barriers_.started(); latest > started && can_save) {
+      SendBarrier(enumerator, started = latest);
+    }
+    // The first checkpoint fixes where the source starts, and no long split may hold it up.
+    const bool holds_splits = saving_ || (seat_ != nullptr && started == 0 && can_save);
+    if (!holds_splits && !AssignSplits(enumerator)) break;
+
     is_scanning_ = enumerator.is_scanning();
     awaits_checkpoint_ = enumerator.awaits_checkpoint();
     const bool due = tick.Due();
     if (due) enumerator.KeepAlive();
-    if (due || awaits_checkpoint_) barriers_.StartAfter(completed);
-    if (const CheckpointId latest = barriers_.started(); latest > started) {
-      enumerator.SaveState(started = latest);
-      for (ReaderSlot& reader : readers_) {
-        if (!reader.finished) reader.commands.Post(Barrier{started});
-      }
-    }
-    if (const auto finished = reports_.Take(tick.next(), stop_)) {
-      enumerator.OnSplitFinished(finished->split);
-      ReaderSlot& reader = readers_[finished->reader];
-      --reader.splits;
-      reader.occupied &= enumerator.SharesReader(finished->split);
+    if (seat_ == nullptr && (due || awaits_checkpoint_)) barriers_.StartAfter(completed);
+    if (seat_ != nullptr && awaits_checkpoint_) seat_->RequestCheckpoint();
+    if (auto report = reports_.Take(tick.next(), stop_)) {
+      std::visit([&](auto& one) { Handle(enumerator, std::move(one)); }, *report);
     }
     if (const CheckpointId latest = barriers_.completed(); latest > completed) {
       enumerator.OnCheckpointComplete(completed = latest);
     }
   }
   is_scanning_ = awaits_checkpoint_ = false;
+}
+
+void SourceDriver::SendBarrier(SplitEnumerator& enumerator, CheckpointId checkpoint) {
+  if (seat_ == nullptr) enumerator.SaveState(checkpoint);
+  if (seat_ != nullptr) saving_ = {checkpoint};
+  for (ReaderSlot& reader : readers_) {
+    if (!reader.finished) reader.commands.Post(Barrier{checkpoint});
+  }
+}
+
+void SourceDriver::Handle(SplitEnumerator& enumerator, SplitFinished finished) {
+  if (saving_ && saving_->splits.contains(finished.reader)) {
+    saving_->finished_later.push_back(std::move(finished));
+    return;
+  }
+  enumerator.OnSplitFinished(finished.split);
+  ReaderSlot& reader = readers_[finished.reader];
+  --reader.splits;
+  reader.occupied &= enumerator.SharesReader(finished.split);
+}
+
+void SourceDriver::Handle(SplitEnumerator& enumerator, SplitsSaved saved) {
+  Saving& saving = saving_.value();
+  saving.splits[saved.reader] = std::move(saved.splits);
+  if (std::ssize(saving.splits) < std::ranges::count(readers_, false, &ReaderSlot::finished))
+    return;
+  std::vector<Split> splits;
+  for (auto& [reader, own] : saving.splits) std::ranges::move(own, std::back_inserter(splits));
+  seat_->Pass(enumerator.SaveState(saving.checkpoint), splits);
+  std::vector<SplitFinished> finished = std::move(saving.finished_later);
+  saving_.reset();
+  for (SplitFinished& one : finished) Handle(enumerator, std::move(one));
 }
 
 bool SourceDriver::AssignSplits(SplitEnumerator& enumerator) {
@@ -94,8 +130,14 @@ void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {
 void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) {
   bool finished = false;
   size_t open_splits = 0;
+  std::optional<Barrier> waiting;
   while (!finished && !chain.finished()) {
     reader.OnCheckpointComplete(barriers_.completed());
+    if (waiting && (seat_ == nullptr || reader.can_save())) {
+      std::vector<Split> splits = reader.SaveSplits(waiting->checkpoint);
+      if (seat_ != nullptr) reports_.Post(SplitsSaved{index, std::move(splits)});
+      chain.Push(*std::exchange(waiting, std::nullopt));
+    }
     const Deadline deadline = open_splits > 0 ? Deadline() : Clock::now() + kForever;
     if (const auto command = readers_[index].commands.Take(deadline, stop_)) {
       std::visit(Overloaded{
@@ -103,10 +145,7 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
                        reader.AddSplit(split);
                        ++open_splits;
                      },
-                     [&](Barrier barrier) {
-                       reader.SaveSplits(barrier.checkpoint);
-                       chain.Push(barrier);
-                     },
+                     [&](Barrier barrier) { waiting = barrier; },
                      [&](Idle) { reader.OnIdle(); },
                      [&](Finish) {
                        reader.OnIdle();
@@ -117,7 +156,7 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
     } else if (!chain.WaitForRoom(Clock::now() + kTick, stop_)) {
       reader.KeepAlive();
     } else {
-      Polled polled = reader.Poll(Clock::now() + kTick);
+      Polled polled = reader.Poll(Clock::now() + (seat_ != nullptr ? kShortTick : kTick));
       PassOn(polled, chain);
       for (Split& split : polled.finished) reports_.Post(SplitFinished{index, std::move(split)});
       open_splits -= polled.finished.size();

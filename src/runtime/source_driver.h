@@ -9,6 +9,7 @@
 #include "runtime/barriers.h"
 #include "runtime/chain.h"
 #include "runtime/mailbox.h"
+#include "runtime/seats.h"
 
 namespace tailrace {
 
@@ -16,8 +17,10 @@ namespace tailrace {
 /// and tells it of the job's checkpoints. Each `Run` method needs a thread of its own.
 class SourceDriver {
  public:
-  /// `requests` has one for each table that the source reads.
-  SourceDriver(std::stop_token stop, std::span<const ReadRequest> requests, Barriers& barriers);
+  /// `requests` has one for each table that the source reads. `seat` is null if no checkpoint is
+  /// stored.
+  SourceDriver(std::stop_token stop, std::span<const ReadRequest> requests, Barriers& barriers,
+               SourceSeat* seat);
 
   /// Before any `Run` method.
   void SetReaderCount(int count) { readers_.resize(count); }
@@ -43,6 +46,22 @@ class SourceDriver {
     Split split;
   };
 
+  struct SplitsSaved {
+    int reader;
+    std::vector<Split> splits;
+  };
+
+  using Report = std::variant<SplitFinished, SplitsSaved>;
+
+  /// A checkpoint that waits for the readers' splits. The enumerator stays as it is meanwhile, but
+  /// for what they finish before their barriers.
+  struct Saving {
+    CheckpointId checkpoint;
+    /// By reader.
+    std::map<int, std::vector<Split>> splits = {};
+    std::vector<SplitFinished> finished_later = {};
+  };
+
   struct ReaderSlot {
     Mailbox<Command> commands;
     // The rest is known only to the enumerator's thread.
@@ -53,6 +72,9 @@ class SourceDriver {
     bool finished = false;
   };
 
+  void SendBarrier(SplitEnumerator& enumerator, CheckpointId checkpoint);
+  void Handle(SplitEnumerator& enumerator, SplitFinished finished);
+  void Handle(SplitEnumerator& enumerator, SplitsSaved saved);
   /// False once all readers are finished.
   bool AssignSplits(SplitEnumerator& enumerator);
   void ServeCommands(int index, SourceReader& reader, Chain& chain);
@@ -61,8 +83,10 @@ class SourceDriver {
   std::stop_token stop_;
   bool keeps_updates_whole_;
   Barriers& barriers_;
+  SourceSeat* seat_;
+  std::optional<Saving> saving_;
   std::deque<ReaderSlot> readers_;
-  Mailbox<SplitFinished> reports_;
+  Mailbox<Report> reports_;
   std::atomic<bool> is_scanning_ = true;
   std::atomic<bool> awaits_checkpoint_ = false;
 };

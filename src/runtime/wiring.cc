@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-Wiring::Wiring(std::span<const Plan> plans) {
+Wiring::Wiring(std::span<const Plan> plans, bool aligns) {
   const std::vector<const PlanNode*> nodes = NodesOf(plans);
   bool merges = true;
   for (const PlanNode* const node : nodes) {
@@ -16,7 +16,8 @@ Wiring::Wiring(std::span<const Plan> plans) {
     merges &= !read->source->caps_batches();
   }
   const auto add_channel = [&](int sides) {
-    return &channels_.emplace_back(ChannelOptions{.merges = merges, .sides = sides});
+    return &channels_.emplace_back(
+        ChannelOptions{.merges = merges, .aligns = aligns, .sides = sides});
   };
 
   std::set<const PlanNode*> run_by_readers(reads_.begin(), reads_.end());

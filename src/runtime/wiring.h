@@ -31,7 +31,8 @@ class Wiring {
     Channel* input;
   };
 
-  explicit Wiring(std::span<const Plan> plans);
+  /// If it `aligns`, no row overtakes a barrier.
+  Wiring(std::span<const Plan> plans, bool aligns);
 
   const std::vector<const PlanNode*>& reads() const { return reads_; }
   const std::vector<Stage>& stages() const { return stages_; }

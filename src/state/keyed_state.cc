@@ -1,5 +1,4 @@
-// A save is sealed. It holds the group's number in a byte, and then for each key: the key and its
-// value, each after its length, and the time of its change. An empty value removes its key.
+// docs/checkpoint-format.md describes the bytes of a save.
 
 #include "state/keyed_state.h"
 
@@ -9,13 +8,13 @@
 #include <utility>
 
 #include "core/bytes.h"
-#include "core/seal.h"
 #include "state/arena.h"
 
 namespace tailrace {
 namespace {
 
-constexpr uint8_t kVersion = 1;
+/// Added to a group's number if the save holds all its keys.
+constexpr uint8_t kWhole = kKeyGroups;
 
 /// The key's bytes and then the value's follow it.
 struct Entry {
@@ -39,6 +38,22 @@ struct [[gnu::packed]] Slot {
   Entry* entry = nullptr;
   uint32_t tag = 0;
 };
+
+struct EntryHeader {
+  uint32_t key_size;
+  uint32_t value_size;
+  Stamp changed_at;
+};
+
+/// An empty value removes its key.
+void AppendEntry(std::string& saved, std::string_view key, std::string_view value, Stamp time) {
+  const size_t start = saved.size();
+  saved.resize(start + sizeof(EntryHeader) + key.size() + value.size());
+  const EntryHeader header{SwapBytes(static_cast<uint32_t>(key.size())),
+                           SwapBytes(static_cast<uint32_t>(value.size())), SwapBytes(time)};
+  std::memcpy(&saved[start], &header, sizeof(header));
+  std::ranges::copy(value, std::ranges::copy(key, &saved[start + sizeof(header)]).out);
+}
 
 void Fetch(const void* bytes) {
   __builtin_prefetch(bytes);
@@ -126,9 +141,12 @@ class alignas(64) KeyedState::Group {
     size_ = bytes_ = 0;
   }
 
-  /// The keys that have changed, each after its length, and some more than once.
+  bool was_saved() const { return was_saved_; }
+
+  /// The keys that have changed since the last call, each after its length, and some more than
+  /// once. The first call gives none.
   std::string TakeChangedKeys() {
-    if (!std::exchange(was_saved_, true)) ForEach([&](Entry& entry) { NoteChange(entry.key()); });
+    was_saved_ = true;
     return std::exchange(changed_keys_, {});
   }
 
@@ -269,32 +287,48 @@ int64_t KeyedState::CountBytes() const {
 
 std::string KeyedState::SaveChanges(int group) {
   Group& entries = groups_.at(group);
-  std::string saved(1, static_cast<char>(group));
+  if (!entries.was_saved() && entries.size() > 0) return SaveAll(group);
   const std::string changed = entries.TakeChangedKeys();
+  if (changed.empty()) return {};
+  std::string saved(1, static_cast<char>(group));
   for (ByteReader keys(changed); !keys.rest().empty();) {
     const StateKey key(keys.ReadSized(), group);
-    Entry* const entry = entries.Find(key);
-    if (entry != nullptr && entry->has_changed == 0) continue;
-    AppendSized(saved, key.bytes());
-    AppendSized(saved, entry != nullptr ? entry->value() : std::string_view());
-    AppendBigEndian(saved, entry != nullptr ? entry->changed_at : 0);
-    if (entry != nullptr) entry->has_changed = 0;
+    if (Entry* const entry = entries.Find(key); entry == nullptr) {
+      AppendEntry(saved, key.bytes(), {}, 0);
+    } else if (entry->has_changed != 0) {
+      AppendEntry(saved, key.bytes(), entry->value(), entry->changed_at);
+      entry->has_changed = 0;
+    }
   }
-  return Seal(kVersion, saved);
+  return saved;
+}
+
+std::string KeyedState::SaveAll(int group) {
+  Group& entries = groups_.at(group);
+  entries.TakeChangedKeys();
+  std::string saved(1, static_cast<char>(group + kWhole));
+  entries.ForEach([&](Entry& entry) {
+    AppendEntry(saved, entry.key(), entry.value(), entry.changed_at);
+    entry.has_changed = 0;
+  });
+  return saved;
 }
 
 void KeyedState::Restore(std::string_view saved) {
-  ByteReader reader(Unseal(kVersion, saved));
-  const int group = reader.Read<uint8_t>();
+  ByteReader reader(saved);
+  const int first = reader.Read<uint8_t>();
+  const int group = first % kWhole;
   Group& entries = groups_.at(group);
   entries.WithoutTracking([&] {
+    if (first >= kWhole) entries.Clear();
     while (!reader.rest().empty()) {
-      const StateKey key(reader.ReadSized(), group);
-      Put(key, reader.ReadSized());
-      const auto changed_at = reader.Read<Stamp>();
+      const EntryHeader header{reader.Read<uint32_t>(), reader.Read<uint32_t>(),
+                               reader.Read<Stamp>()};
+      const StateKey key(reader.Take(header.key_size), group);
+      Put(key, reader.Take(header.value_size));
       if (Entry* const entry = entries.Find(key)) {
         entry->has_changed = 0;
-        entry->changed_at = changed_at;
+        entry->changed_at = header.changed_at;
       }
     }
   });

@@ -76,9 +76,11 @@ class KeyedState {
   int64_t CountKeys() const;
   int64_t CountBytes() const;
 
-  /// What has changed in the group since it was last saved or restored; at first, all of it.
+  /// What has changed in the group since it was last saved or restored. Empty if nothing has.
   std::string SaveChanges(int group);
-  /// Applies what `SaveChanges` gave. Each group's saves must come in their order.
+  /// The whole group, in place of its earlier saves.
+  std::string SaveAll(int group);
+  /// Applies a save. Each group's must come in their order.
   void Restore(std::string_view saved);
 
  private:

@@ -21,6 +21,7 @@ class OperatorState {
 
   /// Lives as long as this.
   KeyedState& Add() { return parts_.emplace_back(); }
+  std::deque<KeyedState>& parts() { return parts_; }
   bool expires() const { return ttl_.has_value(); }
 
   /// Before each change.

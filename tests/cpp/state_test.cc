@@ -6,7 +6,6 @@
 
 #include "core/arrow_bridge.h"
 #include "core/row_bytes.h"
-#include "core/seal.h"
 #include "state/bags.h"
 #include "state/sort_key.h"
 #include "support/checks.h"
@@ -19,6 +18,7 @@ std::mt19937 Seeded() { return std::mt19937(1); }  // NOLINT(*-msc32-c,*-msc51-c
 Names SaveAll(KeyedState& state) {
   Names saves;
   for (int group = 0; group < kKeyGroups; ++group) saves.push_back(state.SaveChanges(group));
+  std::erase(saves, "");
   return saves;
 }
 
@@ -61,19 +61,19 @@ TEST(KeyedState, AKeysGroupIsTheSameInEveryRelease) {
   EXPECT_EQ(StateKey("").group(), 0xc2 % kKeyGroups);
 }
 
-TEST(KeyedState, ADamagedSaveOrOneOfALaterVersionIsRefused) {
+TEST(KeyedState, AWholeSaveTakesThePlaceOfEarlierOnes) {
   KeyedState state;
-  const StateKey key("key");
-  state.Put(key, "value");
-  const std::string saved = state.SaveChanges(key.group());
-  for (size_t i = 0; i < saved.size(); ++i) {
-    std::string flipped = saved;
-    flipped[i] ^= 1;
-    EXPECT_FAILS(kContinuity, state.Restore(flipped));
-    EXPECT_FAILS(kContinuity, state.Restore(saved.substr(0, i)));
-  }
-  EXPECT_THAT([&] { state.Restore(Seal(2, "")); },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("version 2")));
+  KeyedState copy;
+  const StateKey gone("gone", 5);
+  const StateKey kept("kept", 5);
+  state.Put(gone, "value");
+  copy.Restore(state.SaveChanges(5));
+  state.Erase(gone);
+  state.Put(kept, "value");
+  copy.Restore(state.SaveAll(5));
+  EXPECT_EQ(copy.Get(gone), "");
+  EXPECT_EQ(copy.Get(kept), "value");
+  EXPECT_EQ(state.SaveChanges(5), "");
 }
 
 TEST(KeyedState, AKeyExpiresByItsLastChange) {
