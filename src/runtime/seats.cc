@@ -99,7 +99,7 @@ void StageSeat::Start() {
 }
 
 void StageSeat::Pass() {
-  for (const auto [id, state] : states_) checkpointer_.store().Save(id, *state);
+  for (const auto& [id, state] : states_) checkpointer_.store().Save(id, *state);
   std::string ended = chain_.has_ended(Side::kLeft) ? "L" : "";
   if (chain_.has_ended(Side::kRight)) ended += "R";
   seat_.Pass({{note_name_, ended}});

@@ -18,6 +18,11 @@ add_test_program(unit_tests
   channel_test.cc codec_test.cc core_test.cc datastream_test.cc job_test.cc plan_test.cc
   rows_test.cc state_test.cc udf_test.cc whole_table_cache_test.cc support/fake_source.cc)
 
+add_test_program(checkpoint_tests checkpoint_test.cc)
+
+# For the Python tests that crash a job.
+add_library(kill_switch MODULE support/kill_switch.cc)
+
 # The vendor's row writer runs first, and leaves its rows in the tests' working directory.
 add_test(NAME golden_rows COMMAND sh -c [["$0" "$1" >golden_rows.jsonl]]
   "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tests/sandbox/golden_rows.py")

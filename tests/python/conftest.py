@@ -10,7 +10,7 @@ import tailrace as pf
 from tailrace.sandbox import Sandbox
 from tailrace.sandbox.postgres import PostgresServer, free_port, server_account
 
-pytest.register_assert_rewrite("checks", "database", "warehouse")
+pytest.register_assert_rewrite("checks", "crashing", "database", "warehouse")
 
 from checks import wait_until  # noqa: E402
 from database import Database, fresh_database  # noqa: E402

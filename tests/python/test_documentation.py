@@ -12,7 +12,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_of_a_page_run(db, page):
+def test_the_examples_of_a_page_run(db, page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     db.execute("""
         CREATE TABLE orders (
             order_id bigint PRIMARY KEY, buyer text, amount numeric(12,2), note text);
