@@ -175,10 +175,10 @@ class Database:
         wanted = bag(self.rows(expected) if isinstance(expected, str) else expected)
         deadline = time.monotonic() + DEADLINE
         while True:
-            before, found = job.metrics(), bag(self.contents(table))
+            before, found = _row_counts(job), bag(self.contents(table))
             with suppress(TimeoutError):
                 job.wait(0.01)
-            if job.metrics() == before and found == wanted:
+            if _row_counts(job) == before and found == wanted:
                 return
             assert time.monotonic() < deadline or found == wanted, (found - wanted, wanted - found)
 
@@ -265,6 +265,10 @@ class Database:
     def terminate(self, *pids):
         self.execute("SELECT pg_terminate_backend(pid) FROM unnest(%s::int[]) pid", [list(pids)])
         wait_until(lambda: self.sessions().isdisjoint(pids))
+
+
+def _row_counts(job):
+    return {name: value for name, value in job.metrics().items() if ".rows_" in name}
 
 
 def _cancel_quietly(job):
