@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
-from checks import bag, fold, raises, wait_until
+from checks import bag, fold, raises, rows_of, wait_until
 from crashing import Program
 from database import LATEST, UPSERT
 from proxy import Proxy
@@ -264,10 +264,10 @@ def test_sigterm_ends_with_a_checkpoint(sales, program, ending):
 def test_stopping_writes_what_waits_for_a_commit(db, folder, tmp_path):
     pf.config.set("execution.checkpointing.interval", "1 h")
     frame = db.read(binlog_change_log_mode="ALL_AS_APPEND_ONLY", **LATEST)
-    job = frame.write_json(str(tmp_path / "out"))
-    db.execute("INSERT INTO items VALUES (2, 20)")
-    wait_until(lambda: job.metrics().get("source.rows_read"))
-    job.stop()
+    with frame.write_json(str(tmp_path / "out")) as job:
+        db.execute("INSERT INTO items VALUES (2, 20)")
+        wait_until(lambda: job.metrics().get("source.rows_read"))
+        job.stop()
     [written] = (tmp_path / "out").glob("[!._]*")
     assert json.loads(written.read_text()) == {"id": 2, "qty": 20}
 
@@ -328,7 +328,7 @@ def test_a_killed_iterator_loses_no_change(sales, program):
 
 def test_reading_a_result_keeps_no_checkpoint(db, folder):
     for _ in range(2):
-        assert db.scan().collect() == [(1, 10)]
+        assert rows_of(db.scan()) == [(1, 10)]
         assert db.read().take(1) == [{"id": 1, "qty": 10}]
     assert not folder.exists()
 
