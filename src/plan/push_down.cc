@@ -45,6 +45,14 @@ Repair RepairFor(const Demand& demand, const StreamProperties& stream) {
   return upserts && demand.before_images ? Repair::kBeforeImages : Repair::kNone;
 }
 
+/// A lookup or a function may answer differently each time, so its readers share one, with the
+/// repair that any of them needs. But a table needs the strays and events that others must not see.
+bool IsOneForAllReaders(const PlanNode& node) {
+  const bool may_differ = std::holds_alternative<LookupStep>(node.step) ||
+                          std::holds_alternative<FunctionStep>(node.step);
+  return may_differ && !node.output.starts_mid_history && node.output.event_columns.empty();
+}
+
 /// What a step that keeps its input's rows, or sums them, needs of it.
 Demand DemandOfState(std::string step, const Demand& above) {
   return {.columns = {},
@@ -73,7 +81,8 @@ class Rewriter {
   using Version = std::pair<const PlanNode*, Repair>;
 
   Plan Rewrite(const Plan& plan, const Demand& demand) {
-    const Version version{plan.get(), RepairFor(demand, plan->output)};
+    const Version version{
+        plan.get(), IsOneForAllReaders(*plan) ? Repair::kNone : RepairFor(demand, plan->output)};
     const auto [known, is_first] = demands_.try_emplace(version, demand);
     const bool has_grown = !is_first && known->second.Include(demand);
     if (const auto done = rewritten_.find(version); done != rewritten_.end()) {

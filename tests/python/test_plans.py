@@ -67,6 +67,16 @@ def test_upserts_get_before_images_only_where_a_step_needs_them(shop):
     assert "each value for MIN(qty)" in text
 
 
+def test_a_table_and_an_aggregate_of_upserts_share_their_lookup(shop):
+    countries = pf.from_dict({"buyer": [1], "country": ["se"]})
+    facts = shop.read("orders", **UPSERT).join_asof(countries, by="buyer", how="left")
+    totals = facts.group_by("country").agg(qty=col("qty").sum)
+    writes = pf.create_statement_set()
+    for frame, key in [(facts, "id"), (totals, "country")]:
+        frame.write_hologres(table_name=key, primary_key=key, statement_set=writes, **shop.login)
+    assert writes.explain().count("lookup in") == 1
+
+
 def test_a_table_with_the_groups_key_gets_upserts(shop):
     writes = pf.create_statement_set()
     totals = shop.read("orders").group_by("buyer").agg(qty=col("qty").sum)
