@@ -9,7 +9,7 @@ from pathlib import Path
 
 from checks import DEADLINE, wait_until
 
-KILL_SWITCH = Path(__file__).parents[2] / "build/cmake/tests/cpp/libkill_switch.so"
+KILL_SWITCH = Path(__file__).parents[2] / "build/cmake/lib/libkill_switch.so"
 
 # Where the kill switch can end a process: see its source.
 HAND_OVERS = ["torn write", "before sync", "after sync", "before commit", "after commit", "confirm"]

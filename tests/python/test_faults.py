@@ -7,10 +7,12 @@ import os
 import random
 import resource
 import signal
+import tempfile
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -52,7 +54,7 @@ JOB = """
 class Postgres:
     keeps_history = True
 
-    def __init__(self, stack, _folder):
+    def __init__(self, stack):
         self.server = stack.enter_context(PostgresServer({"autovacuum": "off"}))
         self.database = stack.enter_context(Database(self.server))
 
@@ -65,7 +67,9 @@ class Postgres:
 class Hologres:
     keeps_history = False
 
-    def __init__(self, stack, folder):
+    def __init__(self, stack):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)  # The server does not run as root.
         self._settings = {"data": folder / "sandbox", "port": free_port()}
         self._running = stack.enter_context(ExitStack())
         self.restart(None)
@@ -268,7 +272,7 @@ class Trial:
 def test_the_tables_end_equal_to_the_query(kind, moves_users, tmp_path):
     rng = random.Random(f"{SEED} {kind.__name__} {moves_users}")
     with ExitStack() as stack:
-        backend = kind(stack, tmp_path)
+        backend = kind(stack)
         proxy = stack.enter_context(closing(Proxy(backend.server)))
         login = backend.server.login() | {
             "endpoint": proxy.endpoint,
