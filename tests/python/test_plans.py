@@ -68,7 +68,8 @@ def test_upserts_get_before_images_only_where_a_step_needs_them(shop):
 
 
 def test_a_table_and_an_aggregate_of_upserts_share_their_lookup(shop):
-    countries = pf.from_dict({"buyer": [1], "country": ["se"]})
+    shop.create_table("countries", "buyer int PRIMARY KEY, country text")
+    countries = shop.scan("countries")
     facts = shop.read("orders", **UPSERT).join_asof(countries, by="buyer", how="left")
     totals = facts.group_by("country").agg(qty=col("qty").sum)
     writes = pf.create_statement_set()
