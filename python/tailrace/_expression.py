@@ -460,7 +460,7 @@ def name_of(choice: object) -> str:
 
 
 def _interval(length: dt.timedelta) -> Expression:
-    """In the largest unit that is exact, so that a date moved by whole days stays a date."""
+    """In the largest unit that is exact, which reads best in a plan."""
     for unit, step in (("DAY", dt.timedelta(days=1)), ("SECOND", dt.timedelta(seconds=1))):
         if not length % step:
             return apply("INTERVAL", length // step, unit)

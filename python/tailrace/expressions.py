@@ -14,6 +14,7 @@ from tailrace._expression import (
     name_of,
     null_of,
 )
+from tailrace.datatype import DataType
 
 __all__ = [
     "Expression",
@@ -167,7 +168,10 @@ def to_timestamp(timestamp_str: object, format: object = None) -> Expression:  #
 
 def to_timestamp_ltz(numeric_epoch_time: object, precision: object) -> Expression:
     """From seconds since 1970 if `precision` is 0, or from milliseconds if it is 3."""
-    return apply("TO_TIMESTAMP_LTZ", numeric_epoch_time, precision)
+    instant = apply("TO_TIMESTAMP_LTZ", numeric_epoch_time, precision)
+    # In SQL the result always has milliseconds.
+    in_seconds = isinstance(precision, int) and precision == 0
+    return instant.cast(DataType.timestamp_ltz(0)) if in_seconds else instant
 
 
 def timestamp_diff(

@@ -37,7 +37,7 @@ Binder::Binder(const Builtin& builtin, std::span<const Expression> arguments, co
 
 Binding Binder::Bind() && {
   Implementation result = builtin_.bind(*this);
-  result.type = result.type.Nullable();
+  result.type = result.can_give_null ? result.type.Nullable() : result.type.NotNull();
   return {std::move(result), std::move(conversions_)};
 }
 

@@ -30,6 +30,7 @@ struct Implementation {
   bool can_fail = false;
   /// Of a conditional: given the earlier operands, it is true for the rows that need the next.
   Kernel guard = nullptr;
+  bool can_give_null = true;
 };
 
 struct Binding {

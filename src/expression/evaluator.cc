@@ -116,7 +116,7 @@ void KeepOnly(const Datum& wanted, Datum& operand) {
 /// Runs a kernel that may fail, on the wanted rows.
 Datum RunCarefully(const Implementation& function, Operands operands, const Rows& rows,
                    const Expression& source) {
-  if (WantsNone(rows)) return ToScalar(Value(), function.type);
+  if (WantsNone(rows)) return ToScalar(Value(), function.type.Nullable());
   for (Datum& operand : operands) KeepOnly(rows.wanted, operand);
   try {
     return function.kernel(operands);

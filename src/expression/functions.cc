@@ -59,8 +59,8 @@ std::optional<Expression> OnIntervals(std::string_view name,
   const Expression& other = is_first ? operands.back() : operands.front();
   if (name == "NEGATIVE") return fn::Call("INTERVAL", {-count, unit});
   if (name == "*") return fn::Call("INTERVAL", {count * other, unit});
-  if (name == "+") return fn::Call("TIMESTAMPADD", {unit, count, other});
-  if (name == "-" && !is_first) return fn::Call("TIMESTAMPADD", {unit, -count, other});
+  if (name == "+") return fn::Call("DATETIME_PLUS", {unit, count, other});
+  if (name == "-" && !is_first) return fn::Call("DATETIME_PLUS", {unit, -count, other});
   return std::nullopt;
 }
 

@@ -10,6 +10,8 @@
 #include "core/text.h"
 #include "expression/builtins/clock.h"
 #include "expression/builtins/decimal.h"
+#include "expression/node.h"
+#include "expression/sql_types.h"
 #include "tailrace/functions.h"
 
 namespace tailrace::sql {
@@ -17,7 +19,7 @@ namespace {
 
 using enum Token::Kind;
 
-/// Exact unless it has an exponent.
+/// Exact unless it has an exponent. Each digit of a decimal counts, so 0.05 has three.
 Expression TakeNumber(Cursor& cursor, const std::string& sign) {
   const Token& token = cursor.Take();
   std::string digits = sign + (token.text.starts_with('.') ? "0" : "") + token.text;
@@ -28,7 +30,11 @@ Expression TakeNumber(Cursor& cursor, const std::string& sign) {
   if (digits.ends_with('.')) digits.pop_back();
   if (const auto number = ParseNumber<int64_t>(digits)) return *number;
   try {
-    return Decimal{digits};
+    const Expression number = Decimal{digits};
+    const DataType& type = As<Literal>(number)->type;
+    const auto typed = static_cast<int>(std::ranges::count_if(token.text, absl::ascii_isdigit));
+    const int precision = std::min(typed, DataType::kMaxDecimalPrecision);
+    return Lit(Decimal{digits}, DataType::Decimal(precision, type.scale()));
   } catch (const Error&) {
     cursor.FailAt(token, "this number has too many digits");
   }
@@ -59,20 +65,6 @@ std::optional<Expression> TakeTemporal(Cursor& cursor) {
   if (!cursor.Accept("TIMESTAMP")) return std::nullopt;
   return take(ParseTimestamp(text.text), DataType::Timestamp(std::min(digits, 9)),
               "2026-01-15 23:59:59");
-}
-
-/// The number in "(3)", or the two in "(10, 2)", if they are there.
-std::vector<int> TakeSizes(Cursor& cursor) {
-  std::vector<int> sizes;
-  if (!cursor.Accept("(")) return sizes;
-  do {
-    const auto size = ParseNumber<int>(cursor.Peek().text);
-    if (cursor.Peek().kind != kNumber || !size) cursor.Unexpected("a whole number");
-    cursor.Take();
-    sizes.push_back(*size);
-  } while (sizes.size() < 2 && cursor.Accept(","));
-  cursor.Expect(")");
-  return sizes;
 }
 
 /// A part of an interval such as '1 02:30' DAY TO MINUTE.
@@ -129,23 +121,6 @@ Expression TakeInterval(Cursor& cursor) {
   return fn::Interval(sign * ((count * 1000) + millis), "MILLISECOND");
 }
 
-std::optional<TypeName> SizedType(const std::string& name, const std::vector<int>& sizes) {
-  const auto size_or = [&](size_t index, int usual) {
-    return index < sizes.size() ? sizes[index] : usual;
-  };
-  if (name == "DECIMAL" || name == "DEC" || name == "NUMERIC")
-    return TypeName{DataType::Decimal(size_or(0, 10), size_or(1, 0))};
-  if (sizes.size() > 1) return std::nullopt;
-  if (name == "VARCHAR")
-    return TypeName{DataType::String(), sizes.empty() ? std::nullopt : std::optional(sizes[0])};
-  if (name == "CHAR") return TypeName{DataType::FixedSizeString(size_or(0, 1))};
-  if (name == "BINARY") return TypeName{DataType::FixedSizeBinary(size_or(0, 1))};
-  if (name == "TIME") return TypeName{DataType::Time(size_or(0, 0))};
-  if (name == "TIMESTAMP") return TypeName{DataType::Timestamp(size_or(0, 6))};
-  if (name == "TIMESTAMP_LTZ") return TypeName{DataType::TimestampLtz(size_or(0, 6))};
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Expression> TakeLiteral(Cursor& cursor) {
@@ -164,34 +139,6 @@ std::optional<Expression> TakeLiteral(Cursor& cursor) {
     default:
       return cursor.Peek(1).kind == kText ? TakeTemporal(cursor) : std::nullopt;
   }
-}
-
-TypeName TakeType(Cursor& cursor) {
-  constexpr auto kPlain = std::to_array<std::pair<std::string_view, DataType (*)()>>({
-      {"BOOLEAN", DataType::Bool},
-      {"TINYINT", DataType::Int8},
-      {"SMALLINT", DataType::Int16},
-      {"INT", DataType::Int32},
-      {"INTEGER", DataType::Int32},
-      {"BIGINT", DataType::Int64},
-      {"FLOAT", DataType::Float32},
-      {"DOUBLE PRECISION", DataType::Float64},
-      {"DOUBLE", DataType::Float64},
-      {"STRING", DataType::String},
-      {"BYTES", DataType::Binary},
-      {"DATE", DataType::Date},
-  });
-  for (const auto& [spelling, make] : kPlain) {
-    if (cursor.Accept(spelling)) return {make()};
-  }
-  if (cursor.Peek().kind != kWord || cursor.Peek(1).Is("<")) cursor.Unexpected("a type");
-  const Token& word = cursor.Take();
-  const std::vector<int> sizes = TakeSizes(cursor);
-  std::string name = AsciiUpper(word.text);
-  if (cursor.Accept("WITH LOCAL TIME ZONE")) name += "_LTZ";
-  if (name.starts_with("TIME")) cursor.Accept("WITHOUT TIME ZONE");
-  if (auto type = cursor.At(word, [&] { return SizedType(name, sizes); })) return *std::move(type);
-  cursor.FailAt(word, "expected a type, such as STRING, BIGINT, DOUBLE or DECIMAL(12, 2)");
 }
 
 std::string TakeUnit(Cursor& cursor) {

@@ -3,6 +3,7 @@
 #include "expression/node.h"
 #include "expression/sql_cursor.h"
 #include "expression/sql_literals.h"
+#include "expression/sql_types.h"
 #include "tailrace/functions.h"
 #include "tailrace/sql.h"
 
@@ -277,9 +278,18 @@ class Parser : sql::Cursor {
 
   Expression Cast(const Token& name) {
     const Expression value = Before("AS");
+    const Token& spelling = Peek();
     const auto [type, max_length] = sql::TakeType(*this);
-    const Expression cast = Named(name, {value, fn::NullOf(type)});
-    return max_length ? fn::Call("LEFT", {cast, *max_length}) : cast;
+    Expression cast = Named(name, {value, fn::NullOf(type)});
+    if (const auto* constant = As<Literal>(value);
+        max_length && (constant == nullptr || !constant->value.is_null())) {
+      if (type.id() != DataType::Id::kString) {
+        FailAt(spelling, "only text that is not nested can be cut to a length; use STRING or BYTES",
+               ErrorKind::kUnsupported);
+      }
+      cast = fn::Call("LEFT", {cast, *max_length});
+    }
+    return type.nullable() ? cast : fn::Call("NOT NULL", {cast, cast.IsNull()});
   }
 
   Expression NullIf(const Token& /*name*/) {

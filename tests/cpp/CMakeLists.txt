@@ -25,6 +25,8 @@ add_test_program(hologres_unit_tests hologres_codec_test.cc hologres_parts_test.
 set_tests_properties(golden_rows PROPERTIES FIXTURES_SETUP golden_rows)
 set_tests_properties(hologres_unit_tests PROPERTIES FIXTURES_REQUIRED golden_rows)
 
+add_test_program(expression_tests expression_test.cc)
+
 add_test_program(maxcompute_unit_tests maxcompute_codec_test.cc maxcompute_parts_test.cc)
 target_compile_definitions(maxcompute_unit_tests PRIVATE
   "VECTORS=\"${PROJECT_SOURCE_DIR}/tests/vectors/maxcompute/\"")

@@ -12,7 +12,7 @@ from database import Database, fresh_database
 
 import tailrace as pf
 from tailrace import DataType, col, lit
-from tailrace.expressions import and_, not_, or_
+from tailrace.expressions import and_, coalesce, not_, or_
 
 TABLE = r"""
     CREATE EXTENSION citext; CREATE TYPE size AS ENUM ('small', 'large');
@@ -107,6 +107,16 @@ PREDICATES = [
     (col("n").in_(np.array([2, 7])) == np.True_, "n IN (2, 7) = true"),
     (col("u") == UUID("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"), "u::text LIKE 'a0eebc99%'"),
     (col("instant") > "2024-01-01 08:00:00", "instant > '2024-01-01 08:00+08'"),
+    (col("instant") == col("wall"), "instant = wall AT TIME ZONE 'Asia/Shanghai'"),
+    (col("n") > lit(3) / 2, "n > 1"),
+    (col("day") < lit(date(2024, 5, 31)) + lit(1).days, "day < '2024-06-01'"),
+    ((col("n") != 2) & (14 / (col("n") - 2) == 2), "n = 7"),
+    ((col("n") + 1).is_null | (col("n") == 1), "n IS NULL OR n = 1"),
+    (coalesce(col("b"), col("n") > 2), "coalesce(b, n > 2)"),
+    (col("b").then(False, True), "b IS NOT TRUE"),
+    (col("ci").like("a%"), "ci::text LIKE 'a%'"),
+    (col("c").char_length == 4, "c IS NOT NULL OR NULL"),
+    (col("f").round(0) == 7, "f = 7"),
 ]
 
 

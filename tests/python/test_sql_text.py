@@ -2,10 +2,13 @@
 
 import random
 
+import pyarrow as pa
 import pytest
 from checks import ids_of
 
 import tailrace as pf
+from tailrace import DataType as T
+from tailrace.expressions import call_sql
 
 TABLE = r"""
     CREATE TABLE t (
@@ -45,6 +48,15 @@ SHARED = [
     "n NOT IN (1, NULL)",
     "NOT n = 1 IS TRUE",
     "n = 1 IS NULL IS NOT FALSE",
+    "n + 2 * 3 - 1 = 7 OR -n % 2 = 1",
+    "n - -1 BETWEEN 1 + 1 AND 6 / 2",
+    "s || '!' LIKE '%é!' OR s NOT SIMILAR TO '_+'",
+    "CASE n WHEN 1 THEN 'a' WHEN 2 THEN 'b' END <> 'a'",
+    "CAST(d AS DECIMAL(30, 1)) = 0.1",
+    "COALESCE(NULLIF(n, 2), id) > 1",
+    "n IS DISTINCT FROM 1",
+    "EXTRACT(MONTH FROM date + INTERVAL '1' MONTH) = 2",
+    "POSITION('s' IN TRIM(LEADING 'i' FROM s)) = 3",
 ]
 PREDICATES = [
     *((text, text) for text in SHARED),
@@ -109,6 +121,15 @@ def test_text_goes_with_other_predicates_and_may_be_long(frame):
         ("id = " + "9" * 39, 6, "this number has too many digits"),
         ("id = X'abc'", 6, "expected pairs"),
         ("id = DATE '2023-02-29'", 11, "expected a valid value"),
+        ("CASE WHEN TRUE THEN 1", 22, "expected 'END'"),
+        ("CAST(id AS TEXT) = 1", 12, "expected a type"),
+        ("CAST(id AS DECIMAL(39)) = 1", 12, "the precision of a decimal must be"),
+        ("CAST(id AS ARRAY<INT) = 1", 21, "expected '>'"),
+        ("CAST(id AS ROW<a INT, 1 INT>)", 23, "expected a field's name"),
+        ("CAST(id AS " + "ARRAY<" * 100_000, 204, "this type is nested too deeply"),
+        ("CAST(id AS INT" + " ARRAY" * 100_000, 214, "this type is nested too deeply"),
+        ("INTERVAL '1:60' HOUR TO MINUTE", 10, "this length does not suit"),
+        ("1 + ABS(1, 2)", 5, "ABS takes 1 argument, not 2"),
         ("(" * 100_000, 201, "it is nested too deeply"),
     ],
     ids=lambda value: str(value)[:20],
@@ -124,7 +145,49 @@ def test_an_error_points_at_its_place(frame):
     assert str(caught.value).splitlines()[1:] == ["  'é' = 'e' id", "            ^"]
 
 
-@pytest.mark.parametrize("text", ["id IN (SELECT 1)", "ARRAY[id][1] = 1", "SUM(id) OVER () > 1"])
+@pytest.mark.parametrize(
+    "text",
+    ["id IN (SELECT 1)", "ARRAY[id][1] = 1", "SUM(id) OVER () > 1", "CAST(id AS MULTISET<INT>)"],
+)
 def test_the_rest_of_sql_is_refused(frame, text):
     with pytest.raises(pf.UnsupportedError, match="is not supported"):
         frame.filter(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("int not null", T.int32().not_null()),
+        ("VARCHAR(3) NOT NULL", T.string().not_null()),
+        ("VARBINARY(3) NULL", T.binary()),
+        ("TIMESTAMP(3) WITH LOCAL TIME ZONE", T.timestamp_ltz(3)),
+        ("ARRAY<VARCHAR(9) NOT NULL> NOT NULL", T.list(T.string().not_null()).not_null()),
+        ("INT NOT NULL ARRAY ARRAY", T.list(T.list(T.int32().not_null()))),
+        ("MAP<STRING, ARRAY<DECIMAL(5, 2)>>", T.map(T.string(), T.list(T.decimal(5, 2)))),
+        (
+            "ROW<date DATE 'of birth', `a b` ROW(Row BOOLEAN NOT NULL)>",
+            T.struct({"date": T.date(), "a b": T.struct({"Row": T.bool().not_null()})}),
+        ),
+    ],
+    ids=str,
+)
+def test_a_functions_type_may_be_text(text, expected):
+    call = pf.udf(lambda _: None, return_dtype=text)(pf.col("id"))
+    assert pf.range(1).select(v=call).schema.get_field_data_type("v") == expected
+
+
+def test_a_cast_to_a_nested_type_widens_and_never_ignores_a_length():
+    frame = pf.from_arrow(pa.table({"xs": pa.array([[1], None], pa.list_(pa.int8()))}))
+    wide = frame.select(v=call_sql("CAST(xs AS ARRAY<BIGINT>)")).to_arrow()["v"]
+    assert (wide.type.value_type, wide.to_pylist()) == (pa.int64(), [[1], None])
+    with pytest.raises(pf.UnsupportedError, match="cut to a length"):
+        frame.select(call_sql("CAST(xs AS ARRAY<VARCHAR(2)>)"))
+
+
+def test_a_cast_to_not_null_fails_on_a_null_that_is_read():
+    frame = pf.from_dict({"n": [1, None]})
+    guarded = call_sql("IF(n IS NULL, 0, CAST(n AS INT NOT NULL))")
+    assert frame.select(v=guarded).to_arrow()["v"].to_pylist() == [1, 0]
+    for value in ("n", "NULL"):
+        with pytest.raises(pf.DataError, match="The value is NULL"):
+            frame.select(call_sql(f"CAST({value} AS INT NOT NULL)")).to_arrow()

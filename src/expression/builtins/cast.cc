@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/charconv.h>
 #include <arrow/array/array_base.h>
+#include <arrow/array/array_primitive.h>
 #include <arrow/util/utf8.h>
 
 #include <cmath>
@@ -60,6 +61,7 @@ std::optional<double> ParseFloat(Text text) {
   if (text == "Infinity") return sign * INFINITY;
   if (text.empty() || !(absl::ascii_isdigit(text.front()) || text.front() == '.'))
     return std::nullopt;
+  if (text.find_first_of("xX") != Text::npos) return std::nullopt;
   if (Contains(Text("dDfF"), text.back())) text.remove_suffix(1);
   Float number = 0;
   const auto [end, error] = absl::from_chars(text.begin(), text.end(), number);
@@ -204,7 +206,8 @@ Attempt ToTemporal(const DataType& from, const DataType& to, const TimeZone& zon
   const auto convert = [source = Clock(from, through), target = Clock(to, through)](int64_t time) {
     return target.Store(source.Read(time));
   };
-  return Fallible(EachRow(to, convert), FamilyOf(to) == TypeFamily::kTimestamp);
+  const bool only_coarsens = from.id() == to.id() && to.precision() <= from.precision();
+  return Fallible(EachRow(to, convert), FamilyOf(to) == TypeFamily::kTimestamp && !only_coarsens);
 }
 
 /// True if Arrow's cast keeps every value within them.
@@ -262,6 +265,21 @@ Implementation BindAttempt(const DataType& from, const DataType& to, const TimeZ
        FirstCharacters(ToString(ValueAt(*values, row)), 80), to.ToString());
 }
 
+/// The second operand is true where the first is NULL, and is itself NULL for a row that is unread.
+Implementation BindNotNull(Binder& call) {
+  call.Condition(1);
+  const auto check = [](const Operands& operands) {
+    if (arrow::BooleanArray(ToArray(operands[1], 1)->data()).true_count() > 0)
+      Fail(ErrorKind::kData, "The value is NULL. Replace it first, with COALESCE.");
+    return operands[0];
+  };
+  return {.type = call.type(0), .kernel = check, .can_fail = true, .can_give_null = false};
+}
+
+std::string SpellNotNull(const Call& /*call*/, const Names& arguments) {
+  return fmt::format("NOT_NULL({})", arguments[0]);
+}
+
 std::string SpellCast(const Call& call, const Names& arguments) {
   const auto* target = As<Literal>(call.arguments[1]);
   return fmt::format("{}({} AS {})", call.builtin->name, arguments[0],
@@ -280,6 +298,8 @@ Implementation BindCast(const DataType& from, const DataType& to, const TimeZone
   };
   return cast;
 }
+
+std::string FormatDouble(double number) { return FormatFloat(number); }
 
 Implementation Compose(const Implementation& first, const Implementation& second) {
   const auto both = [inner = first.kernel, outer = second.kernel](const Operands& operands) {
@@ -300,6 +320,7 @@ std::vector<Builtin> CastBuiltins() {
          return Fallible(alone(BindAttempt(call.type(0), call.type(1), call.zone())), false);
        },
        SpellCast},
+      {"NOT NULL", 2, 2, BindNotNull, SpellNotNull},
   };
 }
 

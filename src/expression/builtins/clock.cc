@@ -37,7 +37,8 @@ int64_t TakeNanos(std::string_view& text) {
 
 /// The month and the day may be left out, and what follows a space is ignored.
 std::optional<Reading> ParseDay(std::string_view text) {
-  if (const size_t space = text.find(' '); space > 0) text = Trim(text.substr(0, space));
+  text = Trim(text);
+  text = text.substr(0, text.find(' '));
   const auto year = TakeDigits(text, 1, 9);
   const auto month = Take(text, '-') ? TakeDigits(text, 1, 9) : 1;
   const auto day = Take(text, '-') ? TakeDigits(text, 1, 9) : 1;
@@ -53,8 +54,9 @@ std::optional<Reading> ParseDay(std::string_view text) {
 std::optional<Reading> ParseTimeOfDay(std::string_view text) {
   const auto hour = TakeDigits(text, 1, 2);
   const auto minute = Take(text, ':') ? TakeDigits(text, 1, 2) : 0;
-  const auto second = Take(text, ':') ? TakeDigits(text, 1, 2) : 0;
-  const int64_t nanos = TakeNanos(text);
+  const bool has_second = Take(text, ':');
+  const auto second = has_second ? TakeDigits(text, 1, 2) : 0;
+  const int64_t nanos = has_second ? TakeNanos(text) : 0;
   if (!hour || !minute || !second || !text.empty() || *hour > 23 || *minute > 59 || *second > 59)
     return std::nullopt;
   return Reading{(*hour * 3600) + (*minute * 60) + *second, nanos};
@@ -96,14 +98,15 @@ Reading Clock::Read(int64_t stored) const {
           FloorRemainder(stored, ticks_per_second_) * (kNanosPerSecond / ticks_per_second_)};
 }
 
-std::optional<int64_t> Clock::Store(Reading reading) const {
+std::optional<int64_t> Clock::Store(Reading reading, Repeated repeated) const {
   if (id_ == Id::kDate) {
     return std::in_range<int32_t>(reading.days()) ? std::optional(reading.days()) : std::nullopt;
   }
   int64_t seconds = id_ == Id::kTime ? reading.second_of_day() : reading.seconds;
   if (zone_) {
     const int64_t before = OffsetAt(seconds - kSecondsPerDay);
-    const int64_t after = OffsetAt(seconds - before);
+    const int64_t after =
+        OffsetAt(repeated == Repeated::kFirst ? seconds - before : seconds + kSecondsPerDay);
     seconds -= before != after && OffsetAt(seconds - after) == after ? after : before;
   }
   const int64_t nanos = reading.nanos - (reading.nanos % step_nanos_);
@@ -141,7 +144,8 @@ std::optional<int64_t> Clock::Parse(std::string_view text) const {
   if (id_ == Id::kDate) {
     reading = ParseDay(text);
   } else {
-    reading = id_ == Id::kTime ? ParseTimeOfDay(Trim(text)) : ParseReading(text);
+    reading =
+        id_ == Id::kTime ? ParseTimeOfDay(Trim(text)) : ParseReading(text, /*is_lenient=*/true);
   }
   return reading ? Store(*reading) : std::nullopt;
 }
@@ -171,13 +175,14 @@ std::optional<int64_t> TakeDigits(std::string_view& text, size_t least, size_t m
   return number;
 }
 
-std::optional<Reading> ParseReading(std::string_view text) {
+std::optional<Reading> ParseReading(std::string_view text, bool is_lenient) {
   const int64_t year = TakeDigits(text, 4, 4).value_or(0);
   const int64_t month = Take(text, '-') ? TakeDigits(text, 1, 2).value_or(0) : 0;
   const int64_t day = Take(text, '-') ? TakeDigits(text, 1, 2).value_or(0) : 0;
   if (year < 1 || month < 1 || month > 12 || day < 1 || day > 31) return std::nullopt;
   CivilDate date{year, static_cast<int>(month), static_cast<int>(day)};
   date.day = std::min(date.day, DaysInMonth(date.year, date.month));
+  if (!is_lenient && (date.day != day || text.empty())) return std::nullopt;
   std::optional<Reading> reading = Reading{0};
   if (!text.empty()) {
     if (!Take(text, ' ') || std::ranges::count(text, ':') != 2) return std::nullopt;

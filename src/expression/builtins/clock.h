@@ -53,6 +53,9 @@ inline bool IsTemporal(const DataType& type) {
   return type.id() >= DataType::Id::kDate && type.id() <= DataType::Id::kTimestampLtz;
 }
 
+/// Which instant is meant by a time that a zone shows twice.
+enum class Repeated : uint8_t { kFirst, kSecond };
+
 /// Turns the numbers that one type stores into readings and back. Only an instant needs the zone.
 class Clock {
  public:
@@ -60,8 +63,8 @@ class Clock {
 
   Reading Read(int64_t stored) const;
   /// Drops what the type does not hold. Nothing if it is out of range. As in Java, a time that the
-  /// zone skips or repeats takes the offset from before the change.
-  std::optional<int64_t> Store(Reading reading) const;
+  /// zone skips takes the offset from before the change.
+  std::optional<int64_t> Store(Reading reading, Repeated repeated = Repeated::kFirst) const;
 
   /// As a cast to text spells it.
   std::string Format(int64_t stored) const;
@@ -85,7 +88,8 @@ void AppendPadded(std::string& text, int64_t number, int width);
 /// Takes a number of `least` to `most` digits from the front of `text`.
 std::optional<int64_t> TakeDigits(std::string_view& text, size_t least, size_t most);
 
-/// "2026-01-15", with an optional time. A day past the end of its month, up to 31, is the last.
-std::optional<Reading> ParseReading(std::string_view text);
+/// "2026-01-15 23:59:59.5". A cast is lenient: the time may be left out, and a day past the end of
+/// its month, up to 31, is the last.
+std::optional<Reading> ParseReading(std::string_view text, bool is_lenient = false);
 
 }  // namespace tailrace

@@ -24,11 +24,14 @@ Int256 Wide(Int128 number, int places = 0) {
   return Int256(narrow).IncreaseScaleBy(places);
 }
 
-std::optional<Int128> Narrow(const Int256& wide, int dropped_places = 0) {
-  const Int256 number = wide.ReduceScaleBy(dropped_places, /*round=*/true);
-  if (!number.FitsInPrecision(kMaxDigits)) return std::nullopt;
-  const auto words = number.little_endian_array();
-  return (Int128{static_cast<int64_t>(words[1])} << 64) | words[0];
+/// The quotient. Arrow's own rounding is wrong for some scales past 38.
+std::optional<Int128> Narrow(const Int256& dividend, const Int256& divisor = 1) {
+  const Int256 twice = Int256::Abs(dividend) * 2;
+  const Int256 size = (twice + Int256::Abs(divisor)) / (Int256::Abs(divisor) * 2);
+  if (!size.FitsInPrecision(kMaxDigits)) return std::nullopt;
+  const auto words = size.little_endian_array();
+  const Int128 magnitude = (Int128{words[1]} << 64) | words[0];
+  return dividend.IsNegative() == divisor.IsNegative() ? magnitude : -magnitude;
 }
 
 Int128 Magnitude(Int128 number) { return number < 0 ? -number : number; }
@@ -76,14 +79,14 @@ std::optional<Int128> AddDecimals(Int128 left, Int128 right, Scales scales) {
   if (Int128 sum = 0; first && second && !__builtin_add_overflow(*first, *second, &sum))
     return Shift(sum, scales.result - scale);
   return Narrow(Wide(left, scale - scales.left) + Wide(right, scale - scales.right),
-                scale - scales.result);
+                Wide(1, scale - scales.result));
 }
 
 std::optional<Int128> MultiplyDecimals(Int128 left, Int128 right, Scales scales) {
   const int excess = scales.left + scales.right - scales.result;
   if (Int128 product = 0; !__builtin_mul_overflow(left, right, &product))
     return Shift(product, -excess);
-  return Narrow(Wide(left) * Wide(right), excess);
+  return Narrow(Wide(left) * Wide(right), Wide(1, excess));
 }
 
 std::optional<Int128> DivideDecimals(Int128 left, Int128 right, Scales scales) {
@@ -91,10 +94,7 @@ std::optional<Int128> DivideDecimals(Int128 left, Int128 right, Scales scales) {
   if (const auto dividend = Shift(left, places)) return Divide(*dividend, right, Rounding::kHalfUp);
   // A dividend of more than 76 digits has a quotient of more than 38.
   if (places > kMaxDigits && !HasAtMost((2 * kMaxDigits) - places, left)) return std::nullopt;
-  const Int256 dividend = Wide(Magnitude(left), places);
-  const Int256 divisor = Wide(Magnitude(right));
-  const auto quotient = Narrow((dividend + dividend + divisor) / (divisor + divisor));
-  return quotient && (left < 0) != (right < 0) ? -*quotient : quotient;
+  return Narrow(Wide(left, places), Wide(right));
 }
 
 std::optional<Int128> RemainderOfDecimals(Int128 left, Int128 right, Scales scales) {
@@ -147,6 +147,13 @@ std::string FormatDecimal(Int128 number, int scale) {
 }
 
 std::optional<Int128> DoubleToDecimal(double number, int scale, Rounding rounding) {
+  if (rounding == Rounding::kHalfUp && scale >= 0 && scale <= 18) {
+    // Below 2^40 this product is off by less than 0.001, which matters only near a half.
+    const double scaled = number * static_cast<double>(static_cast<int64_t>(PowerOfTen(scale)));
+    const double nearest = std::rint(scaled);
+    if (std::abs(scaled) < 0x1p40 && std::abs(scaled - nearest) < 0.499)
+      return static_cast<int64_t>(nearest);
+  }
   std::array<char, 32> digits{};
   const char* const end = std::to_chars(digits.begin(), digits.end(), number).ptr;
   return ParseDecimal({digits.data(), end}, scale, rounding);

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "expression/builtins/cast.h"
 
 namespace tailrace {
 namespace {
@@ -21,10 +22,11 @@ class Finder final : public nlohmann::json::json_sax_t {
 
   bool null() override { return Scalar(kNone, ""); }
   bool boolean(bool flag) override { return Scalar(kBool, flag ? "true" : "false"); }
-  bool number_integer(int64_t n) override { return Scalar(kInteger, fmt::format_int(n).c_str()); }
-  bool number_unsigned(uint64_t n) override { return Scalar(kInteger, fmt::format_int(n).c_str()); }
-  bool number_float(double /*number*/, const std::string& text) override {
-    return Scalar(kFraction, text);
+  bool number_integer(int64_t n) override { return Scalar(kNumber, fmt::format_int(n).c_str()); }
+  bool number_unsigned(uint64_t n) override { return Scalar(kNumber, fmt::format_int(n).c_str()); }
+  bool number_float(double number, const std::string& text) override {
+    if (text.find_first_of(".eE") == std::string::npos) return Scalar(kNumber, text);
+    return Scalar(kNumber, depth_ == followed_ ? FormatDouble(number) : "");
   }
   bool string(std::string& text) override { return Scalar(kText, text); }
   bool binary(binary_t& /*bytes*/) override { return false; }

@@ -10,7 +10,7 @@ namespace tailrace {
 
 /// What stands at a path in a document.
 struct JsonItem {
-  enum class Kind : uint8_t { kMalformed, kNone, kBool, kInteger, kFraction, kText };
+  enum class Kind : uint8_t { kMalformed, kNone, kBool, kNumber, kText };
 
   /// `kNone` is no scalar: nothing, a null, an array or an object.
   Kind kind = Kind::kNone;

@@ -13,6 +13,9 @@ namespace {
 using Text = std::string_view;
 using Values = std::vector<Value>;
 
+/// What a dot matches in Java.
+constexpr Text kAnyButLineEnd = R"([^\n\r\x{85}\x{2028}\x{2029}])";
+
 const std::string& TextOf(const Value& value) { return std::get<std::string>(value); }
 
 Text Take(Text& text, size_t bytes) {
@@ -46,7 +49,7 @@ class JavaPattern {
     if (rest_.starts_with('[')) return Class();
     if (rest_.starts_with('(')) return Group();
     const Text next = Take(rest_, 1);
-    return std::string(next == "." && !dot_is_any_ ? R"([^\n\r\x{85}\x{2028}\x{2029}])" : next);
+    return std::string(next == "." && !dot_is_any_ ? kAnyButLineEnd : next);
   }
 
   std::string Escape() {
@@ -125,10 +128,10 @@ Kernel MatchWhole(const Values& arguments, Text operators) {
   bool in_class = false;
   ForEachCharacter(arguments, [&](Text character, bool is_escaped) {
     if (!is_escaped && !in_class && (character == "%" || character == "_")) {
-      regex += character == "%" ? ".*" : ".";
+      regex += character == "%" ? "(?s:.*)" : kAnyButLineEnd;
     } else if (!is_escaped && operators.find(character) != Text::npos) {
       in_class = character == "[" || (in_class && character != "]");
-      regex += character;
+      regex += character == "." && !in_class ? kAnyButLineEnd : character;
     } else {
       regex += Quoted(character);
     }
@@ -138,7 +141,7 @@ Kernel MatchWhole(const Values& arguments, Text operators) {
       regex = ReplaceAll(regex, "[\\:" + spelling + "\\:]", fmt::format("[:{}:]", name));
     }
   }
-  const arrow::compute::MatchSubstringOptions options("(?s)^(?:" + regex + ")$");
+  const arrow::compute::MatchSubstringOptions options("^(?:" + regex + ")$");
   return Matching("match_substring_regex", options, TextOf(arguments[0]));
 }
 
@@ -168,10 +171,11 @@ Kernel PrepareLike(const Values& arguments) {
   return EachRow(DataType::Bool(), matches).kernel;
 }
 
-Kernel PrepareSimilar(const Values& arguments) { return MatchWhole(arguments, "[]()|^-+*?{},"); }
+Kernel PrepareSimilar(const Values& arguments) { return MatchWhole(arguments, "[]()|^-+*?{},."); }
 
 Kernel PrepareFind(const Values& arguments) {
   const Text pattern = TextOf(arguments[0]);
+  if (pattern.empty()) return EachRow(DataType::Bool(), [](Text) { return false; }).kernel;
   const arrow::compute::MatchSubstringOptions options(JavaPattern(pattern).translated());
   return Matching("match_substring_regex", options, pattern);
 }

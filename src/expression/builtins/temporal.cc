@@ -26,12 +26,6 @@ int64_t WeekOfYear(Reading reading) {
   return (thursday.day_of_year() + 6) / 7;
 }
 
-template <int64_t kPerSecond>
-int64_t OfMinute(Reading reading) {
-  return (reading.second_of_day() % 60 * kPerSecond) +
-         (reading.nanos / (kNanosPerSecond / kPerSecond));
-}
-
 struct Unit {
   Text name;
   int64_t (*extract)(Reading);
@@ -50,9 +44,9 @@ constexpr auto kUnits = std::to_array<Unit>({
     {"DAY", [](Reading at) { return int64_t{at.date().day}; }, 0, kNanosPerDay},
     {"HOUR", [](Reading at) { return at.second_of_day() / 3600; }, 0, 3600 * kNanosPerSecond},
     {"MINUTE", [](Reading at) { return at.second_of_day() / 60 % 60; }, 0, 60 * kNanosPerSecond},
-    {"SECOND", OfMinute<1>, 0, kNanosPerSecond},
-    {"MILLISECOND", OfMinute<1000>, 0, 1'000'000},
-    {"MICROSECOND", OfMinute<1'000'000>, 0, 1000},
+    {"SECOND", [](Reading at) { return at.second_of_day() % 60; }, 0, kNanosPerSecond},
+    {"MILLISECOND", [](Reading at) { return at.nanos / 1'000'000; }, 0, 1'000'000},
+    {"MICROSECOND", [](Reading at) { return at.nanos / 1000; }, 0, 1000},
     {"DOY", [](Reading at) { return at.day_of_year(); }},
     {"DOW", [](Reading at) { return ((at.weekday() + 1) % 7) + 1; }},
     {"ISODOW", [](Reading at) { return at.weekday() + 1; }},
@@ -119,6 +113,11 @@ Reading StartOf(const Unit& unit, Reading reading) {
   return {reading.seconds - FloorRemainder(reading.seconds, unit.nanos / kNanosPerSecond)};
 }
 
+/// Unlike its casts, Flink's functions of text take the second of two instants that read alike.
+std::optional<int64_t> StoreParsed(const Clock& clock, const std::optional<Reading>& reading) {
+  return reading ? clock.Store(*reading, Repeated::kSecond) : std::nullopt;
+}
+
 int64_t StoreOrFail(const Clock& clock, const std::optional<Reading>& reading) {
   const auto stored = reading ? clock.Store(*reading) : std::nullopt;
   if (!stored) Fail(ErrorKind::kData, "The result is beyond the range of its type.");
@@ -126,7 +125,7 @@ int64_t StoreOrFail(const Clock& clock, const std::optional<Reading>& reading) {
 }
 
 Implementation BindField(const Unit& unit, Binder& call, size_t index) {
-  const Clock clock(Having(unit, call, index), unit.name == "EPOCH" ? TimeZone() : call.zone());
+  const Clock clock(Having(unit, call, index), call.zone());
   Implementation field = EachRow(DataType::Int64(), [clock, extract = unit.extract](int64_t time) {
     return extract(clock.Read(time));
   });
@@ -144,17 +143,23 @@ Implementation BindExtract(Binder& call) {
   return BindField(UnitNamed(call.ConstantText(0), /*needs_length=*/false), call, 1);
 }
 
-/// An instant moves in UTC, so that a day is always 24 hours.
-Implementation BindAdd(Binder& call) {
+/// An instant moves in UTC, so that a day is always 24 hours. A date that `stays_date` moves by
+/// whole days.
+Implementation BindAdd(bool stays_date, Binder& call) {
   const Unit& unit = UnitNamed(call.ConstantText(0), /*needs_length=*/true);
   call.Integer(1);
   const DataType from = Having(unit, call, 2);
-  const DataType type =
-      from.id() == Id::kDate && unit.is_within_day() ? DataType::Timestamp(0) : from;
-  return Fallible(EachRow(type, [&unit, source = Clock(from), target = Clock(type)](
+  const bool is_finer = from.id() == Id::kDate && unit.is_within_day();
+  const DataType type = is_finer && !stays_date ? DataType::Timestamp() : from;
+  const int64_t step = is_finer && stays_date ? kNanosPerDay / unit.nanos : 1;
+  return Fallible(EachRow(type, [&unit, step, source = Clock(from), target = Clock(type)](
                                     Text /*unit*/, int64_t count, int64_t time) {
-    return StoreOrFail(target, Add(source.Read(time), count, unit));
+    return StoreOrFail(target, Add(source.Read(time), count - (count % step), unit));
   }));
+}
+
+std::string SpellPlus(const Call& /*call*/, const Names& arguments) {
+  return fmt::format("({} + INTERVAL({}, {}))", arguments[2], arguments[1], arguments[0]);
 }
 
 int64_t MonthsBetween(Reading from, Reading to) {
@@ -226,13 +231,13 @@ Implementation BindFromUnixTime(Binder& call) {
 /// Text that cannot be read gives NULL.
 Implementation BindParse(const DataType& type, Binder& call) {
   call.Text(0);
-  const Clock clock(type == DataType::Int64() ? DataType::TimestampLtz(0) : type, call.zone());
+  const bool is_epoch = type == DataType::Int64();
+  const Clock clock(is_epoch ? DataType::TimestampLtz(0) : type, call.zone());
+  if (call.size() == 1 && is_epoch)
+    return EachRow(type, [=](Text text) { return StoreParsed(clock, ParseReading(text)); });
   if (call.size() == 1) return EachRow(type, [=](Text text) { return clock.Parse(text); });
   return WithPattern(call, type, [=](const TimePattern& pattern) {
-    return EachRow(type, [=](Text text) {
-      const auto reading = pattern.Parse(text);
-      return reading ? clock.Store(*reading) : std::nullopt;
-    });
+    return EachRow(type, [=](Text text) { return StoreParsed(clock, pattern.Parse(text)); });
   });
 }
 
@@ -271,7 +276,7 @@ Implementation BindConvertZone(Binder& call) {
       return Clock(DataType::TimestampLtz(0), *zone);
     };
     const auto convert = [from = clock_in(names[0]), to = clock_in(names[1])](Text text) {
-      const auto instant = from.Parse(text);
+      const auto instant = StoreParsed(from, ParseReading(text));
       return instant ? std::optional(to.Format(*instant)) : std::nullopt;
     };
     return EachRow(DataType::String(), convert).kernel;
@@ -298,17 +303,23 @@ Builtin Now(Text name, const DataType& type) {
 Implementation BindWholeUnit(Binder& call, bool upward) {
   const Unit& unit = UnitNamed(call.ConstantText(1), /*needs_length=*/true);
   const DataType type = Having(unit, call, 0);
-  return Fallible(EachRow(type, [&unit, upward, clock = Clock(type, call.zone())](int64_t time) {
-    const Reading reading = clock.Read(time);
+  const Clock local(type, call.zone());
+  return Fallible(EachRow(type, [&unit, upward, local, utc = Clock(type)](int64_t time) {
+    const Reading reading = local.Read(time);
     const Reading start = StartOf(unit, reading);
-    return StoreOrFail(clock, upward && start != reading ? Add(start, 1, unit) : start);
+    std::optional<Reading> whole = upward && start != reading ? Add(start, 1, unit) : start;
+    if (!whole || !unit.is_within_day()) return StoreOrFail(local, whole);
+    // It keeps its offset, so that the two hours that a zone spells alike stay apart.
+    whole->seconds -= reading.seconds - utc.Read(time).seconds;
+    return StoreOrFail(utc, whole);
   }));
 }
 
 std::vector<Builtin> TemporalBuiltins() {
   return {
       {"INTERVAL", 2, 2, RefuseInterval},
-      {"TIMESTAMPADD", 3, 3, BindAdd},
+      {"DATETIME_PLUS", 3, 3, std::bind_front(BindAdd, true), SpellPlus},
+      {"TIMESTAMPADD", 3, 3, std::bind_front(BindAdd, false)},
       {"TIMESTAMPDIFF", 3, 3, BindDifference},
       {"EXTRACT", 2, 2, BindExtract},
       Part("YEAR", "YEAR"),

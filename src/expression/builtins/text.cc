@@ -122,18 +122,25 @@ Builtin Digest(Text name, const EVP_MD* (*algorithm)()) {
   });
 }
 
-/// Arrow maps one character to one. `special` holds patterns for those that Java maps otherwise.
+/// A letter that Java maps otherwise than Arrow, which maps each character to one.
+struct SpecialLetter {
+  Text letter;
+  std::string pattern;
+  std::string replacement;
+};
+
 Builtin ChangeCase(Text name, const std::string& direction,
-                   const std::vector<std::pair<std::string, std::string>>& special) {
+                   const std::vector<SpecialLetter>& special) {
   const auto change = [=](const Operands& operands) {
     Datum text = operands[0];
     const auto values = rows::Widen(text);
     const auto* const offsets = values->GetValues<int32_t>(1);
-    const auto* const bytes = values->GetValues<uint8_t>(2, 0);
+    const Text all(values->GetValues<char>(2, offsets[0]), offsets[values->length] - offsets[0]);
     uint8_t seen = 0;
-    for (int32_t i = offsets[0]; i < offsets[values->length]; ++i) seen |= bytes[i];
+    for (const char byte : all) seen |= byte;
     if (seen < 0x80) return CallKernel("ascii_" + direction, {text});
-    for (const auto& [pattern, replacement] : special) {
+    for (const auto& [letter, pattern, replacement] : special) {
+      if (all.find(letter) == Text::npos) continue;
       const arrow::compute::ReplaceSubstringOptions rule(pattern, replacement);
       text = CallKernel("replace_substring_regex", {text}, &rule);
     }
@@ -186,8 +193,8 @@ std::vector<Builtin> TextBuiltins() {
   return {
       {"CHAR_LENGTH", 1, 1, BindLength},
       {"CHARACTER_LENGTH", 1, 1, BindLength},
-      ChangeCase("UPPER", "upper", {{"ß", "SS"}}),
-      ChangeCase("LOWER", "lower", {{"İ", "i\u0307"}, {R"((\pL)Σ(\PL|$))", R"(\1ς\2)"}}),
+      ChangeCase("UPPER", "upper", {{"ß", "ß", "SS"}}),
+      ChangeCase("LOWER", "lower", {{"İ", "İ", "i\u0307"}, {"Σ", R"((\pL)Σ(\PL|$))", R"(\1ς\2)"}}),
       Declare("INITCAP", [](Text text) { return InitCap(text); }),
       {"CONCAT", 1, Builtin::kMany, BindConcat},
       {"CONCAT_WS", 2, Builtin::kMany, BindConcatWithSeparator},
