@@ -203,8 +203,8 @@ bool AreComparable(const DataType& left, const DataType& right) {
          (left.id() == Id::kTimestampLtz) == (right.id() == Id::kTimestampLtz);
 }
 
-Expression CastTo(Expression operand, const DataType& type) {
-  return fn::Cast(std::move(operand), type);
+Expression CastTo(const Expression& operand, const DataType& type) {
+  return fn::Cast(operand, type);
 }
 
 bool CanFail(const Expression& resolved, const Schema& schema) {

@@ -23,7 +23,7 @@ bool AreComparable(const DataType& left, const DataType& right);
 std::optional<DataType> CommonType(const DataType& left, const DataType& right);
 
 /// Not yet resolved.
-Expression CastTo(Expression operand, const DataType& type);
+Expression CastTo(const Expression& operand, const DataType& type);
 
 /// True if evaluating it may raise an error for some row.
 bool CanFail(const Expression& resolved, const Schema& schema);

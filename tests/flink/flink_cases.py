@@ -418,8 +418,7 @@ NESTED = Table(
         + """
         JSON_VALUE(typed, '$.i' RETURNING INTEGER DEFAULT 0 ON ERROR) + 1
         xs[1] + 1 ; m['b'] ; r.y.z ; CARDINALITY(xs) ; -xs[n]
-        CAST(xs AS ARRAY<BIGINT>)[1]
-        CAST(m AS MAP<STRING, DOUBLE>)['a']
+        CAST(xs AS ARRAY<BIGINT>)[1] ; CAST(m AS MAP<STRING, DOUBLE>)['a']
         """
     ),
 )

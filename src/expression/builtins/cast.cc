@@ -59,7 +59,7 @@ std::optional<double> ParseFloat(Text text) {
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   if (text == "NaN") return NAN;
   if (text == "Infinity") return sign * INFINITY;
-  if (text.empty() || !(absl::ascii_isdigit(text.front()) || text.front() == '.'))
+  if (text.empty() || (!absl::ascii_isdigit(text.front()) && text.front() != '.'))
     return std::nullopt;
   if (text.find_first_of("xX") != Text::npos) return std::nullopt;
   if (Contains(Text("dDfF"), text.back())) text.remove_suffix(1);
@@ -85,7 +85,7 @@ Attempt ToBool(const DataType& from, const DataType& to) {
 
 Attempt ToInteger(const DataType& from, const DataType& to) {
   if (from.id() <= to.id()) return ByArrow(to);
-  const Int128 limit = Int128{1} << (ToArrow(to)->bit_width() - 1);
+  const Int128 limit = IntegerLimit(to);
   const auto fit = [limit](std::optional<Int128> number) -> std::optional<int64_t> {
     if (!number || *number < -limit || *number >= limit) return std::nullopt;
     return static_cast<int64_t>(*number);
@@ -310,7 +310,7 @@ Implementation Compose(const Implementation& first, const Implementation& second
 
 std::vector<Builtin> CastBuiltins() {
   // The second operand is a NULL of the type that is wanted.
-  const auto alone = [](Implementation cast) { return Compose(Unchanged(cast.type), cast); };
+  const auto alone = [](const Implementation& cast) { return Compose(Unchanged(cast.type), cast); };
   return {
       {"CAST", 2, 2,
        [=](Binder& call) { return alone(BindCast(call.type(0), call.type(1), call.zone())); },

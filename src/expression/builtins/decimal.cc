@@ -46,6 +46,11 @@ Int128 Divide(Int128 dividend, Int128 divisor, Rounding rounding) {
   return away ? quotient + sign : quotient;
 }
 
+/// From 0 for the narrowest.
+int RankOf(const DataType& integer) {
+  return static_cast<int>(integer.id()) - static_cast<int>(DataType::Id::kInt8);
+}
+
 bool AreDigits(std::string_view text) { return std::ranges::all_of(text, absl::ascii_isdigit); }
 
 }  // namespace
@@ -53,8 +58,12 @@ bool AreDigits(std::string_view text) { return std::ranges::all_of(text, absl::a
 DataType AsDecimal(const DataType& exact) {
   constexpr std::array kDigits{3, 5, 10, 19};
   if (IsDecimal(exact)) return exact;
-  const int width = static_cast<int>(exact.id()) - static_cast<int>(DataType::Id::kInt8);
-  return DataType::Decimal(kDigits.at(width), 0);
+  return DataType::Decimal(kDigits.at(RankOf(exact)), 0);
+}
+
+Int128 IntegerLimit(const DataType& integer) {
+  constexpr std::array<Int128, 4> kGreatest{INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
+  return kGreatest.at(RankOf(integer)) + 1;
 }
 
 DataType BoundedDecimal(int whole_digits, int scale) {

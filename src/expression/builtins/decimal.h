@@ -25,6 +25,8 @@ inline int WholeDigits(const DataType& decimal) { return decimal.precision() - d
 
 /// The decimal type that holds every value of an exact one.
 DataType AsDecimal(const DataType& exact);
+/// One more than the type's greatest value.
+Int128 IntegerLimit(const DataType& integer);
 /// Past 38 digits, the scale gives way, but not below 6.
 DataType BoundedDecimal(int whole_digits, int scale);
 

@@ -112,9 +112,10 @@ Implementation Prepared(const Binder& call, size_t first, const DataType& type, 
   }
   if (first + constants.size() == call.size())
     return {type, PrepareUnlessNull(prepare, constants, type)};
-  return Fallible({type, OnArrays([=, prepare = std::move(prepare)](const auto& operands) {
-                     return MapRuns(operands, first, type, prepare);
-                   })});
+  const Kernel by_runs = OnArrays([=, prepare = std::move(prepare)](const auto& operands) {
+    return MapRuns(operands, first, type, prepare);
+  });
+  return {.type = type, .kernel = by_runs, .can_fail = true};
 }
 
 Implementation Unchanged(const DataType& type) {

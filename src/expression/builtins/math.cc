@@ -113,8 +113,7 @@ Implementation BindRoundTo(Rounding rounding, Binder& call) {
     return WithDefaults(EachRow(type, round), 2, {0});
   }
   const auto round = [=, wide = DataType::Decimal(DataType::kMaxDecimalPrecision, 0),
-                      limit = Int128{1} << (ToArrow(type)->bit_width() - 1)](int64_t number,
-                                                                             int64_t places) {
+                      limit = IntegerLimit(type)](int64_t number, int64_t places) {
     const Int128 result = RoundDigits(number, 0, places, rounding, wide);
     if (result < -limit || result >= limit) FailOverflow(type);
     return static_cast<int64_t>(result);

@@ -138,7 +138,7 @@ Kernel MatchWhole(const Values& arguments, Text operators) {
   });
   for (const char* name : {"alpha", "upper", "lower", "digit", "space", "alnum"}) {
     for (const std::string& spelling : {std::string(name), AsciiUpper(name)}) {
-      regex = ReplaceAll(regex, "[\\:" + spelling + "\\:]", fmt::format("[:{}:]", name));
+      regex = ReplaceAll(regex, fmt::format("[\\:{}\\:]", spelling), fmt::format("[:{}:]", name));
     }
   }
   const arrow::compute::MatchSubstringOptions options("^(?:" + regex + ")$");

@@ -194,7 +194,7 @@ Implementation RefuseInterval(Binder& call) {
 
 /// Takes the second argument for a pattern, or else the default one.
 template <typename MakeKernel>
-Implementation WithPattern(Binder& call, const DataType& type, MakeKernel make) {
+Implementation WithPattern(Binder& call, const DataType& type, const MakeKernel& make) {
   if (call.size() == 2) call.Text(1);
   return Prepared(call, 1, type, [=](const std::vector<Value>& given) {
     return make(TimePattern(given.empty() ? kDefaultPattern : std::get<std::string>(given[0])))
