@@ -5,6 +5,7 @@
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
 #include "core/schema.h"
+#include "expression/resolve.h"
 #include "plan/function_plan.h"
 #include "plan/lookup_plan.h"
 
@@ -12,6 +13,7 @@ namespace tailrace {
 
 DataFrame DataFrame::Select(std::vector<Expression> columns) const {
   if (columns.empty()) Fail(ErrorKind::kInvalidArgument, "Select at least one column.");
+  columns = ExpandFlattened(columns, plan_->output.schema);
   auto [input, lifted] = LiftUserCalls(plan_, std::move(columns));
   return DataFrame(Extend(std::move(input), ProjectStep{std::move(lifted)}));
 }

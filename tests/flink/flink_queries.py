@@ -69,6 +69,10 @@ QUERIES = {
         "table('sales').filter(col('flag')).select(col('id'), col('id') + 1)",
         lambda sales, **_: sales.filter(col("flag")).select("id", col("id") + 1),
     ),
+    "flatten": (
+        "table('nested').select(col('id'), col('r').y.flatten)",
+        lambda nested, **_: nested.select("id", col("r").y.flatten),
+    ),
     "inner join": joining("inner"),
     "full join": joining("full"),
     "NULL is first ascending": (
