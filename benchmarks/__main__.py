@@ -8,11 +8,13 @@ from benchmarks.harness import report
 from benchmarks.harness.measure import measure
 from benchmarks.workloads import (
     changes,
+    engine,
     hologres,
     latency,
     lookup,
     maxcompute,
     memory,
+    pipeline,
     scan,
     startup,
     upsert,
@@ -27,6 +29,8 @@ WORKLOADS = [
     hologres.ARROW_COPY,
     maxcompute.PER_CORE,
     maxcompute.CAPPED,
+    *engine.WORKLOADS,
+    pipeline.WORKLOAD,
 ]
 
 

@@ -18,6 +18,13 @@ def cpu_s() -> float:
     return time.process_time() + times.children_user + times.children_system
 
 
+def cpu_s_of(process: str) -> float:
+    """The same for another process."""
+    with open(f"/proc/{process}/stat") as stat:  # noqa: PTH123
+        ticks = sum(map(int, stat.read().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 class Stopwatch:
     """Starts when it is made."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from pyflink.java_gateway import get_gateway
 from pyflink.table import EnvironmentSettings, TableEnvironment
 
-from benchmarks.clients.meter import cpu_s, peak_mb, report
+from benchmarks.clients.meter import cpu_s, cpu_s_of, peak_mb, report
 from benchmarks.clients.task import QUERY, TABLE
 
 flink = TableEnvironment.create(EnvironmentSettings.in_batch_mode())
@@ -27,9 +27,8 @@ row = next(flink.execute_sql(QUERY).collect())
 
 # Most of the work happens in the JVM, which is a process of its own.
 jvm = str(get_gateway().jvm.java.io.File("/proc/self").getCanonicalFile().getName())
-ticks = sum(map(int, Path(f"/proc/{jvm}/stat").read_text().split()[13:17]))
 report(
     first_id=row[0],
-    cpu_s=cpu_s() + ticks / os.sysconf("SC_CLK_TCK"),
+    cpu_s=cpu_s() + cpu_s_of(jvm),
     peak_mb=peak_mb() + peak_mb(jvm),
 )

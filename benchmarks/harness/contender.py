@@ -8,8 +8,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -85,13 +85,29 @@ def java_peer(
 def run(
     command: Command, variables: Mapping[str, str], meanwhile: Callable[[], None] = lambda: None
 ) -> Result:
-    """Runs `command` until it prints its result, then ends it and all that it started."""
+    """Runs `command` until it prints its result."""
+    launch = time.perf_counter()
+    with launched(command, variables) as process:
+        meanwhile()
+        result = next_result(process)
+        return {"wall_s": time.perf_counter() - launch, **result}
+
+
+def next_result(process: subprocess.Popen[str]) -> Result:
+    for line in process.stdout or []:
+        if line.startswith("{"):
+            return dict(json.loads(line))
+    raise RunError("it ended without a result")
+
+
+@contextmanager
+def launched(command: Command, variables: Mapping[str, str]) -> Iterator[subprocess.Popen[str]]:
+    """Afterwards ends the process and all that it started. A `RunError` gains its log."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
         # A killed Flink would leave its unpacked jars behind.
         folders = {"TMPDIR": scratch, "JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={scratch}"}
         # NumPy's idle threads would spin for the first tenth of a second of each Python client.
         quiet = {"OPENBLAS_NUM_THREADS": "1"}
-        launched = time.perf_counter()
         with subprocess.Popen(
             command,
             cwd=environments.ROOT,
@@ -105,11 +121,8 @@ def run(
             watchdog = threading.Timer(_TIME_LIMIT_SECONDS, _kill_group, [process.pid])
             try:
                 watchdog.start()
-                meanwhile()
-                for line in process.stdout or []:
-                    if line.startswith("{"):
-                        return {"wall_s": time.perf_counter() - launched, **json.loads(line)}
-                problem = "it ended without a result"
+                yield process
+                return
             except RunError as error:
                 problem = str(error)
             finally:

@@ -48,7 +48,9 @@ def jars(profile: str) -> Path:
 
 def class_path(profile: str, main_class: str) -> str:
     """The jars of `profile`, and `main_class` compiled against them."""
-    libraries = f"{jars(profile)}/*"
+    # Flink CDC replaces some of Debezium's classes, so its jars must come first.
+    ordered = sorted(jars(profile).glob("*.jar"), key=lambda jar: ("cdc" not in jar.name, jar))
+    libraries = ":".join(map(str, ordered))
 
     def install(folder: Path) -> None:
         paths = ["-cp", libraries, "-sourcepath", str(JAVA), "-d", str(folder)]

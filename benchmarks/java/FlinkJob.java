@@ -19,8 +19,8 @@ import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.Row;
 
 /**
- * A job in a local cluster, from the input in memory to a JDBC table. It has one subtask for each
- * connection, and the input is split between them beforehand, so that no row is serialised.
+ * A job in a local cluster, from the input in memory to a JDBC table. By default it has a subtask
+ * for each connection. The input is split between them beforehand, so that no row is serialised.
  */
 @SuppressWarnings("deprecation")
 final class FlinkJob {
@@ -29,12 +29,17 @@ final class FlinkJob {
   // Static, since Flink serialises the source; a local cluster runs in this JVM.
   private static final List<List<Row>> PARTS = new ArrayList<>();
 
-  final StreamExecutionEnvironment streams =
-      StreamExecutionEnvironment.createLocalEnvironment(Task.CONNECTIONS);
-  final StreamTableEnvironment tables = StreamTableEnvironment.create(streams);
+  final StreamExecutionEnvironment streams;
+  final StreamTableEnvironment tables;
 
   FlinkJob() {
+    this(Task.CONNECTIONS);
+  }
+
+  FlinkJob(int subtasks) {
+    streams = StreamExecutionEnvironment.createLocalEnvironment(subtasks);
     streams.getConfig().enableObjectReuse();
+    tables = StreamTableEnvironment.create(streams);
   }
 
   /** Rows with the same value in `keyColumn` go to the same subtask, and so to the same cache. */

@@ -20,6 +20,8 @@ final class Task {
   /** As many as tailrace's default pool. */
   static final int CONNECTIONS = 5;
 
+  static final int CORES = Runtime.getRuntime().availableProcessors();
+
   private Task() {}
 
   static String jdbcUrl(String driver) {
