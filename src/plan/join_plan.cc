@@ -28,6 +28,15 @@ Plan Conform(Plan plan, const Schema& wanted) {
   return differs ? Extend(std::move(plan), std::move(project)) : plan;
 }
 
+/// True if two values that `=` tells apart may be one in their common type.
+bool Blurs(const DataType& common, const DataType& left, const DataType& right) {
+  if (common.id() == DataType::Id::kFloat32) return left != right;
+  const auto is_rounded = [&](const DataType& type) {
+    return type.id() == DataType::Id::kDecimal && type.scale() > common.scale();
+  };
+  return common.id() == DataType::Id::kDecimal && (is_rounded(left) || is_rounded(right));
+}
+
 class JoinPlanner {
  public:
   JoinPlanner(Plan left, Plan right, const JoinOptions& join)
@@ -121,6 +130,9 @@ class JoinPlanner {
            right_type.ToString());
     }
     key.type = *common;
+    if (Blurs(key.type, left_type, right_type)) {
+      conditions_.push_back(MakeCall(Function::kEqual, {key.left, key.right}));
+    }
     if (is_shared && step_.keeps_unmatched_right()) {
       const std::string& name = As<ColumnRef>(left)->name;
       const Expression either = step_.type == JoinType::kFull ? fn::Coalesce({left, right}) : right;

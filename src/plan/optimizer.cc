@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/schema.h"
+#include "expression/node.h"
 #include "plan/push_down.h"
 #include "plan/rewrites.h"
 
@@ -34,6 +35,40 @@ bool IsUniqueBy(const Names& key, const StreamProperties& stream) {
 bool AppliesByKey(const SinkNeeds& needs, const StreamProperties& stream) {
   return !needs.key.empty() && !needs.ignores_retractions &&
          stream.change_mode != ChangeMode::kInsertOnly;
+}
+
+/// The columns of the node's input from which these are computed.
+Names OperandsOf(const PlanNode& node, const Names& columns) {
+  Names operands;
+  for (const std::string& name : columns) {
+    if (const auto* project = std::get_if<ProjectStep>(&node.step)) {
+      CollectColumns(project->columns[IndexOf(node.output.schema, name)], operands);
+    } else if (Contains(NamesOf(node.input->output.schema), name)) {
+      operands.push_back(name);
+    } else if (const auto* lookup = std::get_if<LookupStep>(&node.step)) {
+      for (const Expression& probe : lookup->probes) CollectColumns(probe, operands);
+    } else if (const auto* call = std::get_if<FunctionStep>(&node.step)) {
+      std::ranges::copy(call->arguments, std::back_inserter(operands));
+    }
+  }
+  return operands;
+}
+
+/// An upsert gives only the key of the row that it replaces, and no state holds a row from before
+/// the start. The sink would keep that row for good if it found it by other columns.
+void CheckFindsEarlierRows(const Plan& plan, const Names& columns, const Names& sink_key) {
+  if (!plan || !plan->output.starts_mid_history) return;
+  if (plan->input) {
+    const Names operands = OperandsOf(*plan, columns);
+    CheckFindsEarlierRows(plan->input, operands, sink_key);
+    CheckFindsEarlierRows(plan->right, operands, sink_key);
+  } else if (!RetractionsHold(plan->output, columns)) {
+    Fail(ErrorKind::kInvalidArgument,
+         "A write by ({}) could not remove the rows from before this UPSERT stream starts, as its "
+         "changes name a row only by ({}). Read with binlog_change_log_mode='ALL', or with "
+         "binlog_startup_mode='INITIAL'.",
+         Join(sink_key), Join(plan->output.key));
+  }
 }
 
 Demand DemandOf(const SinkNeeds& needs, const StreamProperties& stream) {
@@ -72,9 +107,10 @@ std::vector<Plan> OptimizeForSinks(std::span<const Plan> plans, std::span<const 
   std::vector<Plan> rewritten = Rewrite(plans, demands, config);
   for (size_t i = 0; i < plans.size(); ++i) {
     const StreamProperties& stream = plans[i]->output;
-    if (AppliesByKey(needs[i], stream) && !IsUniqueBy(needs[i].key, stream)) {
-      rewritten[i] = Extend(rewritten[i], RekeyStep{needs[i].key});
-    }
+    const Names& key = needs[i].key;
+    if (!AppliesByKey(needs[i], stream)) continue;
+    CheckFindsEarlierRows(plans[i], key, key);
+    if (!IsUniqueBy(key, stream)) rewritten[i] = Extend(rewritten[i], RekeyStep{key});
   }
   return rewritten;
 }

@@ -45,6 +45,14 @@ Repair RepairFor(const Demand& demand, const StreamProperties& stream) {
   return upserts && demand.before_images ? Repair::kBeforeImages : Repair::kNone;
 }
 
+/// Without these, a retraction could be taken for that of an equal row that came at another time.
+Names ColumnsThatTellApart(StreamProperties stream) {
+  if (stream.change_mode == ChangeMode::kInsertOnly) return {};
+  if (!stream.key.empty()) return stream.key;
+  stream.change_mode = ChangeMode::kRetract;
+  return RowIdentity(stream);
+}
+
 /// What a step that keeps its input's rows, or sums them, needs of it.
 Demand DemandOfState(std::string step, const Demand& above) {
   return {.columns = {},
@@ -223,6 +231,8 @@ class Rewriter {
     Demand below = DemandOfState("drop_duplicates()", demand);
     below.columns = demand.columns;
     AddNames(deduplicate.key, below.columns);
+    if (deduplicate.order.empty())
+      AddNames(ColumnsThatTellApart(node.input->output), below.columns);
     for (SortKey& key : deduplicate.order) key.value = Use(key.value, input, below);
     return Extend(RewriteExactly(node.input, below), std::move(deduplicate));
   }

@@ -81,6 +81,20 @@ def test_equal_floats_are_one_key():
     )
 
 
+@pytest.mark.parametrize(
+    ("whole", "near"),
+    [
+        (pa.decimal128(38, 0), pa.array([1, Decimal("16777217.01")], pa.decimal128(38, 18))),
+        (pa.int64(), pa.array([1, 2**24], pa.float32())),
+    ],
+)
+def test_keys_that_only_round_to_one_value_do_not_match(whole, near):
+    left = pf.from_arrow(pa.table({"k": pa.array([1, 2**24 + 1], whole)}))
+    right = pf.from_arrow(pa.table({"k": near}))
+    assert rows_of(left.join(right, on="k")) == [(1,)]
+    assert rows_of(left.join(right, on="k", how="anti")) == [(2**24 + 1,)]
+
+
 def test_only_a_result_has_to_fit_its_type():
     frame = pf.from_arrow(pa.table({"x": pa.array([2**31 - 1, 2**31 - 1, -(2**31)], pa.int32())}))
     assert rows_of(frame.agg(col("x").sum, col("x").avg)) == [(2**31 - 2, (2**31 - 2) // 3)]
@@ -127,6 +141,17 @@ def test_such_a_retraction_still_reaches_a_table_of_the_same_job(sales):
         sales.execute("INSERT INTO sales VALUES (3, 'a', 1); DELETE FROM sales WHERE id = 1")
         sales.wait_for_rows(job, "TABLE sales", "copy")
         sales.wait_for_rows(job, [("a", 1)])
+
+
+def test_upserts_from_mid_history_are_written_only_by_what_their_key_gives(sales):
+    upserts = sales.read("sales", **LATEST, **UPSERT)
+    for frame in (upserts, sales.scan("sales").union_all(upserts)):
+        with raises(ValueError, "by (shop)", "only by (id)", "'ALL'"):
+            sales.write(frame.select("shop", "qty"))
+    sales.execute("INSERT INTO result VALUES ('1', 10), ('2', 5)")
+    job = sales.write(upserts.select(col("id").cast(DataType.string()).alias("shop"), "qty"))
+    sales.execute("DELETE FROM sales WHERE id = 1; UPDATE sales SET qty = 6")
+    sales.wait_for_rows(job, [("2", 6)])
 
 
 def test_a_column_that_describes_a_change_is_retracted_as_it_was_added(either):
@@ -191,6 +216,17 @@ def test_the_next_duplicate_by_arrival_stands_in_for_a_deleted_one(sales, keep):
     stream.through(shown)
     sales.execute(f"DELETE FROM sales WHERE id = {shown}")
     assert stream.take(2) == [("-U", shown), ("+U", 3)]
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
+@pytest.mark.parametrize(("keep", "shown"), [("first", 1), ("last", 3)])
+def test_duplicates_that_differ_only_in_unread_columns_keep_their_places(db, key, keep, shown):
+    db.create_table("t", f"id int {key}, shop text, qty int", (1, "a", 7), (2, "a", 5), (3, "a", 7))
+    stream = db.open(db.read("t").drop_duplicates("shop", keep=keep).select("qty"))
+    assert stream.take(1) == [("+I", 7)]
+    db.execute(f"DELETE FROM t WHERE id = {shown}")
+    db.execute("INSERT INTO t VALUES (4, 'b', 0)")
+    assert fold([("+I", 7), *stream.through(0)]) == bag([(5,), (0,)])
 
 
 def test_state_goes_with_its_last_row(sales):
