@@ -205,6 +205,14 @@ def test_a_missing_field_is_null_unless_that_is_refused(saved):
         pf.read_json(path, schema=ID_AND_NAME, fail_on_missing_field=True).collect()
 
 
+@pytest.mark.parametrize("line", ['{"ID": 1, "Name": "a"}', '{"rows": [{"id": 1}]}'])
+def test_a_file_with_none_of_the_fields_gets_a_warning(saved, caplog, line):
+    assert ids_of(pf.read_json(saved('{"name": "a"}'), schema=ID_AND_NAME).select("id")) == [None]
+    assert not caplog.text
+    assert rows_of(pf.read_json(saved(line), schema=ID_AND_NAME)) == [(None, None)]
+    assert "none of the fields (id, name)" in caplog.text
+
+
 def test_ignored_errors_are_counted_in_a_warning(saved, caplog):
     lines = saved('{"id": 1, "name": "a"}\n{"id":\n{"id": "x", "name": "c"}', "json")
     for frame in (

@@ -3,9 +3,13 @@
 #include <arrow/record_batch.h>
 
 #include <deque>
+#include <utility>
 
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
+#include "core/log.h"
+#include "core/schema.h"
+#include "files/disk.h"
 #include "files/format/conform.h"
 #include "files/format/format.h"
 #include "files/format/json_columns.h"
@@ -79,6 +83,7 @@ class JsonDecoder final : public Decoder {
     // The first line starts at 0, even behind a byte-order mark.
     if (decoding_.begin == 0 && decoding_.position == 0) {
       decoding_.end = std::max(decoding_.end, file_.offset() + 1);
+      is_at_start_ = true;
     }
     arrow::FieldVector fields;
     for (const auto& [name, type] : decoding_.wanted) {
@@ -94,6 +99,7 @@ class JsonDecoder final : public Decoder {
     const std::string_view lines = file_.lines().substr(0, file_.ThroughLineEnd(left - 1));
     RecordBatchPtr rows = ReadAtOnce(lines);
     if (!rows) rows = ReadEachLine(lines);
+    if (std::exchange(is_at_start_, false)) WarnOfOtherFields(lines);
     file_.Consume(lines.size());
     return rows;
   }
@@ -157,6 +163,26 @@ class JsonDecoder final : public Decoder {
     }
   }
 
+  /// A document that wraps its rows, or spells their fields otherwise, reads as nothing but NULLs.
+  void WarnOfOtherFields(std::string_view lines) const {
+    const std::string_view line = lines.substr(0, lines.find_first_of("\r\n"));
+    Names found;
+    try {
+      const Json first = Json::Parse(line);
+      const std::span<const Json> rows = RowsOf(first);
+      if (rows.empty()) return;
+      for (const Json& field : rows.front().items) found.push_back(field.key);
+    } catch (const Error&) {
+      return;  // The line is blank, or its error is ignored.
+    }
+    const Names declared = NamesOf(decoding_.stored);
+    if (found.empty() || declared.empty()) return;
+    if (std::ranges::find_first_of(found, declared) != found.end()) return;
+    LogWarning(fmt::format(
+        "The first row of {} has none of the fields ({}), which are read as NULL. It is {}.",
+        Printable(decoding_.path), Join(declared), Excerpt(line)));
+  }
+
   /// As in Flink, a line may also hold an array of objects.
   static std::span<const Json> RowsOf(const Json& line) {
     const auto rows = line.kind == Json::Kind::kArray ? std::span(line.items) : std::span(&line, 1);
@@ -172,6 +198,7 @@ class JsonDecoder final : public Decoder {
   CellParser cells_;
   std::shared_ptr<arrow::Schema> schema_;
   arrow::json::ParseOptions parsing_;
+  bool is_at_start_ = false;
 };
 
 }  // namespace
