@@ -16,6 +16,38 @@ ResultStream Start(const Plan& plan, const Options& options, bool peek) {
   return ResultStream(std::make_unique<Job>(std::vector{Optimize(plan, config, peek)}, config));
 }
 
+bool Updates(const Plan& plan) {
+  return plan && plan->output.change_mode != ChangeMode::kInsertOnly;
+}
+
+/// The last step that would revise its rows whatever it read, or else the first that does.
+const PlanNode& OriginOfUpdates(const PlanNode& node) {
+  const auto* join = std::get_if<JoinStep>(&node.step);
+  if (std::holds_alternative<AggregateStep>(node.step) ||
+      std::holds_alternative<DeduplicateStep>(node.step) ||
+      (join != nullptr && (join->keeps_unmatched_left() || join->keeps_unmatched_right()))) {
+    return node;
+  }
+  if (Updates(node.input)) return OriginOfUpdates(*node.input);
+  return Updates(node.right) ? OriginOfUpdates(*node.right) : node;
+}
+
+/// If only the plan's updates are refused, the error also says where they come from.
+void Validate(const Plan& plan, const Sink& sink) {
+  WriteRequest inserts = RequestFor(plan);
+  inserts.change_mode = ChangeMode::kInsertOnly;
+  sink.Validate(inserts);
+  try {
+    sink.Validate(RequestFor(plan));
+  } catch (const Error& error) {
+    const PlanNode& origin = OriginOfUpdates(*plan);
+    Fail(error.kind(), "{} The updates come from the step '{}'{}.", error.what(), Headline(origin),
+         origin.input ? ""
+                      : ", which gives each as a new row with "
+                        "binlog_change_log_mode='ALL_AS_APPEND_ONLY'");
+  }
+}
+
 }  // namespace
 
 std::string DataFrame::Explain(const Options& config) const {
@@ -55,7 +87,7 @@ WriteJob DataFrame::Write(const Destination& destination, const Options& config)
 }
 
 StatementSet& StatementSet::Add(DataFrame frame, Destination destination) {
-  destination.sink()->Validate(RequestFor(frame.plan_));
+  Validate(frame.plan_, *destination.sink());
   writes_.emplace_back(std::move(frame), std::move(destination));
   return *this;
 }

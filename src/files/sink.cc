@@ -16,8 +16,7 @@ class FileSink final : public Sink {
   void Validate(const WriteRequest& request) const override {
     Require(request.bounded || request.change_mode == ChangeMode::kInsertOnly,
             "The frame is an endless stream with updates and deletes, and files can only be added "
-            "to. Write to a table with a key, read with binlog=False, or keep every change with "
-            "binlog_change_log_mode='ALL_AS_APPEND_ONLY'.");
+            "to. Write to a table with a key, or read with binlog=False.");
     Require(request.bounded || !options_.overwrites,
             "mode='overwrite' needs a frame that ends, and this one is an endless stream.");
     for (const std::string& name : key_) IndexOf(request.schema, name);

@@ -17,8 +17,7 @@ class TableSink final : public Sink {
   void Validate(const WriteRequest& request) const override {
     Require(request.change_mode == ChangeMode::kInsertOnly || options_.mode == Mode::kUpsert,
             "The frame has updates and deletes, and this write only appends to {}. Write a Delta "
-            "table with enable_upsert=True, or read with "
-            "binlog_change_log_mode='ALL_AS_APPEND_ONLY'.",
+            "table with enable_upsert=True.",
             options_.login.label());
     Require(request.bounded || !options_.overwrites,
             "overwrite needs a frame that ends, and this one is an endless stream.");

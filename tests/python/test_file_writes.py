@@ -242,8 +242,17 @@ def test_a_bounded_aggregate_writes_only_its_final_rows(tmp_path):
 
 
 def test_endless_updates_are_refused(db, tmp_path):
-    with raises(ValueError, "updates", "ALL_AS_APPEND_ONLY"):
+    with raises(ValueError, "updates", "Follow items", "ALL_AS_APPEND_ONLY"):
         db.read().write_json(tmp_path / "out")
+    inserts = db.read(binlog_change_log_mode="ALL_AS_APPEND_ONLY")
+    for frame, step in (
+        (db.read().group_by("qty").agg(pf.col("id").max), "Group by qty"),
+        (inserts.join(db.scan().select("id"), on="id", how="left"), "Left join on id"),
+        (inserts.union_all(inserts.drop_duplicates("id", keep="last")), "Keep one row"),
+    ):
+        with raises(ValueError, "updates", step) as caught:
+            frame.filter("qty > 0").write_json(tmp_path / "out")
+        assert "ALL_AS_APPEND_ONLY" not in str(caught.value)
     assert entries(tmp_path) == {}
 
 
