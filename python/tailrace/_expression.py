@@ -15,6 +15,9 @@ from tailrace._values import native_value
 from tailrace.datatype import DataType, native_type
 from tailrace.errors import UnsupportedError
 
+# As pandas, Polars and Spark have them.
+_SPELLED_ELSEWHERE = {"mean": "avg", "isin": "in_", "is_in": "in_", "astype": "cast"}
+
 
 class _Property:
     """An operation with no arguments of the user's, which Flink writes without parentheses."""
@@ -394,6 +397,12 @@ class Expression:
             raise AttributeError(name)
         return _Attribute(self, name)
 
+    def __call__(self, *_arguments: object, **_named: object) -> NoReturn:
+        raise TypeError(
+            f"{self} is an expression, and cannot be called. Operations such as sum and is_null "
+            "take no parentheses."
+        )
+
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "An expression has no truth value. Use &, | and ~ in place of and, or and not, with "
@@ -411,17 +420,11 @@ class _Attribute(Expression):
 
     def __init__(self, owner: Expression, name: str) -> None:
         known = [one for one in vars(Expression) if not one.startswith("_")]
-        nearest = difflib.get_close_matches(name, known, n=1)
         self._problem = f"The operation '{name}' is unknown or not supported."
-        self._problem += "".join(f" Did you mean '{one}'?" for one in nearest)
+        self._problem += suggestion(_SPELLED_ELSEWHERE.get(name, name), known)
         super().__init__(apply("GET", owner, name, self._problem)._native)
 
-    def __call__(self, *arguments: object, **_named: object) -> Expression:
-        from tailrace.dataframe import DataFrame
-
-        # A frame takes whatever is callable for a function of itself.
-        if len(arguments) == 1 and isinstance(arguments[0], DataFrame):
-            return self
+    def __call__(self, *_arguments: object, **_named: object) -> NoReturn:
         raise UnsupportedError(self._problem)
 
 
@@ -451,6 +454,11 @@ def apply(function: str, *arguments: object) -> Expression:
 
 def given(*optional: object) -> list[object]:
     return [argument for argument in optional if argument is not None]
+
+
+def suggestion(name: str, known: list[str]) -> str:
+    """A sentence to add to an error, if a known name is near."""
+    return "".join(f" Did you mean '{one}'?" for one in difflib.get_close_matches(name, known, n=1))
 
 
 def name_of(choice: object) -> str:

@@ -36,8 +36,8 @@ def native_value(value: object) -> Value:  # noqa: C901 - one case for each type
     if kind in (("numpy", "bool"), ("numpy", "bool_")):
         return Value.boolean(bool(value))
     raise TypeError(
-        f"A {type(value).__name__} cannot be a constant. Use a bool, number, Decimal, str, bytes, "
-        "date, datetime or time."
+        f"A value of type {type(value).__name__} cannot be a constant. Use a bool, number, "
+        "Decimal, str, bytes, date, datetime or time."
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, overload
 from tailrace import _native, _unsupported
 from tailrace._actions import Actions
 from tailrace._arguments import as_column, count, join_keys, listed, named_columns, sort_keys
-from tailrace._expression import SortOrder
+from tailrace._expression import SortOrder, suggestion
 from tailrace._options import names
 from tailrace._values import native_value
 from tailrace._writers import Writers
@@ -45,8 +45,12 @@ class DataFrame(Actions, Writers):
         self._native = native
 
     def select(self, /, *columns: Columns, **projections: object) -> DataFrame:
-        """Keeps these names, expressions or lists of them, and then the named expressions."""
-        return DataFrame(self._native.select(named_columns(columns, projections)))
+        """Keeps these names, expressions or lists of them, and then the named expressions.
+
+        "*" stands for all columns.
+        """
+        chosen = [self._expanded(column) for group in columns for column in listed(group)]
+        return DataFrame(self._native.select(named_columns(chosen, projections)))
 
     def with_column(
         self, name: str, expr: Expression | Callable[[DataFrame], Expression]
@@ -54,7 +58,7 @@ class DataFrame(Actions, Writers):
         """Replaces the column of this name, or adds it. A callable gets this frame."""
         if not isinstance(name, str):
             raise TypeError(f"A column's name is a string, not {type(name).__name__}.")
-        value = expr(self) if callable(expr) and not isinstance(expr, Expression) else expr
+        value = self._applied(expr)
         if not isinstance(value, Expression):
             kind = type(value).__name__
             raise TypeError(f"expr must be an expression, such as col('x') or lit(1), not {kind}.")
@@ -201,7 +205,7 @@ class DataFrame(Actions, Writers):
             raise ValueError(f"how is one of {', '.join(_JOIN_TYPES)}; not {how!r}.")
         if how in ("semi", "anti") and right_on is not None:
             # Only its keys are needed of the other side, which may then share any name.
-            values = {f"key {i}": as_column(key) for i, key in enumerate(listed(right_on))}
+            values = {f"right_on[{i}]": as_column(key) for i, key in enumerate(listed(right_on))}
             right, right_on = other.select(**values)._native, list(values)
         if how != "cross":
             keys, condition = join_keys("on", on, left_on, right_on)
@@ -298,17 +302,27 @@ class DataFrame(Actions, Writers):
         return self.filter(key) if isinstance(key, Expression) else self.select(key)
 
     def __getattr__(self, name: str) -> Expression:
-        if name.startswith("_") or name not in self.columns:
-            raise AttributeError(f"A DataFrame has no method or column '{name}'.")
+        columns = [] if name.startswith("_") else self.columns
+        if name not in columns:
+            hint = suggestion(name, columns)
+            raise AttributeError(f"A DataFrame has no method or column '{name}'.{hint}")
         return col(name)
 
     def __repr__(self) -> str:
         return f"DataFrame(columns={self.columns})"
 
+    def _applied(self, value: object) -> object:
+        """What a function of the frame gives; any other value as it is."""
+        return value(self) if callable(value) and not isinstance(value, Expression) else value
+
+    def _expanded(self, column: object) -> object:
+        is_star = str(as_column(column)) == str(col("*")) and "*" not in self.columns
+        return self.columns if is_star else column
+
     def _as_condition(self, predicate: object) -> Expression:
         if isinstance(predicate, str):
             return Expression(_native.Expression.parse(predicate))
-        condition = predicate(self) if callable(predicate) else predicate
+        condition = self._applied(predicate)
         if not isinstance(condition, Expression):
             kind = type(condition).__name__
             raise TypeError(f"A predicate is an expression, such as col('x') > 1, not {kind}.")

@@ -201,7 +201,7 @@ def _entry_point(func: Any) -> Callable[..., Any]:
     owner = func if isinstance(func, type) else type(func)
     if issubclass(owner, ScalarFunction):
         return owner.eval
-    if isinstance(func, UserFunction) or not callable(func):
+    if isinstance(func, UserFunction | Expression) or not callable(func):
         raise TypeError(f"udf() takes a function, a callable or its class, not {owner.__name__}.")
     if isinstance(func, type) and inspect.isfunction(func.__call__):
         return func.__call__

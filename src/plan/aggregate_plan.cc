@@ -4,7 +4,9 @@
 
 #include "core/fail.h"
 #include "core/schema.h"
+#include "expression/builtin.h"
 #include "expression/node.h"
+#include "expression/resolve.h"
 #include "plan/formulas.h"
 #include "plan/function_plan.h"
 
@@ -42,7 +44,10 @@ class AggregatePlanner {
         if (AreSame(key, part)) return Col(NameOf(key));
       }
       const auto* column = As<ColumnRef>(part);
-      if (column == nullptr) return std::nullopt;
+      if (column == nullptr) {
+        CheckOperation(part);
+        return std::nullopt;
+      }
       if (std::ranges::count(step_.keys, column->name, NameOf) > 0) return part;
       IndexOf(input_, column->name);
       Fail(ErrorKind::kInvalidArgument,
@@ -70,6 +75,16 @@ class AggregatePlanner {
   }
 
  private:
+  /// An unknown aggregate, such as `col("a").mean`, reads as a field, and its own error says more.
+  void CheckOperation(const Expression& part) const {
+    const auto* call = As<Call>(part);
+    if (call == nullptr || call->builtin == nullptr || call->builtin->name != "GET") return;
+    const auto* column = As<ColumnRef>(call->arguments.front());
+    if (column != nullptr && std::ranges::count(step_.keys, column->name, NameOf) == 0) {
+      Resolve(part, input_, TimeZone());
+    }
+  }
+
   std::string ColumnFor(const Expression& aggregate, bool is_whole_result) {
     for (const Expression& known : step_.aggregates) {
       if (AreSame(known, aggregate)) return NameOf(known);

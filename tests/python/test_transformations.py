@@ -27,6 +27,12 @@ def test_new_columns_replace_in_place_or_come_last_and_read_the_old_ones():
     assert rows_of(TOWNS.with_column("id", lambda df: -df.id)) == [(-4, "Oslo"), (-1, "Lund")]
 
 
+def test_a_star_selects_all_columns_unless_one_has_that_name():
+    assert TOWNS.select("*", k=7).columns == ["id", "town", "k"]
+    assert TOWNS.select(lit("*").alias("k"), col("*")).columns == ["k", "id", "town"]
+    assert TOWNS.rename({"id": "*"}).select("*").columns == ["*"]
+
+
 def test_columns_are_dropped_by_name_or_expression():
     assert PEOPLE.drop_columns("name", col("owed")).columns == ["id", "score"]
     assert PEOPLE.drop(["name", "other"], strict=False).columns == ["id", "score", "owed"]
@@ -122,6 +128,15 @@ def test_the_columns_of_joins_and_aggregates():
         (lambda: PEOPLE.group_by("name").agg(), ValueError, "aggregate"),
         (lambda: PEOPLE.group_by("name").agg(n="count"), TypeError, "str"),
         (lambda: PEOPLE.group_by("name").agg(col("id")), ValueError, "id"),
+        (lambda: PEOPLE.agg(col("id").sum()), TypeError, "no parentheses"),
+        (lambda: PEOPLE.agg(n=col("id").mean), TypeError, "'avg'"),
+        (lambda: PEOPLE.filter(col("id").isin(1)), pf.UnsupportedError, "'in_'"),
+        (lambda: PEOPLE.nmae, AttributeError, "'name'"),
+        (
+            lambda: PEOPLE.join(TOWNS, left_on="id", right_on="town", how="semi"),
+            TypeError,
+            "right_on[0]",
+        ),
         (lambda: PEOPLE.join(TOWNS), ValueError, "left_on"),
         (lambda: PEOPLE.join(TOWNS, on=[]), ValueError, "key"),
         (lambda: PEOPLE.join(TOWNS, on="id", how="cross"), ValueError, "cross"),
