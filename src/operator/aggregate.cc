@@ -39,16 +39,7 @@ class Aggregate final : public RowPerKey {
     if (!keys_.empty()) groups_.Expire(group, cutoff, [&](const StateKey& key) { Forget(key); });
   }
 
- private:
-  struct Column {
-    std::unique_ptr<Accumulator> accumulator;
-    size_t offset;
-    /// Not set for a count of rows.
-    Evaluator evaluate;
-    ArrayPtr values = nullptr;
-    bool has_nulls = false;
-  };
-
+ protected:
   arrow::ArrayVector Begin(const ChangeBatch& batch) override {
     signs_ = SignsOf(batch);
     for (Column& column : columns_) {
@@ -87,6 +78,28 @@ class Aggregate final : public RowPerKey {
     }
   }
 
+  bool Show(const StateKey& key, std::string& row) const override {
+    const std::string_view value = groups_.Get(key);
+    if (value.empty()) return false;
+    row += key.bytes();
+    for (const Column& column : columns_) {
+      column.accumulator->Show(key, value.data() + column.offset, row);
+    }
+    return true;
+  }
+
+  const KeyedState& keys() const override { return groups_; }
+
+ private:
+  struct Column {
+    std::unique_ptr<Accumulator> accumulator;
+    size_t offset;
+    /// Not set for a count of rows.
+    Evaluator evaluate;
+    ArrayPtr values = nullptr;
+    bool has_nulls = false;
+  };
+
   /// Gives the rows without the retractions that find the group empty, as after it has expired.
   std::span<const int32_t> CountRows(std::span<const int32_t> rows, int64_t& live,
                                      std::vector<int32_t>& counted) const {
@@ -106,21 +119,9 @@ class Aggregate final : public RowPerKey {
     return counted;
   }
 
-  bool Show(const StateKey& key, std::string& row) const override {
-    const std::string_view value = groups_.Get(key);
-    if (value.empty()) return false;
-    row += key.bytes();
-    for (const Column& column : columns_) {
-      column.accumulator->Show(key, value.data() + column.offset, row);
-    }
-    return true;
-  }
-
   void Forget(const StateKey& key) {
     for (const Column& column : columns_) column.accumulator->Forget(key);
   }
-
-  const KeyedState& keys() const override { return groups_; }
 
   std::vector<Evaluator> keys_;
   std::vector<Column> columns_;

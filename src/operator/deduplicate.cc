@@ -71,7 +71,7 @@ class KeepBest final : public Deduplicate {
 
   void Expire(int group, Stamp cutoff) override { best_.Expire(group, cutoff); }
 
- private:
+ protected:
   void Apply(const KeyRows& changes) override {
     std::optional<std::string> best;
     if (const std::string_view known = best_.Get(changes.key); !known.empty()) {
@@ -101,6 +101,7 @@ class KeepBest final : public Deduplicate {
 
   const KeyedState& keys() const override { return best_; }
 
+ private:
   KeyedState& best_;
 };
 
@@ -119,10 +120,7 @@ class KeepRanked final : public Deduplicate {
 
   void Expire(int group, Stamp cutoff) override { rows_.ExpireKeys(group, cutoff); }
 
- private:
-  static constexpr char kRanked = 0;
-  static constexpr char kKnown = 1;
-
+ protected:
   arrow::ArrayVector Begin(const ChangeBatch& batch) override {
     // From the clock, so that rows of a later run come after those of an earlier one.
     const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -131,12 +129,6 @@ class KeepRanked final : public Deduplicate {
     signs_ = SignsOf(batch);
     identities_ = std::make_unique<RowEncoder>(ColumnsNamed(*batch.rows(), identity_));
     return Deduplicate::Begin(batch);
-  }
-
-  std::string PlaceOf(int32_t row, int64_t arrival) const {
-    std::string place = kRanked + RankOf(row);
-    AppendBigEndian(place, prefers_later() ? ~arrival : arrival);
-    return place;
   }
 
   void Apply(const KeyRows& changes) override {
@@ -157,7 +149,8 @@ class KeepRanked final : public Deduplicate {
       });
       const bool has_moved = before.note != after.note;
       if (before.count > 0 && (after.count == 0 || has_moved)) {
-        rows_.Add(key, std::string(rows_.First(key, PlaceOf(row, before.note))), -1);
+        const std::string ranked(rows_.First(key, PlaceOf(row, before.note)));  // Add moves it.
+        rows_.Add(key, ranked, -1);
       }
       if (!has_moved) continue;
       std::string item = PlaceOf(row, after.note);
@@ -186,6 +179,16 @@ class KeepRanked final : public Deduplicate {
   }
 
   const KeyedState& keys() const override { return rows_.keys(); }
+
+ private:
+  static constexpr char kRanked = 0;
+  static constexpr char kKnown = 1;
+
+  std::string PlaceOf(int32_t row, int64_t arrival) const {
+    std::string place = kRanked + RankOf(row);
+    AppendBigEndian(place, prefers_later() ? ~arrival : arrival);
+    return place;
+  }
 
   bool passes_strays_;
   Names identity_;
@@ -218,7 +221,7 @@ class KeepFirst final : public Operator {
     std::vector<int32_t> kept;
     for (const auto& firsts : KeyedBatch(keys, batch.num_rows()).Share(threads_, find_firsts)) {
       const auto middle = kept.insert(kept.end(), firsts.begin(), firsts.end());
-      std::inplace_merge(kept.begin(), middle, kept.end());
+      std::ranges::inplace_merge(kept, middle);
     }
     emit(batch.Take(kept));
   }

@@ -160,7 +160,8 @@ class TwoSidedJoin final : public Operator {
         for (int64_t copy = 0; copy < tally.count && tally.note == 0; ++copy) {
           rows.Append(row);
           keys.Append(key.bytes());
-          if ((bytes += row.size() + sizeof(int64_t)) > kBatchBytes) flush();
+          bytes += row.size() + sizeof(int64_t);
+          if (bytes > kBatchBytes) flush();
         }
         return true;
       });

@@ -58,7 +58,8 @@ void RowPerKey::OnEnd(Side /*side*/, const Emit& emit) {
       row.clear();
       Show(key, row);
       output.Add(RowKind::kInsert, row);
-      if ((bytes += row.size()) < kBatchBytes) return;
+      bytes += row.size();
+      if (bytes < kBatchBytes) return;
       emit(output.Finish());
       bytes = 0;
     });

@@ -42,6 +42,7 @@ struct [[gnu::packed]] Slot {
 
 void Fetch(const void* bytes) {
   __builtin_prefetch(bytes);
+  // NOLINTNEXTLINE(portability-no-assembler)
   asm volatile("");  // GCC drops the calls of a function that only prefetches.
 }
 

@@ -1,4 +1,4 @@
-"""Random plans, each as a frame and as SQL. Every step gives `(id int, k int, s text, v bigint)`."""
+"""Random plans, as frames and as SQL. Every step gives `(id int, k int, s text, v bigint)`."""
 
 from typing import NamedTuple
 
@@ -72,11 +72,12 @@ def grouped(rng, plan):
         s=col("s" if "s" in keys else "text"),
         v=col("total"),
     )
+    grouping = "GROUP BY " + ", ".join(f"t.{key}" for key in keys) if keys else ""
     return Plan(
         frame,
         f"""SELECT {keys[0] if keys else 0} AS id, ({counted[1]})::int AS k,
                 {"s" if "s" in keys else text[1]} AS s, ({total[1]})::bigint AS v
-            FROM ({plan.sql}) t {"GROUP BY " + ", ".join(f"t.{k}" for k in keys) if keys else ""}""",
+            FROM ({plan.sql}) t {grouping}""",
     )
 
 

@@ -64,7 +64,7 @@ def folding(frame):
                         live[tuple(row)] += 1 if kind[0] == "+" else -1
                         assert live[tuple(row)] >= 0, f"{row} was retracted but never added"
                     changed.notify()
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - the waiting thread reports it
             failures.append(error)
 
     def wait_for(rows):

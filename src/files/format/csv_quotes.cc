@@ -19,7 +19,8 @@ std::optional<size_t> FindMisquotedField(std::string_view whole_rows, const CsvO
   for (size_t at = whole_rows.find(quote); at != kNone; at = whole_rows.find(quote, at + 1)) {
     if (opened == kNone) {
       if (at == 0 || ends_field(at - 1)) opened = at;
-    } else if (!is_escaped(at) && whole_rows[++at] != quote) {
+    } else if (!is_escaped(at)) {
+      if (whole_rows[++at] == quote) continue;
       if (!ends_field(at)) return opened;
       opened = kNone;
     }
