@@ -129,6 +129,7 @@ class FieldOptions {
 
   Generator ExactNumbers() {
     if (type().id() != Id::kDecimal) {
+      // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): every integer type has a width.
       const int64_t most = INT64_MAX >> (64 - ToArrow(type())->bit_width());
       return InRange(&Draw::Integers, -most - 1, most);
     }
