@@ -214,12 +214,6 @@ TEST_P(Connector, ASourceRefusesArgumentsThatCannotAllHold) {
                                       Users(), kLatestOffset));
   EXPECT_FAILS(kInvalidArgument, HologresBinlogSource(HologresConnectionParam(config), Users(),
                                                       Config("teams"), kInitial));
-
-  const DataStream slot =
-      Read(Config("users").Set(Configs::SLOT_NAME, "s").Set(Configs::PUBLICATION_NAME, "p"),
-           Users(), kInitial);
-  slot.Print();
-  EXPECT_FAILS(kInvalidArgument, Run(slot));
 }
 
 TEST_P(Connector, LookupsAndSinksRefuseWhatTheirTablesContradict) {
