@@ -83,7 +83,7 @@ std::string QuoteNonFiniteFloats(std::string_view json) {
   while (!json.empty()) {
     size_t size = json.front() == '\\' ? 2 : 1;
     std::string_view quote;
-    is_in_string ^= json.front() == '"';
+    if (json.front() == '"') is_in_string = !is_in_string;
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
       if (is_in_string || !json.starts_with(word)) continue;
       size = word.size();

@@ -68,6 +68,7 @@ Speller JsonFloatSpeller(const arrow::Array& values, Spelling spelling) {
   };
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track inside std::function.
 Speller JsonObjectSpeller(const arrow::Array& structs, Spelling spelling, bool writes_nulls) {
   struct Member {
     std::string label;
@@ -149,6 +150,7 @@ void AppendJsonString(std::string& json, std::string_view text) {
 Speller JsonSpellerOf(const arrow::Array& values, Spelling spelling, bool writes_nulls) {
   return OrNull(values, JsonValueSpeller(values, spelling, writes_nulls));
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 Speller RowSpellerOf(const arrow::StructArray& rows) {
   std::vector<Speller> fields;

@@ -28,7 +28,8 @@ class JsonEncoder final : public Encoder {
           *rows, json.writes_iso_timestamps ? Spelling::kIso : Spelling::kSql, json.writes_nulls);
       for (int64_t row = 0; row < rows->length(); ++row) {
         spell(row, lines);
-        if ((lines += '\n').size() < kBytesPerWrite) continue;
+        lines += '\n';
+        if (lines.size() < kBytesPerWrite) continue;
         Check(encoding_.file->Write(lines));
         lines.clear();
       }

@@ -75,7 +75,7 @@ std::vector<ListedFile> ListFiles(const FileRead& read) {
 
 void CheckPathPattern(const std::string& pattern) {
   try {
-    const std::regex compiled(pattern);
+    [[maybe_unused]] const std::regex compiled(pattern);
   } catch (const std::regex_error& error) {
     Fail(ErrorKind::kInvalidArgument, "path_regex_pattern '{}' is not a regular expression: {}",
          pattern, error.what());
