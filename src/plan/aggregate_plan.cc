@@ -117,7 +117,7 @@ Plan PlanAggregate(Plan input, std::vector<Expression> keys, std::vector<Express
 
   AggregatePlanner planner(input->output.schema, std::move(keys), names);
   for (const Expression& result : results) columns.push_back(planner.Lift(result));
-  const Plan aggregated = std::move(planner).Build(input);
+  Plan aggregated = std::move(planner).Build(std::move(input));
   const auto is_column = [](const Expression& column) { return As<ColumnRef>(column) != nullptr; };
   if (NamesOf(aggregated->output.schema) == names && std::ranges::all_of(columns, is_column)) {
     return aggregated;

@@ -22,7 +22,7 @@ bool AreSame(const Expression& one, const Expression& other) {
   if (call == nullptr) return true;
   const Call& second = *As<Call>(other);
   return call->function == second.function && call->callee == second.callee &&
-         !(call->callee && call->callee->determinism == Determinism::kVolatile) &&
+         (!call->callee || call->callee->determinism != Determinism::kVolatile) &&
          std::ranges::equal(call->arguments, second.arguments, AreSame);
 }
 

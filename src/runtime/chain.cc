@@ -47,7 +47,8 @@ class Chain::Link {
 
   void End(Side side) {
     Run([&] { operator_->OnEnd(side, emit_); });
-    if (open_sides_ > 0 && --open_sides_ == 0) Close();
+    if (open_sides_ == 0) return;
+    if (--open_sides_ == 0) Close();
   }
 
   void ExpireState() {

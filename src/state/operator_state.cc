@@ -41,7 +41,8 @@ void OperatorState::Account() {
   }
   job_keys_ += keys - std::exchange(keys_, keys);
   const int64_t growth = bytes - std::exchange(bytes_, bytes);
-  if ((job_bytes_ += growth) <= limit_ || growth <= 0) return;
+  const int64_t total = job_bytes_ += growth;
+  if (total <= limit_ || growth <= 0) return;
   Fail(ErrorKind::kSetup,
        "The job's state has passed its limit of {:.0f} MB, of which '{}' holds {:.0f} MB. Filter "
        "earlier or keep fewer columns, let old keys expire with table.exec.state.ttl, or raise "

@@ -104,7 +104,8 @@ TEST(Bags, ALargeOneActsAsASortedMultisetAndLeavesNothingBehind) {
   };
   const auto add = [&](const std::string& item, int64_t count) {
     ASSERT_EQ(bags.Add(key, item, count), model[item]);
-    if ((model[item] += count) <= 0) model.erase(item);
+    model[item] += count;
+    if (model[item] <= 0) model.erase(item);
   };
   for (int step = 0; step < 12'000; ++step) {
     add(random_item(), random() % 4 < (step < 5000 ? 1 : 3) ? -1 : 1);
