@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "connector/source.h"
-#include "tailrace/data_frame.h"
 #include "support/changes.h"
+#include "tailrace/data_frame.h"
 
 namespace tailrace::test {
 
