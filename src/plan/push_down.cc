@@ -53,6 +53,14 @@ bool IsOneForAllReaders(const PlanNode& node) {
   return may_differ && !node.output.starts_mid_history && node.output.event_columns.empty();
 }
 
+/// Without these, a retraction could be taken for that of an equal row that came at another time.
+Names ColumnsThatTellApart(StreamProperties stream) {
+  if (stream.change_mode == ChangeMode::kInsertOnly) return {};
+  if (!stream.key.empty()) return stream.key;
+  stream.change_mode = ChangeMode::kRetract;
+  return RowIdentity(stream);
+}
+
 /// What a step that keeps its input's rows, or sums them, needs of it.
 Demand DemandOfState(std::string step, const Demand& above) {
   return {.columns = {},
@@ -232,6 +240,8 @@ class Rewriter {
     Demand below = DemandOfState("drop_duplicates()", demand);
     below.columns = demand.columns;
     AddNames(deduplicate.key, below.columns);
+    if (deduplicate.order.empty())
+      AddNames(ColumnsThatTellApart(node.input->output), below.columns);
     for (SortKey& key : deduplicate.order) key.value = Use(key.value, input, below);
     return Extend(RewriteExactly(node.input, below), std::move(deduplicate));
   }

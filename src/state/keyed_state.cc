@@ -57,6 +57,7 @@ void AppendEntry(std::string& saved, std::string_view key, std::string_view valu
 
 void Fetch(const void* bytes) {
   __builtin_prefetch(bytes);
+  // NOLINTNEXTLINE(portability-no-assembler)
   asm volatile("");  // GCC drops the calls of a function that only prefetches.
 }
 

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/charconv.h>
 #include <arrow/array/array_base.h>
+#include <arrow/array/array_primitive.h>
 #include <arrow/util/utf8.h>
 
 #include <cmath>
@@ -58,8 +59,9 @@ std::optional<double> ParseFloat(Text text) {
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   if (text == "NaN") return NAN;
   if (text == "Infinity") return sign * INFINITY;
-  if (text.empty() || !(absl::ascii_isdigit(text.front()) || text.front() == '.'))
+  if (text.empty() || (!absl::ascii_isdigit(text.front()) && text.front() != '.'))
     return std::nullopt;
+  if (text.find_first_of("xX") != Text::npos) return std::nullopt;
   if (Contains(Text("dDfF"), text.back())) text.remove_suffix(1);
   Float number = 0;
   const auto [end, error] = absl::from_chars(text.begin(), text.end(), number);
@@ -83,7 +85,7 @@ Attempt ToBool(const DataType& from, const DataType& to) {
 
 Attempt ToInteger(const DataType& from, const DataType& to) {
   if (from.id() <= to.id()) return ByArrow(to);
-  const Int128 limit = Int128{1} << (ToArrow(to)->bit_width() - 1);
+  const Int128 limit = IntegerLimit(to);
   const auto fit = [limit](std::optional<Int128> number) -> std::optional<int64_t> {
     if (!number || *number < -limit || *number >= limit) return std::nullopt;
     return static_cast<int64_t>(*number);
@@ -204,7 +206,8 @@ Attempt ToTemporal(const DataType& from, const DataType& to, const TimeZone& zon
   const auto convert = [source = Clock(from, through), target = Clock(to, through)](int64_t time) {
     return target.Store(source.Read(time));
   };
-  return Fallible(EachRow(to, convert), FamilyOf(to) == TypeFamily::kTimestamp);
+  const bool only_coarsens = from.id() == to.id() && to.precision() <= from.precision();
+  return Fallible(EachRow(to, convert), FamilyOf(to) == TypeFamily::kTimestamp && !only_coarsens);
 }
 
 /// True if Arrow's cast keeps every value within them.
@@ -262,6 +265,21 @@ Implementation BindAttempt(const DataType& from, const DataType& to, const TimeZ
        FirstCharacters(ToString(ValueAt(*values, row)), 80), to.ToString());
 }
 
+/// The second operand is true where the first is NULL, and is itself NULL for a row that is unread.
+Implementation BindNotNull(Binder& call) {
+  call.Condition(1);
+  const auto check = [](const Operands& operands) {
+    if (arrow::BooleanArray(ToArray(operands[1], 1)->data()).true_count() > 0)
+      Fail(ErrorKind::kData, "The value is NULL. Replace it first, with COALESCE.");
+    return operands[0];
+  };
+  return {.type = call.type(0), .kernel = check, .can_fail = true, .can_give_null = false};
+}
+
+std::string SpellNotNull(const Call& /*call*/, const Names& arguments) {
+  return fmt::format("NOT_NULL({})", arguments[0]);
+}
+
 std::string SpellCast(const Call& call, const Names& arguments) {
   const auto* target = As<Literal>(call.arguments[1]);
   return fmt::format("{}({} AS {})", call.builtin->name, arguments[0],
@@ -281,6 +299,8 @@ Implementation BindCast(const DataType& from, const DataType& to, const TimeZone
   return cast;
 }
 
+std::string FormatDouble(double number) { return FormatFloat(number); }
+
 Implementation Compose(const Implementation& first, const Implementation& second) {
   const auto both = [inner = first.kernel, outer = second.kernel](const Operands& operands) {
     return outer({inner(operands)});
@@ -290,7 +310,7 @@ Implementation Compose(const Implementation& first, const Implementation& second
 
 std::vector<Builtin> CastBuiltins() {
   // The second operand is a NULL of the type that is wanted.
-  const auto alone = [](Implementation cast) { return Compose(Unchanged(cast.type), cast); };
+  const auto alone = [](const Implementation& cast) { return Compose(Unchanged(cast.type), cast); };
   return {
       {"CAST", 2, 2,
        [=](Binder& call) { return alone(BindCast(call.type(0), call.type(1), call.zone())); },
@@ -300,6 +320,7 @@ std::vector<Builtin> CastBuiltins() {
          return Fallible(alone(BindAttempt(call.type(0), call.type(1), call.zone())), false);
        },
        SpellCast},
+      {"NOT NULL", 2, 2, BindNotNull, SpellNotNull},
   };
 }
 
