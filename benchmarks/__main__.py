@@ -8,6 +8,7 @@ from benchmarks.harness import report
 from benchmarks.harness.measure import measure
 from benchmarks.workloads import (
     changes,
+    checkpoints,
     engine,
     hologres,
     latency,
@@ -31,6 +32,7 @@ WORKLOADS = [
     maxcompute.CAPPED,
     *engine.WORKLOADS,
     pipeline.WORKLOAD,
+    checkpoints.WORKLOAD,
 ]
 
 

@@ -1,9 +1,14 @@
 """Revenue by country, with tailrace's default options."""
 
+import sys
+import tempfile
+
 import tailrace as pf
 from benchmarks.clients.meter import report
 from benchmarks.clients.task import TABLE, URI
 
+if "checkpoints" in sys.argv:
+    pf.config.set("execution.checkpointing.dir", tempfile.mkdtemp())
 report()
 orders = pf.read_postgres(URI, table_name=TABLE)
 users = pf.read_postgres(URI, table_name="users", binlog=False)

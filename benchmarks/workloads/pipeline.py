@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 
 from benchmarks.clients.meter import cpu_s_of, peak_mb
 from benchmarks.harness import shapes
@@ -34,6 +35,8 @@ _AS_TEXT = "SELECT string_agg(country || revenue::numeric(38, 2), ' ' ORDER BY c
 
 
 class Pipeline:
+    revenue_columns = "country text PRIMARY KEY, revenue numeric(38, 2)"
+
     def __init__(self, database: Database, _: str, rows: int) -> None:
         self._database = database
         self._rows = rows
@@ -47,42 +50,48 @@ class Pipeline:
             f"""SELECT n AS user_id, 'user ' || n AS name, 'country ' || n % 199 AS country
                 FROM generate_series(0, {self._users - 1}) AS n WHERE n % 20 > 0""",
         )
-        database.execute("""
-            ALTER TABLE users ADD PRIMARY KEY (user_id);
-            CREATE TABLE revenue (country text PRIMARY KEY, revenue numeric(38, 2))""")
+        database.execute("ALTER TABLE users ADD PRIMARY KEY (user_id)")
+        database.execute(f"CREATE TABLE revenue ({self.revenue_columns})")
 
     def __call__(self, command: Command) -> Result:
         self._database.execute(f"TRUNCATE {TABLE}, revenue")
         self._database.load(self._shape, self._rows)
-        expected = self._revenue(_QUERY)
+        is_done = self._goal()
         try:
             with launched(command, self._database.variables(self._rows)) as job:
                 next_result(job)
-                snapshot_s, snapshot_cpu_s = self._await(job, expected)
+                snapshot_s, snapshot_cpu_s = self._await(job, is_done)
 
                 # Stopped, so that the server's writing is not timed.
                 job.send_signal(signal.SIGSTOP)
                 self._change_orders()
-                expected = self._revenue(_QUERY)
+                is_done = self._goal()
                 job.send_signal(signal.SIGCONT)
-                changes_s, changes_cpu_s = self._await(job, expected)
+                changes_s, changes_cpu_s = self._await(job, is_done)
                 return {
                     "wall_s": snapshot_s + changes_s,
                     "snapshot_s": snapshot_s,
                     "changes_s": changes_s,
                     "cpu_s": snapshot_cpu_s + changes_cpu_s,
                     "peak_mb": peak_mb(str(job.pid)),
-                }
+                } | self._afterwards(job)
         finally:
             self._database.drop_slots()
 
-    def _revenue(self, query: str) -> str:
-        return str(self._database.value(_AS_TEXT.format(query)))
+    def _goal(self) -> Callable[[], bool]:
+        """Tells whether the job has caught up with the orders as they are now."""
+        expected = self._database.value(_AS_TEXT.format(_QUERY))
+        return lambda: bool(self._database.value(_AS_TEXT.format("TABLE revenue")) == expected)
 
-    def _await(self, job: subprocess.Popen[str], expected: str) -> tuple[float, float]:
-        """The wall and CPU time until the job's table is as expected."""
+    def _afterwards(self, _job: subprocess.Popen[str]) -> Result:
+        return {}
+
+    def _await(
+        self, job: subprocess.Popen[str], is_done: Callable[[], bool]
+    ) -> tuple[float, float]:
+        """The wall and CPU time until then."""
         start, cpu_before = time.perf_counter(), cpu_s_of(str(job.pid))
-        while self._revenue("TABLE revenue") != expected:
+        while not is_done():
             if job.poll() is not None or time.perf_counter() - start > _PATIENCE_SECONDS:
                 raise RunError("its table never came to equal the query")
             time.sleep(_POLL_SECONDS)
@@ -108,6 +117,7 @@ WORKLOAD = Workload(
     prepare=Pipeline,
     contenders=[
         ours("pipeline_tailrace"),
+        ours("pipeline_tailrace", "checkpoints", name="tailrace-checkpoints"),
         ours_in_cpp("pipeline_tailrace"),
         java_peer("flink-cdc", "FlinkPipeline", jvm_options=_HEAP),
     ],

@@ -1,0 +1,22 @@
+"""The pipeline, with a group for each order."""
+
+import sys
+import tempfile
+
+import tailrace as pf
+from benchmarks.clients.meter import report
+from benchmarks.clients.task import TABLE, URI
+
+if "checkpoints" in sys.argv:
+    pf.config.set("execution.checkpointing.dir", tempfile.mkdtemp())
+report()
+orders = pf.read_postgres(URI, table_name=TABLE)
+users = pf.read_postgres(URI, table_name="users", binlog=False)
+(
+    orders.join_asof(users, on=pf.proctime(), by="user_id", how="left")
+    .with_column("country", pf.col("country").if_null("unknown"))
+    .group_by("id", "country")
+    .agg(revenue=pf.col("amount").sum)
+    .write_postgres(URI, table_name="revenue")
+    .wait()
+)
