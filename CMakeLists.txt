@@ -39,6 +39,7 @@ find_package(PostgreSQL REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_library(ISAL isal REQUIRED)
+find_library(MICROHTTPD microhttpd REQUIRED)
 include(cmake/CarryArrow.cmake)
 
 # The engine's objects, which the tests link directly to reach what the library hides.
@@ -47,8 +48,8 @@ add_library(engine OBJECT ${engine_sources})
 target_include_directories(engine PUBLIC include src)
 target_link_libraries(engine PUBLIC
   carried_arrow absl::flat_hash_map absl::flat_hash_set absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
-  CURL::libcurl "${ISAL}" OpenSSL::Crypto OpenSSL::SSL PostgreSQL::PostgreSQL pugixml::pugixml
-  Threads::Threads)
+  CURL::libcurl "${ISAL}" "${MICROHTTPD}" OpenSSL::Crypto OpenSSL::SSL PostgreSQL::PostgreSQL
+  pugixml::pugixml Threads::Threads)
 file(GLOB parquet_sources src/files/format/parquet_*.cc)
 set_source_files_properties(${parquet_sources} PROPERTIES COMPILE_DEFINITIONS ${PARQUET_DEFINITIONS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

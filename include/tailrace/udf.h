@@ -35,7 +35,8 @@ struct UdfOptions {
 };
 
 /// Your own code as a function, for expressions and `DataFrame::Map`. It runs on the job's threads.
-/// What it throws stops the job, and reaches the caller as it is.
+/// What it throws stops the job, and reaches the caller as it is. An `Error` of kind kData blames
+/// one of the rows, which a job with dead letters passes over.
 class TAILRACE_EXPORT Udf {
  public:
   /// Collects one result for each row of arguments, in their order. It gets one call at a time.

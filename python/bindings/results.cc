@@ -55,6 +55,7 @@ void BindResults(nb::module_& module) {
           ReleaseGil())
       .def_prop_ro("is_scanning", &ResultStream::is_scanning)
       .def_prop_ro("finished", &ResultStream::finished)
+      .def("metrics", &ResultStream::metrics)
       .def("close", &ResultStream::Close, ReleaseGil());
 }
 

@@ -1,6 +1,7 @@
 #include "udfs.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "objects.h"
 #include "returned.h"
@@ -12,10 +13,8 @@ namespace {
 /// Carries a function's exception through the engine.
 class PythonError : public Error {
  public:
-  PythonError(const std::string& function, nb::object exception)
-      : Error(ErrorKind::kOther,
-              "The function " + function + " raised " + Py_TYPE(exception.ptr())->tp_name + "."),
-        exception_(std::make_shared<Held>(std::move(exception))) {}
+  PythonError(ErrorKind kind, const std::string& message, std::shared_ptr<Held> exception)
+      : Error(kind, message), exception_(std::move(exception)) {}
 
   /// Only once: its traceback then leads to the job, in a cycle that Python could not see.
   nb::object Take() const { return exception_->Take(); }
@@ -37,14 +36,17 @@ class Calls {
  public:
   Calls(std::shared_ptr<Mailbox> mailbox, const Signature& signature)
       : mailbox_(std::move(mailbox)),
-        name_(signature.name),
         maps_rows_(signature.maps_rows),
         reader_(signature.name, signature.result, signature.required_keys) {}
 
   bool is_stopped() const { return mailbox_->is_stopped(); }
 
   std::optional<Batch> Next() {
-    arguments_ = mailbox_->Next();
+    {
+      const WithoutGil waiting;
+      arguments_ = mailbox_->Next();
+    }
+    last_blame_.reset();
     return arguments_ ? std::optional(arguments_->batch()) : std::nullopt;
   }
 
@@ -95,8 +97,12 @@ class Calls {
     mailbox_->Reply(std::move(answer));
   }
 
-  void Fail(nb::object exception) {
-    mailbox_->Fail(std::make_exception_ptr(PythonError(name_, std::move(exception))));
+  /// If the batch is to blame, the worker goes on, and the job may ask again about parts of it.
+  void Fail(nb::object exception, const std::string& message, bool blames_batch) {
+    const ErrorKind kind = blames_batch ? ErrorKind::kData : ErrorKind::kOther;
+    auto held = std::make_shared<Held>(std::move(exception));
+    if (blames_batch) last_blame_ = held;
+    mailbox_->Fail(std::make_exception_ptr(PythonError(kind, message, std::move(held))));
   }
 
  private:
@@ -105,10 +111,11 @@ class Calls {
   }
 
   std::shared_ptr<Mailbox> mailbox_;
-  std::string name_;
   bool maps_rows_;
   ResultReader reader_;
   std::optional<RowBatch> arguments_;
+  /// Kept until the job is done with it, as only so many can wait to be dropped without the GIL.
+  std::shared_ptr<Held> last_blame_;
 };
 
 void Serve(PyObject* serve, const std::shared_ptr<Mailbox>& mailbox, const Signature& signature) {
@@ -149,12 +156,41 @@ Udf MakeUdf(nb::object serve, const std::string& name, const DataType& result, b
           }};
 }
 
+/// Raises the function's own exception, with what the engine added to its message as a note.
+void Raise(const PythonError& error, const Error& as_reported) {
+  const nb::object exception = error.Take();
+  if (!exception) throw Error(as_reported);
+  const std::string_view added =
+      std::string_view(as_reported.what()).substr(std::strlen(error.what()));
+  if (!added.empty())
+    exception.attr("add_note")(nb::str(added.data(), added.size()).attr("strip")());
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const PythonError& error) {
+    Raise(error, error);
+  } catch (const Error& error) {
+    try {
+      std::rethrow_if_nested(error);
+    } catch (const PythonError& cause) {
+      Raise(cause, error);
+      return;
+    } catch (const std::exception&) {
+      throw Error(error);
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
 void BindUdfs(nb::module_& module) {
   nb::class_<Calls>(module, "Calls")
       .def_prop_ro("is_stopped", &Calls::is_stopped)
-      .def("next", &Calls::Next, ReleaseGil())
+      .def("next", &Calls::Next)
       .def("apply", &Calls::Apply)
       .def("reply", &Calls::ReplyWithObjects)
       .def("reply_with_arrow", &Calls::ReplyWithArrow)
@@ -163,15 +199,7 @@ void BindUdfs(nb::module_& module) {
   nb::class_<Udf>(module, "Udf").def("call", &Udf::operator());
   module.def("make_udf", MakeUdf);
 
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const PythonError& error) {
-      const nb::object exception = error.Take();
-      if (!exception) throw;
-      PyErr_SetObject(exception.type().ptr(), exception.ptr());
-    }
-  });
+  nb::register_exception_translator(Translate);
 }
 
 }  // namespace tailrace::python

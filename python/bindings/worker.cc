@@ -32,7 +32,7 @@ std::unique_ptr<Answer> Mailbox::Ask(const RowBatch& arguments) {
   if (!changed_.wait(lock, stop_, is_over)) {
     is_stuck_ = !changed_.wait_for(lock, kPatienceWithCall, is_over);
   }
-  if (failure_) std::rethrow_exception(failure_);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   if (is_stopped() || !answer_) throw Error(ErrorKind::kCancelled, "The job was stopped.");
   return std::move(answer_);
 }

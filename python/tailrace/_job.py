@@ -59,6 +59,9 @@ class Job:
                     )
                     quiet = math.inf
 
+    def metrics(self) -> dict[str, int]:
+        return self._stream.metrics()
+
     def close(self) -> None:
         running.stop(self._stream)
         _native.forward_log()
@@ -112,6 +115,10 @@ class CloseableIterator(Generic[T]):
         except BaseException:
             self.close()
             raise
+
+    def metrics(self) -> dict[str, int]:
+        """Figures so far, by name."""
+        return self._job.metrics()
 
     def close(self) -> None:
         self._ready.clear()

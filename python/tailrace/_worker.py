@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -39,7 +40,7 @@ class Worker:
             self._vectors = Vectors(name, result, func_type, maps_rows=maps_rows)
 
     def serve(self, calls: _native.Calls) -> None:
-        """Runs until the job ends or the function fails."""
+        """Runs until the job ends, or the function fails in a way that no row explains."""
         runner = asyncio.Runner()
         close = None
         try:
@@ -47,26 +48,41 @@ class Worker:
                 runner.get_loop()  # It becomes this thread's, for open() to find.
             function, close = self._open()
             while (batch := calls.next()) is not None:
-                if self._is_async:
-                    runner.run(_until_stopped(calls, self._answer_async(calls, batch, function)))
-                elif self._vectors:
-                    result = function(*self._vectors.arguments(batch))
-                    calls.reply_with_arrow(*self._vectors.export(result, batch.num_rows))
-                else:
-                    calls.apply(function)
-        except StopIteration as error:
-            # As itself, it would pass for the end of the job's rows.
-            failure = RuntimeError(f"The function {self._name} raised StopIteration.")
-            failure.__cause__ = error
-            calls.fail(failure)
+                try:
+                    self._answer(calls, batch, function, runner)
+                except MemoryError:
+                    raise
+                except Exception as error:  # noqa: BLE001 - the job may pass over the row
+                    self._report(calls, error, blames_batch=True)
         except BaseException as error:  # noqa: BLE001 - the job's caller gets it
-            calls.fail(error)
+            self._report(calls, error, blames_batch=False)
         with contextlib.closing(runner):
             try:
                 if close:
                     close()
             except Exception:
                 logging.getLogger("tailrace").exception("%s failed to close.", self._name)
+
+    def _answer(
+        self, calls: _native.Calls, batch: _native.Batch, function: Function, runner: asyncio.Runner
+    ) -> None:
+        if self._is_async:
+            runner.run(_until_stopped(calls, self._answer_async(calls, batch, function)))
+        elif self._vectors:
+            result = function(*self._vectors.arguments(batch))
+            calls.reply_with_arrow(*self._vectors.export(result, batch.num_rows))
+        else:
+            calls.apply(function)
+
+    def _report(self, calls: _native.Calls, error: BaseException, *, blames_batch: bool) -> None:
+        summary = "".join(traceback.format_exception_only(error)).strip()
+        message = f"The function {self._name} raised {summary}".removesuffix(".") + "."
+        if isinstance(error, StopIteration):
+            # As itself, it would pass for the end of the job's rows.
+            cause, error = error, RuntimeError(message)
+            error.__cause__ = cause
+        printable = message.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+        calls.fail(error, printable, blames_batch)
 
     async def _answer_async(
         self, calls: _native.Calls, batch: _native.Batch, function: Function
@@ -88,22 +104,28 @@ class Worker:
                     return
                 results[row] = await function(*(column[row] for column in columns))
 
-        await asyncio.gather(*(take_rows() for _ in range(_COROUTINES_AT_ONCE)))
+        takers = {asyncio.ensure_future(take_rows()) for _ in range(_COROUTINES_AT_ONCE)}
+        try:
+            await asyncio.gather(*takers)
+        finally:
+            await _cancel(takers)
         calls.reply(results)
 
 
 async def _until_stopped(calls: _native.Calls, work: Awaitable[None]) -> None:
-    """Whatever is still under way at its end is cancelled."""
+    """A stop cancels whatever is under way."""
     task = asyncio.ensure_future(work)
-    try:
-        while not (task.done() or calls.is_stopped):
-            await asyncio.wait([task], timeout=STEP_MS / 1000)
-        if not task.done():
-            raise asyncio.CancelledError
-        task.result()
-    except BaseException:
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for other in others:
-            other.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
-        raise
+    while not (task.done() or calls.is_stopped):
+        await asyncio.wait([task], timeout=STEP_MS / 1000)
+    if not task.done():
+        await _cancel(
+            {other for other in asyncio.all_tasks() if other is not asyncio.current_task()}
+        )
+        raise asyncio.CancelledError
+    task.result()
+
+
+async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

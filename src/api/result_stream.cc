@@ -120,6 +120,8 @@ bool ResultStream::finished() const { return job_->finished(); }
 
 bool ResultStream::is_scanning() const { return job_->is_scanning(); }
 
+std::map<std::string, int64_t> ResultStream::metrics() const { return job_->metrics().Read(); }
+
 void ResultStream::Close() { job_->Close(); }
 
 void ResultStream::ExportTo(ArrowArrayStream* stream) && {

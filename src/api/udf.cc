@@ -14,6 +14,17 @@
 namespace tailrace {
 namespace {
 
+/// Of the exception that is being handled. The job may pass the row over, and go on calling.
+bool IsBadRow() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::kData;
+  } catch (...) {
+    return false;
+  }
+}
+
 /// The bodies of one function in one job, which all the steps and threads that call it share.
 class Bodies {
  public:
@@ -33,7 +44,8 @@ class Bodies {
           slices[i] = CallOnce(datastream::ViewOf(slices[i], arguments), results);
         }
       } catch (...) {
-        Abort(std::current_exception());
+        next = slices.size();
+        if (!IsBadRow()) Abort(std::current_exception());
         throw;
       }
     };
@@ -50,8 +62,13 @@ class Bodies {
   ChangeBatch CallOnce(const RowBatch& arguments, const Schema& results) {
     datastream::BatchCollector collector(results);
     Udf::Body body = Borrow();
-    if (!body) body = open_(stop_);
-    body(arguments, collector);
+    try {
+      if (!body) body = open_(stop_);
+      body(arguments, collector);
+    } catch (...) {
+      if (IsBadRow()) GiveBack(std::move(body));
+      throw;
+    }
     GiveBack(std::move(body));
 
     const std::vector<ChangeBatch> parts = collector.Finish();
@@ -80,7 +97,7 @@ class Bodies {
     given_back_.notify_one();
   }
 
-  /// No call starts after one has failed.
+  /// No call starts after one has failed for good.
   void Abort(const std::exception_ptr& failure) {
     const std::scoped_lock lock(mutex_);
     if (!failure_) failure_ = failure;

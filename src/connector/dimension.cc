@@ -17,7 +17,7 @@ class UncachedDimension final : public Dimension {
  public:
   UncachedDimension(const DimensionView& view, const JobContext& context)
       : options_(view.table->options()),
-        builder_(view),
+        builder_(view, context),
         queries_((*context.metrics)["lookup.queries"]),
         keys_fetched_((*context.metrics)["lookup.keys_fetched"]),
         stop_(context.stop),
@@ -97,10 +97,11 @@ std::unique_ptr<Dimension> OpenDimension(const DimensionView& view, const JobCon
   return MakeLruCache(std::move(uncached), view, context);
 }
 
-ViewBuilder::ViewBuilder(const DimensionView& view)
+ViewBuilder::ViewBuilder(const DimensionView& view, const JobContext& context)
     : key_(view.request.key),
       table_schema_(ToArrow(view.request.columns)),
-      schema_(ToArrow(view.schema)) {
+      schema_(ToArrow(view.schema)),
+      bad_rows_(context) {
   for (const Expression& filter : view.request.filters) {
     filters_.push_back(CompileCondition(filter, view.request.columns));
   }
@@ -109,16 +110,22 @@ ViewBuilder::ViewBuilder(const DimensionView& view)
   }
 }
 
-ChangeBatch ViewBuilder::Filter(ChangeBatch rows) const {
-  for (const Evaluator& passes : filters_) rows = rows.Filter(passes(*rows.rows()));
-  return rows;
+ChangeBatch ViewBuilder::Filter(const ChangeBatch& rows) const {
+  return bad_rows_.Map(rows, table_schema_, [this](ChangeBatch run) {
+    for (const Evaluator& passes : filters_) run = run.Filter(passes(*run.rows()));
+    return run;
+  });
 }
 
 ViewBuilder::Rows ViewBuilder::Finish(std::vector<ChangeBatch> batches) const {
   if (batches.empty()) batches.emplace_back(Unwrap(arrow::RecordBatch::MakeEmpty(table_schema_)));
-  const RecordBatchPtr rows = ChangeBatch::Concatenate(batches).rows();
   arrow::ArrayVector columns;
-  for (const Evaluator& evaluate : columns_) columns.push_back(evaluate(*rows));
+  const auto compute = [&](const ChangeBatch& run) {
+    columns.clear();
+    for (const Evaluator& evaluate : columns_) columns.push_back(evaluate(*run.rows()));
+  };
+  const RecordBatchPtr rows = bad_rows_.Sift(ChangeBatch::Concatenate(batches), compute).rows();
+  if (rows->num_rows() == 0) columns = Unwrap(arrow::RecordBatch::MakeEmpty(schema_))->columns();
   return {ColumnsNamed(*rows, key_),
           arrow::RecordBatch::Make(schema_, rows->num_rows(), std::move(columns))};
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "connector/bad_rows.h"
 #include "connector/key_set.h"
 #include "connector/lookup.h"
 #include "expression/evaluator.h"
@@ -30,7 +31,7 @@ std::unique_ptr<Dimension> MakeWholeTableCache(const DimensionView& view,
 /// Makes a view's rows out of its table's.
 class ViewBuilder {
  public:
-  explicit ViewBuilder(const DimensionView& view);
+  ViewBuilder(const DimensionView& view, const JobContext& context);
 
   struct Rows {
     arrow::ArrayVector keys;
@@ -39,7 +40,7 @@ class ViewBuilder {
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
-  ChangeBatch Filter(ChangeBatch rows) const;
+  ChangeBatch Filter(const ChangeBatch& rows) const;
   /// From batches that have passed `Filter`, if there are any.
   Rows Finish(std::vector<ChangeBatch> batches) const;
 
@@ -49,6 +50,7 @@ class ViewBuilder {
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Evaluator> filters_;
   std::vector<Evaluator> columns_;
+  BadRows bad_rows_;
 };
 
 }  // namespace tailrace

@@ -18,6 +18,7 @@ class LruCache final : public Dimension {
       : uncached_(std::move(uncached)),
         options_(view.table->options().cache),
         hits_(metrics["lookup.cache_hits"]),
+        misses_(metrics["lookup.cache_misses"]),
         store_(ToArrow(view.schema)) {}
 
   Matches Find(const RecordBatchPtr& keys) override {
@@ -37,6 +38,7 @@ class LruCache final : public Dimension {
       }
     }
     hits_ += distinct.size() - std::ssize(unknown);
+    misses_ += std::ssize(unknown);
 
     const std::vector<RowRange> fetched = store_.Append(uncached_->Find(TakeRows(keys, unknown)));
     for (size_t i = 0; i < unknown.size(); ++i) {
@@ -96,6 +98,7 @@ class LruCache final : public Dimension {
   std::unique_ptr<Dimension> uncached_;
   CacheOptions options_;
   Counter& hits_;
+  Counter& misses_;
   RowStore store_;
   absl::flat_hash_map<std::string, Entry> entries_;
   int64_t uses_ = 0;

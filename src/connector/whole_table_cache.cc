@@ -63,6 +63,7 @@ class WholeTableCache final : public Dimension {
 
   Matches Find(const RecordBatchPtr& keys) override {
     const auto snapshot = Current();
+    hits_ += keys->num_rows();
     return snapshot->matches.Select(snapshot->keys.Find(keys->columns()));
   }
 
@@ -74,7 +75,8 @@ class WholeTableCache final : public Dimension {
   }
 
   std::shared_ptr<const Snapshot> Load(const std::stop_token& stop) const {
-    const RetryPolicy policy{options_.load_retries, std::chrono::seconds(1), "max_load_retries"};
+    const RetryPolicy policy{options_.load_retries, std::chrono::seconds(1), "max_load_retries",
+                             context_.metrics};
     for (Backoff backoff(policy, stop);;) {
       try {
         return LoadOnce(context_.StoppedBy(stop));
@@ -89,11 +91,11 @@ class WholeTableCache final : public Dimension {
   }
 
   std::shared_ptr<const Snapshot> LoadOnce(const JobContext& context) const {
-    const ViewBuilder builder(view_);
+    const ViewBuilder builder(view_, context);
     std::vector<ChangeBatch> batches;
     int64_t rows = 0;
-    const auto take = [&](ChangeBatch batch) {
-      rows += batches.emplace_back(builder.Filter(std::move(batch))).num_rows();
+    const auto take = [&](const ChangeBatch& batch) {
+      rows += batches.emplace_back(builder.Filter(batch)).num_rows();
       if (rows <= options_.max_rows) return;
       Fail(ErrorKind::kSetup,
            "The dimension table {} has more than the {} rows that its cache may hold. Raise "
@@ -132,6 +134,7 @@ class WholeTableCache final : public Dimension {
   const DimensionView view_;
   const CacheOptions options_;
   const JobContext context_;
+  Counter& hits_ = (*context_.metrics)["lookup.cache_hits"];
 
   std::mutex mutex_;  // Guards the next two.
   std::shared_ptr<const Snapshot> current_;

@@ -63,8 +63,21 @@ Tolerances ReadTolerances(OptionReader& read) {
     return read.Choice({key, "", ""}, {"fail", "ignore"}, "fail") == "ignore";
   };
   const auto path = read.Text({"tailrace.dead-letter.path", "", "The file that takes bad rows."});
+  Require(path != "", "tailrace.dead-letter.path is empty. Name a file, or leave it unset.");
   return {path ? std::optional(AbsoluteLocalPath(*path)) : std::nullopt,
           ignores("tailrace.on-truncate"), ignores("tailrace.on-dropped-partition")};
+}
+
+std::optional<MetricsAddress> ReadMetricsAddress(OptionReader& read) {
+  constexpr int64_t kLastPort = 65'535;
+  const auto port = read.Integer({"metrics.reporter.prom.port", "", "Where Prometheus reads."}, 1);
+  Require(port <= kLastPort, "metrics.reporter.prom.port must be from 1 to {}.", kLastPort);
+  if (!port) read.SkipFromHere("metrics.reporter.prom.port is not set");
+  std::string host = read.Text({"metrics.reporter.prom.host", "", ""}, "127.0.0.1");
+  read.SkipFromHere("");
+  Require(!host.empty(), "metrics.reporter.prom.host is empty. For every interface, use 0.0.0.0.");
+  if (!port) return std::nullopt;
+  return MetricsAddress{std::move(host), static_cast<int>(*port)};
 }
 
 void ReadFlinksTuning(OptionReader& read) {
@@ -106,6 +119,7 @@ JobConfig JobConfig::Parse(const Options& options) {
   ReadStateOptions(read, config);
   config.checkpoints = ReadCheckpointOptions(read);
   config.tolerances = ReadTolerances(read);
+  config.metrics_address = ReadMetricsAddress(read);
   ReadFlinksTuning(read);
   read.RejectUnknown();
   config.skipped = read.skipped();

@@ -52,6 +52,7 @@ class TableSink final : public Sink {
  private:
   std::unique_ptr<TableWriter> Open(const WriteRequest& request, const JobContext& context) const {
     postgres::WriteOptions common = options_.common;
+    common.client.retry.metrics = context.metrics;
     Read read;
     read.options.client = common.client;
     read.options.table = common.table;

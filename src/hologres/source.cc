@@ -25,6 +25,7 @@ Read IdentifiedRead(const ConnectorOptions& options, Names key, ReadRequest requ
                     JobContext context) {
   Read read{{options.common, std::move(key), std::move(request), std::move(context)},
             options.hologres};
+  read.options.client.retry.metrics = read.context.metrics;
   read.Identify();
   return read;
 }

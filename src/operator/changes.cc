@@ -43,6 +43,13 @@ std::vector<int8_t> SignsOf(const ChangeBatch& batch) {
   return signs;
 }
 
+std::vector<RowKind> KindsAt(const ChangeBatch& batch, std::span<const int32_t> rows) {
+  std::vector<RowKind> kinds;
+  if (batch.inserts_only()) return kinds;
+  for (const int32_t row : rows) kinds.push_back(batch.kind(row));
+  return kinds;
+}
+
 namespace {
 
 /// The changes without those that undo each other.
@@ -104,6 +111,10 @@ int64_t EndOfUpdate(const ChangeBatch& batch, int64_t end) {
   }
   while (is(end, RowKind::kUpdateAfter)) ++end;
   return end;
+}
+
+BadRows BadRowsOf(const StreamProperties& input, const JobContext& context) {
+  return BadRows(context, input.change_mode == ChangeMode::kUpsert ? input.key : Names());
 }
 
 ChangeEvaluator ForChanges(Evaluator evaluate, const Expression& formula,

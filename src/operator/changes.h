@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "connector/bad_rows.h"
 #include "core/change_batch.h"
 #include "core/row_bytes.h"
 #include "expression/evaluator.h"
@@ -40,12 +41,18 @@ class ChangeWriter {
 /// For each row: 1 if it adds, and -1 if it retracts.
 std::vector<int8_t> SignsOf(const ChangeBatch& batch);
 
+/// The kinds of these rows; none if all are inserts.
+std::vector<RowKind> KindsAt(const ChangeBatch& batch, std::span<const int32_t> rows);
+
 /// Cancels rows against their retractions. Of the rest, deletions come first and inserts last. A
 /// retraction and an addition with the same `key`, if there is one, make an update.
 ChangeBatch NetChanges(const ChangeBatch& changes, const Names& key);
 
 /// The first place from `end` on where a batch can be cut without cutting an update.
 int64_t EndOfUpdate(const ChangeBatch& batch, int64_t end);
+
+/// For a step that takes this stream.
+BadRows BadRowsOf(const StreamProperties& input, const JobContext& context);
 
 /// Computes a column from changes. Where a retraction lacks what the formula reads, and so could
 /// make it fail, that gets NULL.

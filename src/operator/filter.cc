@@ -1,4 +1,5 @@
 #include <arrow/array.h>
+#include <arrow/record_batch.h>
 
 #include "core/arrays.h"
 #include "expression/node.h"
@@ -8,27 +9,25 @@
 namespace tailrace {
 namespace {
 
-/// Judges each row alone, which is right when a retraction repeats all that the predicate reads.
 class Filter final : public Operator {
  public:
-  explicit Filter(ChangeEvaluator predicate) : predicate_(std::move(predicate)) {}
+  Filter(const Expression& predicate, const OperatorContext& context)
+      : predicate_(ForChanges(CompileCondition(predicate, context.input().schema), predicate,
+                              context.input())),
+        judges_retractions_(RetractionsHold(context.input(), ColumnsOf(predicate))),
+        upserts_(context.input().change_mode == ChangeMode::kUpsert),
+        bad_rows_(BadRowsOf(context.input(), context.job)) {}
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
-    emit(batch.Filter(predicate_(batch)));
+    emit(bad_rows_.Map(batch, batch.rows()->schema(), [this](const ChangeBatch& run) {
+      return judges_retractions_ ? run.Filter(predicate_(run)) : FilterByKey(run);
+    }));
   }
 
  private:
-  ChangeEvaluator predicate_;
-};
-
-/// For retractions that do not say whether their row had passed, and upserts, which do not say it
-/// of the row that they replace. Deleting the key is right either way, and needs no state.
-class KeyedFilter final : public Operator {
- public:
-  KeyedFilter(ChangeEvaluator predicate, bool upserts)
-      : predicate_(std::move(predicate)), upserts_(upserts) {}
-
-  void Process(const ChangeBatch& batch, const Emit& emit) override {
+  /// For retractions that do not say whether their row had passed, and upserts, which do not say it
+  /// of the row that they replace. Deleting the key is right either way, and needs no state.
+  ChangeBatch FilterByKey(const ChangeBatch& batch) const {
     const auto verdicts = predicate_(batch);
     const auto& passes = static_cast<const arrow::BooleanArray&>(*verdicts);
     std::vector<int32_t> kept;
@@ -42,25 +41,20 @@ class KeyedFilter final : public Operator {
       kept.push_back(row);
       kinds.push_back(kind);
     }
-    emit(ChangeBatch(TakeRows(batch.rows(), kept), std::move(kinds)));
+    return ChangeBatch(TakeRows(batch.rows(), kept), std::move(kinds));
   }
 
- private:
   ChangeEvaluator predicate_;
+  /// True if a retraction repeats all that the predicate reads, so each row can be judged alone.
+  bool judges_retractions_;
   bool upserts_;
+  BadRows bad_rows_;
 };
 
 }  // namespace
 
 OperatorPtr MakeOperator(const FilterStep& step, const OperatorContext& context) {
-  const StreamProperties& stream = context.input();
-  ChangeEvaluator predicate =
-      ForChanges(CompileCondition(step.predicate, stream.schema), step.predicate, stream);
-  if (!RetractionsHold(stream, ColumnsOf(step.predicate))) {
-    return std::make_unique<KeyedFilter>(std::move(predicate),
-                                         stream.change_mode == ChangeMode::kUpsert);
-  }
-  return std::make_unique<Filter>(std::move(predicate));
+  return std::make_unique<Filter>(step.predicate, context);
 }
 
 }  // namespace tailrace

@@ -1,7 +1,6 @@
 #include <arrow/record_batch.h>
 
 #include <limits>
-#include <numeric>
 #include <optional>
 
 #include "core/arrow_bridge.h"
@@ -19,7 +18,11 @@ class FunctionCall final : public Operator {
   FunctionCall(const FunctionStep& step, const OperatorContext& context)
       : step_(step),
         schema_(ToArrow(context.node.output.schema)),
-        repeats_calls_(step.is_pure && RetractionsHold(context.input(), step.arguments)) {
+        bad_rows_(BadRowsOf(context.input(), context.job)) {
+    // A mere check, which has no results, must stop the retractions of the rows that it stops.
+    const bool stops_rows = step.results.empty() && bad_rows_.are_passed_over();
+    repeats_calls_ =
+        (step.is_pure || stops_rows) && RetractionsHold(context.input(), step.arguments);
     if (step.open) step_.function = step.open(context.job.stop);
     if (step.remembers) memory_.emplace(context);
   }
@@ -29,7 +32,8 @@ class FunctionCall final : public Operator {
     for (int64_t first = 0; first < batch.num_rows();) {
       const int64_t end = EndOfUpdate(batch, std::min(first + rows_per_call_, batch.num_rows()));
       if (end - first >= rows_per_call_) rows_per_call_ *= 2;
-      Step(batch.Slice(first, end - first), emit);
+      const ChangeBatch slice = batch.Slice(first, end - first);
+      emit(memory_ ? ComputeOrRecall(slice, *memory_) : Compute(slice));
       first = end;
     }
   }
@@ -39,17 +43,37 @@ class FunctionCall final : public Operator {
   }
 
  private:
-  void Step(const ChangeBatch& batch, const Emit& emit) {
-    RecordBatchPtr results = Call(batch, memory_ ? memory_->Begin(batch) : Blanked(batch));
-    if (memory_) {
-      std::vector<int32_t> each(batch.num_rows());
-      std::iota(each.begin(), each.end(), 0);
-      results = memory_->Apply(batch, {std::move(each), results}).right;
-    }
+  ChangeBatch Compute(const ChangeBatch& batch) const {
+    return bad_rows_.Map(batch, schema_, [this](const ChangeBatch& run) {
+      return Combine(run, *Call(run, Blanked(run)));
+    });
+  }
+
+  /// A bad row is remembered as having given nothing, so its retraction gives nothing either.
+  ChangeBatch ComputeOrRecall(const ChangeBatch& batch, JoinMemory& memory) const {
+    const std::vector<bool> recalled = memory.Begin(batch);
+    std::vector<int32_t> answered;
+    std::vector<ChangeBatch> answers;
+    bad_rows_.ForEachRun(batch, [&](const ChangeBatch& run, int64_t first) {
+      const int64_t end = first + run.num_rows();
+      answers.emplace_back(Call(run, {recalled.begin() + first, recalled.begin() + end}));
+      for (int64_t row = first; row < end; ++row) answered.push_back(static_cast<int32_t>(row));
+    });
+    const Joined joined = memory.Apply(
+        batch, {std::move(answered),
+                answers.empty() ? NoResults() : ChangeBatch::Concatenate(answers).rows()});
+    return Combine(batch.Take(joined.left), *joined.right);
+  }
+
+  ChangeBatch Combine(const ChangeBatch& batch, const arrow::RecordBatch& results) const {
     arrow::ArrayVector columns = batch.rows()->columns();
-    std::ranges::copy(results->columns(), std::back_inserter(columns));
-    emit(ChangeBatch(arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns)),
-                     batch.kinds()));
+    std::ranges::copy(results.columns(), std::back_inserter(columns));
+    return ChangeBatch(arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns)),
+                       batch.kinds());
+  }
+
+  RecordBatchPtr NoResults() const {
+    return Unwrap(arrow::RecordBatch::MakeEmpty(ToArrow(step_.results)));
   }
 
   std::vector<bool> Blanked(const ChangeBatch& batch) const {
@@ -69,9 +93,7 @@ class FunctionCall final : public Operator {
       answers[row] = static_cast<int32_t>(passed.size());
       passed.push_back(row);
     }
-    if (passed.empty()) {
-      return TakeRows(Unwrap(arrow::RecordBatch::MakeEmpty(ToArrow(step_.results))), answers);
-    }
+    if (passed.empty()) return TakeRows(NoResults(), answers);
     std::vector<int> columns;
     for (const std::string& name : step_.arguments) columns.push_back(schema_->GetFieldIndex(name));
     const ChangeBatch arguments(Unwrap(batch.rows()->SelectColumns(columns)), batch.kinds());
@@ -80,7 +102,8 @@ class FunctionCall final : public Operator {
 
   FunctionStep step_;
   std::shared_ptr<arrow::Schema> schema_;
-  bool repeats_calls_;
+  BadRows bad_rows_;
+  bool repeats_calls_ = false;
   int64_t rows_per_call_ = step_.open ? 16 : std::numeric_limits<int32_t>::max();
   std::optional<JoinMemory> memory_;
 };

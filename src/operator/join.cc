@@ -34,7 +34,7 @@ class TwoSidedJoin final : public Operator {
  public:
   TwoSidedJoin(const JoinStep& step, const OperatorContext& context)
       : inputs_{MakeInput(step, Side::kLeft, context), MakeInput(step, Side::kRight, context)},
-        rules_(JoinRules::Of(step, context.node)),
+        rules_(JoinRules::Of(step, context)),
         key_(context.node.output.key),
         threads_(context.job.config.parallelism) {
     Schema key;
@@ -43,11 +43,11 @@ class TwoSidedJoin final : public Operator {
   }
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {
-    Join(Side::kLeft, Prepare(Side::kLeft, batch), emit);
+    Take(Side::kLeft, batch, emit);
   }
 
   void ProcessRight(const ChangeBatch& batch, const Emit& emit) override {
-    Join(Side::kRight, Prepare(Side::kRight, batch), emit);
+    Take(Side::kRight, batch, emit);
   }
 
   void OnEnd(Side side, const Emit& emit) override {
@@ -107,13 +107,17 @@ class TwoSidedJoin final : public Operator {
 
   Input& input(Side side) { return inputs_.at(static_cast<size_t>(side)); }
 
-  KeyedChanges Prepare(Side side, const ChangeBatch& batch) {
+  void Take(Side side, const ChangeBatch& given, const Emit& emit) {
     const Input& own = input(side);
     arrow::ArrayVector keys;
-    for (const Evaluator& evaluate : own.keys) keys.push_back(Canonical(evaluate(*batch.rows())));
+    const ChangeBatch batch = rules_.bad_rows.Sift(given, [&](const ChangeBatch& run) {
+      keys.clear();
+      for (const Evaluator& evaluate : own.keys) keys.push_back(Canonical(evaluate(*run.rows())));
+    });
+    if (batch.num_rows() == 0) return;
     auto kept = arrow::RecordBatch::Make(own.table.schema, batch.num_rows(),
                                          ColumnsNamed(*batch.rows(), own.columns));
-    return {ChangeBatch(std::move(kept), batch.kinds()), std::move(keys)};
+    Join(side, {ChangeBatch(std::move(kept), batch.kinds()), std::move(keys)}, emit);
   }
 
   void Join(Side side, const KeyedChanges& given, const Emit& emit) {

@@ -7,6 +7,7 @@
 
 #include "core/arrow_bridge.h"
 #include "core/row_bytes.h"
+#include "operator/changes.h"
 #include "plan/stateful_properties.h"
 
 namespace tailrace {
@@ -114,7 +115,8 @@ class Matcher {
     if (rules_.condition && !candidates_.own.empty()) {
       Pairs rows{{}, candidates_.other};
       for (const int32_t change : candidates_.own) rows.own.push_back(changes_[change].row);
-      verdicts = rules_.condition(*Combine(rows, rules_.pair_schema));
+      const ChangeBatch pairs(Combine(rows, rules_.pair_schema), KindsAt(given_, rows.own));
+      verdicts = rules_.bad_rows.Judge(pairs, rules_.condition);
     }
     const auto* const holds = static_cast<const arrow::BooleanArray*>(verdicts.get());
     for (int64_t i = 0; i < std::ssize(candidates_.own); ++i) {
@@ -186,7 +188,8 @@ class Matcher {
 
 }  // namespace
 
-JoinRules JoinRules::Of(const JoinStep& step, const PlanNode& node) {
+JoinRules JoinRules::Of(const JoinStep& step, const OperatorContext& context) {
+  const PlanNode& node = context.node;
   const Schema pair = PairSchema(step, node.input->output.schema, node.right->output.schema);
   return {
       .gives_pairs = step.gives_pairs(),
@@ -195,6 +198,7 @@ JoinRules JoinRules::Of(const JoinStep& step, const PlanNode& node) {
       .condition = step.condition ? CompileCondition(*step.condition, pair) : Evaluator(),
       .pair_schema = ToArrow(pair),
       .result_schema = ToArrow(node.output.schema),
+      .bad_rows = BadRows(context.job),
   };
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "connector/bad_rows.h"
 #include "expression/evaluator.h"
 #include "operator/keyed_batch.h"
 #include "operator/operator.h"
@@ -28,7 +29,7 @@ struct JoinTable {
 };
 
 struct JoinRules {
-  static JoinRules Of(const JoinStep& step, const PlanNode& node);
+  static JoinRules Of(const JoinStep& step, const OperatorContext& context);
 
   /// False while changes are only kept, to be matched with `other` once that is whole.
   bool Probes(const JoinTable& other) const { return !gives_final_rows || other.has_ended; }
@@ -42,6 +43,8 @@ struct JoinRules {
   Evaluator condition;
   std::shared_ptr<arrow::Schema> pair_schema;
   std::shared_ptr<arrow::Schema> result_schema;
+  /// A pair on which the condition fails is no match.
+  BadRows bad_rows;
 };
 
 /// Applies the changes of some keys to `own`, and gives inserts and deletes in no order. Threads

@@ -31,7 +31,9 @@ class LookupJoin final : public Operator {
       : keeps_misses_(step.type == JoinType::kLeft),
         upserts_(context.node.output.change_mode == ChangeMode::kUpsert),
         schema_(ToArrow(context.node.output.schema)),
-        dimension_(OpenDimension(step.view, context.job)) {
+        dimension_(OpenDimension(step.view, context.job)),
+        bad_rows_(BadRowsOf(context.input(), context.job)),
+        bad_pairs_(context.job) {
     const StreamProperties& input = context.input();
     for (size_t i = 0; i < step.probes.size(); ++i) {
       probes_.push_back(ForChanges(Compile(step.probes[i], input.schema), step.probes[i], input));
@@ -57,7 +59,14 @@ class LookupJoin final : public Operator {
   static constexpr int64_t kBytesPerStep = 10 << 20;
   static constexpr int64_t kBytesPerBatch = 4 << 20;
 
-  void Step(const ChangeBatch& batch, const Emit& emit) {
+  void Step(const ChangeBatch& given, const Emit& emit) {
+    arrow::ArrayVector probes;
+    const ChangeBatch batch = bad_rows_.Sift(given, [&](const ChangeBatch& run) {
+      probes.clear();
+      for (const ChangeEvaluator& evaluate : probes_) probes.push_back(evaluate(run));
+    });
+    if (batch.num_rows() == 0) return;
+
     // Without memory, whoever reads a retraction needs none of its right columns.
     std::vector<bool> skipped(batch.num_rows());
     if (memory_) {
@@ -66,7 +75,7 @@ class LookupJoin final : public Operator {
       for (size_t row = 0; row < batch.kinds().size(); ++row)
         skipped[row] = IsRetraction(batch.kinds()[row]);
     }
-    const Matches matches = Look(batch, skipped);
+    const Matches matches = Look(probes, skipped);
 
     // A few keys may stand for very many rows, or very large ones.
     const RowSizer left_bytes(*batch.rows());
@@ -110,17 +119,16 @@ class LookupJoin final : public Operator {
   }
 
   /// A probe that the key's type cannot hold matches nothing.
-  Matches Look(const ChangeBatch& batch, const std::vector<bool>& skipped) {
+  Matches Look(const arrow::ArrayVector& probes, const std::vector<bool>& skipped) {
+    const auto rows = static_cast<int32_t>(skipped.size());
     arrow::ArrayVector keys;
-    for (size_t i = 0; i < probes_.size(); ++i) {
-      keys.push_back(ConvertOrNull(probes_[i](batch), [&](const ArrayPtr& values) {
-        return CastExactly(values, key_[i].type);
-      }));
+    for (size_t i = 0; i < probes.size(); ++i) {
+      keys.push_back(ConvertOrNull(
+          probes[i], [&](const ArrayPtr& values) { return CastExactly(values, key_[i].type); }));
     }
-    std::vector<int32_t> wanted(batch.num_rows());
-    for (int32_t row = 0; row < batch.num_rows(); ++row) wanted[row] = skipped[row] ? kNoRow : row;
-    return dimension_->Find(
-        TakeRows(arrow::RecordBatch::Make(ToArrow(key_), batch.num_rows(), keys), wanted));
+    std::vector<int32_t> wanted(rows);
+    for (int32_t row = 0; row < rows; ++row) wanted[row] = skipped[row] ? kNoRow : row;
+    return dimension_->Find(TakeRows(arrow::RecordBatch::Make(ToArrow(key_), rows, keys), wanted));
   }
 
   Pairs PairUp(const ChangeBatch& batch, const RecordBatchPtr& right,
@@ -132,8 +140,9 @@ class LookupJoin final : public Operator {
     }
     if (!condition_) return pairs;
 
-    const ArrayPtr verdicts =
-        condition_(*Combine(batch, {pairs.left, TakeRows(right, pairs.right)}));
+    const ChangeBatch candidates(Combine(batch, {pairs.left, TakeRows(right, pairs.right)}),
+                                 KindsAt(batch, pairs.left));
+    const ArrayPtr verdicts = bad_pairs_.Judge(candidates, condition_);
     const auto& holds = static_cast<const arrow::BooleanArray&>(*verdicts);
     Pairs kept;
     for (int64_t i = 0; i < holds.length(); ++i) {
@@ -170,6 +179,9 @@ class LookupJoin final : public Operator {
   bool upserts_;
   std::shared_ptr<arrow::Schema> schema_;
   std::unique_ptr<Dimension> dimension_;
+  BadRows bad_rows_;
+  /// A pair on which the condition fails is no match.
+  BadRows bad_pairs_;
   std::vector<ChangeEvaluator> probes_;
   Schema key_;
   Evaluator condition_;

@@ -11,10 +11,15 @@ RowPerKey::RowPerKey(const OperatorContext& context)
       upserts_(context.node.output.change_mode == ChangeMode::kUpsert),
       repeats_unchanged_rows_(context.state.expires() &&
                               context.node.output.change_mode != ChangeMode::kInsertOnly),
-      threads_(context.job.config.parallelism) {}
+      threads_(context.job.config.parallelism),
+      bad_rows_(context.job) {}
 
 void RowPerKey::Process(const ChangeBatch& batch, const Emit& emit) {
-  const KeyedBatch keyed(Begin(batch), batch.num_rows());
+  arrow::ArrayVector keys;
+  const ChangeBatch good =
+      bad_rows_.Sift(batch, [&](const ChangeBatch& run) { keys = Begin(run); });
+  if (good.num_rows() == 0) return;
+  const KeyedBatch keyed(keys, good.num_rows());
   std::vector<ChangeWriter> output =
       keyed.Share(threads_, [&](std::span<const KeyRows> share) { return ApplyAll(share); });
   if (!waits_for_end_) emit(ChangeWriter::Interleave(output));

@@ -18,7 +18,7 @@ class RowPerKey : public Operator {
  protected:
   explicit RowPerKey(const OperatorContext& context);
 
-  /// Starts on a batch, and gives its keys.
+  /// Starts on a batch, and gives its keys. It changes no state.
   virtual arrow::ArrayVector Begin(const ChangeBatch& batch) = 0;
 
   // Threads call these at once, for keys of different groups.
@@ -43,6 +43,7 @@ class RowPerKey : public Operator {
   /// Later steps would otherwise let a row expire that is alive here.
   bool repeats_unchanged_rows_;
   int threads_;
+  BadRows bad_rows_;
 };
 
 }  // namespace tailrace

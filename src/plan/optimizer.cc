@@ -1,13 +1,25 @@
 #include "plan/optimizer.h"
 
+#include <utility>
+
 #include "core/fail.h"
 #include "core/schema.h"
 #include "expression/node.h"
+#include "plan/graph.h"
 #include "plan/push_down.h"
 #include "plan/rewrites.h"
 
 namespace tailrace {
 namespace {
+
+/// A source cannot know how many of its rows will turn out bad, and be passed over.
+std::vector<Plan> WithUnlimitedReads(std::span<const Plan> plans) {
+  return Rebuild(plans, [](const PlanNode& node, Plan input, Plan right) {
+    Step step = node.step;
+    if (auto* read = std::get_if<ReadStep>(&step)) read->request.limit.reset();
+    return Extend(std::move(input), std::move(step), std::move(right));
+  });
+}
 
 std::vector<Plan> Rewrite(std::span<const Plan> plans, std::span<const Demand> demands,
                           const JobConfig& config) {
@@ -21,6 +33,7 @@ std::vector<Plan> Rewrite(std::span<const Plan> plans, std::span<const Demand> d
   const TimeZone& zone = config.time_zone;
   std::vector<Plan> rewritten =
       PushDown(WithRepeatableFormulas(WithEarlyFilters(plans, zone), zone), demands, zone);
+  if (config.tolerances.dead_letter_path) rewritten = WithUnlimitedReads(rewritten);
   // A step may pass on a column that it, or another reader, needs.
   for (size_t i = 0; i < plans.size(); ++i) {
     rewritten[i] = KeepColumns(rewritten[i], demands[i].columns);

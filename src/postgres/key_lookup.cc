@@ -226,6 +226,7 @@ ChangeBatch KeyLookup::Decode(const Rows& rows) const {
   if (rows.empty())
     return ChangeBatch(Unwrap(arrow::RecordBatch::MakeEmpty(ToArrow(read_.request.columns))));
   RowDecoder decoder(table_.label(), selection_.wire, read_.context.config.time_zone, std::nullopt);
+  decoder.TreatMisfitsAs(BadRows(read_.context));
   for (int row = 0, end = rows.size(); row < end; ++row) {
     rows.CopyRow(row, decoder.StageRow());
     if (decoder.should_flush()) decoder.Flush();

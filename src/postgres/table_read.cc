@@ -91,8 +91,14 @@ std::unique_ptr<RowDecoder> TableRead::MakeDecoder(const Table& table,
                                                    std::optional<int64_t> batch_rows) const {
   std::vector<WireColumn> wire;
   for (const BoundColumn& column : columns) wire.push_back(column.wire);
-  return std::make_unique<RowDecoder>(table.label(), std::move(wire), context.config.time_zone,
-                                      batch_rows);
+  auto decoder = std::make_unique<RowDecoder>(table.label(), std::move(wire),
+                                              context.config.time_zone, batch_rows);
+  decoder->TreatMisfitsAs(BadRows(context, UpsertKey()));
+  return decoder;
+}
+
+Names TableRead::UpsertKey() const {
+  return options.stream && options.stream->mode == ChangeLogMode::kUpsert ? declared_key : Names();
 }
 
 int64_t TableRead::StartMicros() const {

@@ -47,6 +47,9 @@ struct TableRead {
                                           const std::vector<BoundColumn>& columns,
                                           std::optional<int64_t> batch_rows) const;
 
+  /// Empty unless the rows are upserts.
+  Names UpsertKey() const;
+
   /// `start_time` as an instant.
   int64_t StartMicros() const;
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/explain.h"
+#include "runtime/monitor.h"
 
 namespace tailrace {
 
@@ -13,8 +14,9 @@ class Chain::Link {
   Link(const PlanNode& node, Chain& chain)
       : node_(node),
         chain_(chain),
-        state_(node.input ? Headline(node) : "", !node.output.bounded, chain.context_),
-        operator_(MakeOperator({node, chain.context_, state_})) {
+        context_(AsSeenBy(chain.wiring_.NameOf(node), chain.context_)),
+        state_(node.input ? Headline(node) : "", !node.output.bounded, context_),
+        operator_(MakeOperator({node, context_, state_})) {
     chain.links_.push_back(this);
     for (const Wiring::Edge& edge : chain.wiring_.EdgesFrom(node)) {
       if (edge.channel != nullptr) {
@@ -42,6 +44,7 @@ class Chain::Link {
 
   void Process(Side side, const ChangeBatch& batch) {
     Run([&] {
+      taken_.value().Count(batch);
       side == Side::kLeft ? operator_->Process(batch, emit_)
                           : operator_->ProcessRight(batch, emit_);
     });
@@ -66,6 +69,7 @@ class Chain::Link {
 
   void PassOn(const ChangeBatch& batch) const {
     if (batch.num_rows() == 0) return;
+    given_.Count(batch);
     for (const Channel::Input& output : outputs_) {
       if (chain_.cancel_) output.WaitForRoom(Clock::now() + kForever, *chain_.cancel_);
       output.Push(batch);
@@ -92,6 +96,10 @@ class Chain::Link {
 
   const PlanNode& node_;
   const Chain& chain_;
+  const JobContext context_;
+  const std::optional<Meter> taken_ =
+      node_.input ? std::optional(Meter::Before(*context_.metrics)) : std::nullopt;
+  const Meter given_ = Meter::After(*context_.metrics);
   OperatorState state_;
   OperatorPtr operator_;
   std::vector<Side> ended_;

@@ -7,6 +7,7 @@
 #include "core/arrays.h"
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
+#include "runtime/monitor.h"
 
 namespace tailrace {
 namespace {
@@ -28,7 +29,7 @@ class Pump {
   bool waits_for_end() const { return to_.request.bounded && interval_; }
 
   void Write(const ChangeBatch& changes) {
-    rows_received_ += changes.num_rows();
+    received_.Count(changes);
     to_.writer.Write(changes);
     has_uncommitted_ = true;
     is_idle_ = false;
@@ -57,7 +58,7 @@ class Pump {
   const OpenSink& to_;
   const std::optional<Duration> interval_;
   Periodic commit_time_;
-  Counter& rows_received_ = (*to_.context.metrics)["sink.rows_received"];
+  const Meter received_ = Meter::Before(*to_.context.metrics);
   bool has_uncommitted_ = false;
   bool is_idle_ = false;
 };

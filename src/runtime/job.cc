@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/dead_letters.h"
+#include "runtime/monitor.h"
+
 namespace tailrace {
 namespace {
 
@@ -26,7 +29,14 @@ std::shared_ptr<const Source> SourceOf(std::span<const PlanNode* const> reads) {
 }  // namespace
 
 JobContext OpenJobContext(JobConfig config, std::stop_token stop) {
-  return {std::move(config), std::move(stop), /*may_rewind=*/false};
+  JobContext job{std::move(config), std::move(stop), /*may_rewind=*/false};
+  // Prometheus sees a first rise only in a figure that was there before.
+  (*job.metrics)["retries"] = 0;
+  if (const auto& path = job.config.tolerances.dead_letter_path) {
+    job.dead_letters = std::make_shared<DeadLetters>(*path, job.config.name);
+    (*job.metrics)["dead_letters"] = 0;
+  }
+  return job;
 }
 
 struct Job::Feed {
@@ -36,7 +46,7 @@ struct Job::Feed {
         seat(job.checkpointer_ != nullptr ? std::make_unique<SourceSeat>(*job.checkpointer_, reads)
                                           : nullptr),
         stop(job.context_.stop),
-        context(job.context_.StoppedBy(stop.token())),
+        context(AsSeenBy(job.wiring_.NameOf(*reads.front()), job.context_.StoppedBy(stop.token()))),
         driver(stop.token(), RequestsOf(reads), job.barriers_, seat.get()) {
     context.may_rewind = seat != nullptr;
     if (seat) context.claim = seat->claim();

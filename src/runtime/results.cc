@@ -10,6 +10,7 @@
 #include "runtime/delivery.h"
 #include "runtime/durable_job.h"
 #include "runtime/job.h"
+#include "runtime/monitor.h"
 
 namespace tailrace {
 namespace {
@@ -88,7 +89,10 @@ std::unique_ptr<Results> Results::Start(Plan plan, const JobConfig& config, bool
 }
 
 Results::Results(Plan plan, const JobConfig& config)
-    : plan_(std::move(plan)), context_(OpenJobContext(config, {})), process_(getpid()) {}
+    : plan_(std::move(plan)),
+      context_(OpenJobContext(config, {})),
+      export_(ExportMetrics(context_)),
+      process_(getpid()) {}
 
 std::optional<ChangeBatch> Results::Next(int64_t max_rows, Deadline deadline) {
   if (max_rows < 1) Fail(ErrorKind::kInvalidArgument, "A batch needs room for at least one row.");
@@ -103,6 +107,7 @@ void Results::Close() {
   if (!runs_in_this_process()) return;
   finished_ = true;
   Stop();
+  export_.store(nullptr);
 }
 
 bool Results::runs_in_this_process() const { return process_ == getpid(); }

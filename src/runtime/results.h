@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
 #include "plan/plan.h"
 
 namespace tailrace {
+
+class PrometheusExport;
 
 /// A running job with one output, whose rows are delivered when its consumer comes back for more.
 /// Thread-safe.
@@ -44,6 +47,7 @@ class Results {
 
   const Plan plan_;
   const JobContext context_;
+  std::atomic<std::shared_ptr<PrometheusExport>> export_;
   const pid_t process_;
   std::atomic<bool> finished_ = false;
 };

@@ -10,6 +10,7 @@
 #include "plan/rewrites.h"
 #include "runtime/delivery.h"
 #include "runtime/durable_job.h"
+#include "runtime/monitor.h"
 
 namespace tailrace {
 
@@ -43,11 +44,12 @@ void SinkDriver::Run() {
 }
 
 void SinkDriver::Write() {
+  const auto exported = ExportMetrics(context_);
   Writers writers;
   std::vector<SinkNeeds> needs;
   for (size_t i = 0; i < writes_.sinks.size(); ++i) {
     writes_.sinks[i]->Validate(RequestOf(i));
-    writers.push_back(writes_.sinks[i]->CreateWriter(RequestOf(i), context_));
+    writers.push_back(writes_.sinks[i]->CreateWriter(RequestOf(i), ContextOf(i)));
     needs.push_back(writers.back()->needs());
   }
   const bool has_keys =
@@ -61,8 +63,9 @@ void SinkDriver::Write() {
 void SinkDriver::WriteDirectly(std::vector<Plan> plans, Writers writers) {
   Job job(std::move(plans), context_);
   job.WaitUntilStarted(Clock::now() + kForever);
-  ForEachSink(
-      [&](size_t i) { Deliver(job, i, {*writes_.sinks[i], RequestOf(i), context_, *writers[i]}); });
+  ForEachSink([&](size_t i) {
+    Deliver(job, i, {*writes_.sinks[i], RequestOf(i), ContextOf(i), *writers[i]});
+  });
 }
 
 void SinkDriver::WriteThroughCheckpoints(std::vector<Plan> plans, Writers writers) {
@@ -77,12 +80,13 @@ void SinkDriver::WriteThroughCheckpoints(std::vector<Plan> plans, Writers writer
   ForEachSink([&](size_t i) {
     const Sink& sink = *writes_.sinks[i];
     const WriteRequest request = RequestOf(i);
+    const JobContext context = ContextOf(i);
     RideOutLostServers(
-        context_, finish_.get_token(), [] { return true; },
+        context, finish_.get_token(), [] { return true; },
         [&] {
           const auto writer =
-              writers[i] ? std::move(writers[i]) : sink.CreateWriter(request, context_);
-          if (Deliver(job.output(i), job.ClaimOfConsumer(i), {sink, request, context_, *writer}))
+              writers[i] ? std::move(writers[i]) : sink.CreateWriter(request, context);
+          if (Deliver(job.output(i), job.ClaimOfConsumer(i), {sink, request, context, *writer}))
             ++finished;
         });
   });
@@ -93,6 +97,10 @@ WriteRequest SinkDriver::RequestOf(size_t sink) const {
   WriteRequest request = RequestFor(writes_.plans[sink]);
   request.replays = context_.config.checkpoints.has_value();
   return request;
+}
+
+JobContext SinkDriver::ContextOf(size_t sink) const {
+  return AsSeenBy(NameSinks(writes_.sinks)[sink], context_);
 }
 
 void SinkDriver::ForEachSink(const std::function<void(size_t)>& deliver) {

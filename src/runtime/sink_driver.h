@@ -48,6 +48,7 @@ class SinkDriver {
   void WriteDirectly(std::vector<Plan> plans, Writers writers);
   void WriteThroughCheckpoints(std::vector<Plan> plans, Writers writers);
   WriteRequest RequestOf(size_t sink) const;
+  JobContext ContextOf(size_t sink) const;
   /// Marks the start, and calls `deliver` for each sink on a thread of its own.
   void ForEachSink(const std::function<void(size_t)>& deliver);
   bool Await(const std::shared_future<void>& event, Deadline deadline) const;

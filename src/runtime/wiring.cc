@@ -3,10 +3,11 @@
 #include <set>
 
 #include "plan/graph.h"
+#include "runtime/monitor.h"
 
 namespace tailrace {
 
-Wiring::Wiring(std::span<const Plan> plans, bool aligns) {
+Wiring::Wiring(std::span<const Plan> plans, bool aligns) : names_(NameSteps(plans)) {
   const std::vector<const PlanNode*> nodes = NodesOf(plans);
   bool merges = true;
   for (const PlanNode* const node : nodes) {

@@ -41,10 +41,13 @@ class Wiring {
 
   const std::vector<Edge>& EdgesFrom(const PlanNode& node) const { return edges_.at(&node); }
 
+  const Metrics::Step& NameOf(const PlanNode& node) const { return names_.at(&node); }
+
   /// Closes the channels that the node's thread feeds with its rows.
   void CloseAfter(const PlanNode& node, EndOfRows end) const;
 
  private:
+  std::map<const PlanNode*, Metrics::Step> names_;
   std::deque<Channel> channels_;
   std::map<const PlanNode*, std::vector<Edge>> edges_;
   std::vector<const PlanNode*> reads_;

@@ -24,7 +24,16 @@ OperatorState::OperatorState(std::string name, bool expires, const JobContext& c
       metrics_(context.metrics) {}
 
 // The job's other operators may still need the room.
-OperatorState::~OperatorState() { job_bytes_ -= bytes_; }
+OperatorState::~OperatorState() {
+  job_keys_ -= keys_;
+  job_bytes_ -= bytes_;
+  if (!parts_.empty()) Show(0, 0);
+}
+
+void OperatorState::Show(int64_t keys, int64_t bytes) const {
+  (*metrics_)["operator.state_keys"] = keys;
+  (*metrics_)["operator.state_bytes"] = bytes;
+}
 
 void OperatorState::ReadClock() {
   const Stamp now = SecondsAgo({});
@@ -39,6 +48,7 @@ void OperatorState::Account() {
     keys += part.CountKeys();
     bytes += part.CountBytes();
   }
+  Show(keys, bytes);
   job_keys_ += keys - std::exchange(keys_, keys);
   const int64_t growth = bytes - std::exchange(bytes_, bytes);
   const int64_t total = job_bytes_ += growth;

@@ -34,12 +34,14 @@ class OperatorState {
   void Sweep(const std::function<void(int group, Stamp cutoff)>& expire);
 
  private:
+  void Show(int64_t keys, int64_t bytes) const;
+
   const std::string name_;
   const std::optional<std::chrono::milliseconds> ttl_;
   const int64_t limit_;
   const std::shared_ptr<Metrics> metrics_;
-  Counter& job_keys_ = (*metrics_)["state.keys"];
-  Counter& job_bytes_ = (*metrics_)["state.bytes"];
+  Counter& job_keys_ = (*metrics_->Of({}))["state.keys"];
+  Counter& job_bytes_ = (*metrics_->Of({}))["state.bytes"];
 
   std::deque<KeyedState> parts_;
   int64_t keys_ = 0;

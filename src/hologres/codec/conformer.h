@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,16 +26,17 @@ class Conformer {
  private:
   using Array = std::shared_ptr<arrow::Array>;
 
-  Array Convert(const Array& values, const WireColumn& column) const;
-  /// Decodes each row's text as PostgreSQL's would be, with the same checks and errors.
-  template <typename TextOf>
-  Array DecodeText(WireColumn column, int64_t rows, TextOf text_of) const;
+  ChangeBatch Conform(const ChangeBatch& stored, const ShardSplit& split) const;
+  Array Convert(const ChangeBatch& stored, const Array& values, const WireColumn& column) const;
+  /// Decodes cells of text as PostgreSQL's would be, with the same checks and errors.
+  Array DecodeText(WireColumn column, std::span<const postgres::Cell> cells) const;
 
   std::string label_;
   std::string database_;
   TimeZone zone_;
   std::vector<BoundColumn> requested_;
   std::shared_ptr<arrow::Schema> schema_;
+  BadRows bad_rows_;
 };
 
 }  // namespace tailrace::hologres

@@ -45,8 +45,13 @@ std::string CheckEndpoint(std::string_view option, std::string url) {
   return url.erase(url.find_last_not_of('/') + 1);
 }
 
-Client::Client(Login login, RetryPolicy retries, std::stop_token stop)
-    : given_(std::move(login)), label_(given_.label()), retries_(retries), stop_(std::move(stop)) {
+Client::Client(Login login, RetryPolicy retries, std::stop_token stop,
+               std::shared_ptr<Metrics> metrics)
+    : given_(std::move(login)),
+      label_(given_.label()),
+      retries_(std::move(retries)),
+      stop_(std::move(stop)) {
+  retries_.metrics = std::move(metrics);
   for (const auto part : {&Login::endpoint, &Login::tunnel_endpoint, &Login::quota, &Login::project,
                           &Login::schema, &Login::table, &Login::region}) {
     login_.*part = Resolve(given_.*part);
@@ -165,7 +170,8 @@ Answer Client::Attempt(const Request& request, const std::string& action) {
 }
 
 void Client::Retry(RetryPolicy policy, const std::function<void()>& attempt) const {
-  for (Retrier retrier(policy, stop_);;) {
+  policy.metrics = retries_.metrics;
+  for (Retrier retrier(std::move(policy), stop_);;) {
     try {
       attempt();
       return;

@@ -48,7 +48,8 @@ struct Answer {
 /// Routes, signs and retries the requests about one table. Thread-safe.
 class Client {
  public:
-  Client(Login login, RetryPolicy retries, std::stop_token stop);
+  Client(Login login, RetryPolicy retries, std::stop_token stop,
+         std::shared_ptr<Metrics> metrics = nullptr);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();

@@ -138,6 +138,7 @@ Duration Retrier::DelayAfter(const Error& failure) {
   if (refusal.is_throttled()) {
     throttled_delay_ =
         std::clamp<Duration>(2 * throttled_delay_, Milliseconds(125), std::chrono::seconds(64));
+    backoff_.CountRetry();
     const Duration delay = std::max(throttled_delay_, refusal.hold);
     LogWarning(fmt::format("{} Retry in {:g} s.", failure.what(), InSeconds(delay)));
     return delay;

@@ -48,7 +48,7 @@ class ServiceError : public Error {
 /// failures that may pass are retried as the policy says.
 class Retrier {
  public:
-  Retrier(RetryPolicy policy, const std::stop_token& stop) : backoff_(policy, stop) {}
+  Retrier(RetryPolicy policy, const std::stop_token& stop) : backoff_(std::move(policy), stop) {}
 
   /// Call it while `failure` is being handled. Rethrows that if it will not pass.
   Duration DelayAfter(const Error& failure);

@@ -55,7 +55,8 @@ Assembler::Assembler(Table table, const Read& read)
       request_(read.request),
       zone_(read.context.config.time_zone),
       copies_(!read.options.uses_storage_api),
-      schema_(ToArrow(request_.columns)) {
+      schema_(ToArrow(request_.columns)),
+      bad_rows_(read.context) {
   const std::vector<Column> all = AllColumns(table_);
   for (const Field& field : request_.columns) {
     const int index = FindNamed(all, field.name);
@@ -93,6 +94,34 @@ Assembler::Array Assembler::PartitionColumn(const Field& field, const Names& val
 }
 
 ChangeBatch Assembler::Assemble(const WireRows& rows, const Names& values) const {
+  try {
+    return AsRequested(rows, values);
+  } catch (const Error& error) {
+    bad_rows_.Tolerate(error);
+  }
+  return bad_rows_.Map(Legible(rows), schema_, [&](const ChangeBatch& run) {
+    return AsRequested({run.num_rows(), run.rows()->columns()}, values);
+  });
+}
+
+/// For dead letters: named, and in their inferred types where those can hold them.
+ChangeBatch Assembler::Legible(const WireRows& rows) const {
+  const std::vector<Column> all = AllColumns(table_);
+  arrow::ArrayVector columns = rows.columns;
+  arrow::FieldVector fields;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const DataType inferred = InferType(all[i]);
+    try {
+      columns[i] = Convert(columns[i], inferred, inferred, zone_);
+    } catch (const Misfit&) {
+      columns[i] = rows.columns[i];
+    }
+    fields.push_back(arrow::field(all[i].name, columns[i]->type()));
+  }
+  return ChangeBatch(arrow::RecordBatch::Make(arrow::schema(fields), rows.count, columns));
+}
+
+ChangeBatch Assembler::AsRequested(const WireRows& rows, const Names& values) const {
   arrow::ArrayDataVector columns;
   const size_t data_columns = table_.columns.size();
   for (size_t i = 0; i < sources_.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "connector/bad_rows.h"
 #include "maxcompute/catalog.h"
 #include "maxcompute/codec/body_decoder.h"
 #include "maxcompute/read/read.h"
@@ -32,6 +33,8 @@ class Assembler {
  private:
   using Array = std::shared_ptr<arrow::Array>;
 
+  ChangeBatch AsRequested(const WireRows& rows, const Names& values) const;
+  ChangeBatch Legible(const WireRows& rows) const;
   Array AsDeclared(Array values, const Column& column, const Field& field,
                    const Names& partition) const;
   Array PartitionColumn(const Field& field, const Names& values) const;
@@ -44,6 +47,7 @@ class Assembler {
   std::shared_ptr<arrow::Schema> schema_;
   /// For each declared column, its place among the data columns and then the partition columns.
   std::vector<size_t> sources_;
+  BadRows bad_rows_;
 };
 
 }  // namespace tailrace::maxcompute

@@ -11,7 +11,9 @@ namespace tailrace::maxcompute {
 
 /// One job's read of one table.
 struct Read {
-  Client NewClient() const { return {options.login, options.retries, context.stop}; }
+  Client NewClient() const {
+    return {options.login, options.retries, context.stop, context.metrics};
+  }
 
   /// Throws unless the job goes on without the partition, which has changed under it. `cause` says
   /// how that showed. Gives the removal that the job ignores, for the enumerator to note; or else

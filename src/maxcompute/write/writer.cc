@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "connector/bad_rows.h"
 #include "connector/merge.h"
 #include "core/stored.h"
 #include "maxcompute/client/workers.h"
@@ -39,7 +40,7 @@ constexpr int64_t kMaxDoublings = 3;
 
 void CommitSessions(const std::vector<PreparedSession>& sessions, const WriteOptions& options,
                     const JobContext& context) {
-  Client client(options.login, options.retries, context.stop);
+  Client client(options.login, options.retries, context.stop, context.metrics);
   std::set<std::string> partitions;
   Workers workers(
       static_cast<int>(std::min(options.concurrent_commits, context.config.max_requests)));
@@ -85,6 +86,8 @@ class Writer final : public SinkWriter {
                  kBytesInFlight) {
     if (upserts()) FindKey();
     options_.awaits_commit |= commits_itself_;
+    bad_rows_ = BadRows(context, key_);
+    if (is_fixed()) CheckPartition(fitter_.fixed_values());
     // Even with no rows, it is to be replaced.
     if (options_.overwrites && is_fixed()) PartitionOf(fitter_.fixed_values());
   }
@@ -190,9 +193,21 @@ class Writer final : public SinkWriter {
     return required;
   }
 
-  void Append(const ChangeBatch& changes) {
-    arrow::ArrayVector arrays = fitter_.Fit(*changes.rows(), RequiredColumns(changes));
-    const std::vector<Run> runs = RunsOf(changes);
+  void Append(const ChangeBatch& given) {
+    arrow::ArrayVector arrays;
+    arrow::ArrayVector levels;
+    const ChangeBatch changes = bad_rows_.Sift(given, [&](const ChangeBatch& run) {
+      arrays = fitter_.Fit(*run.rows(), RequiredColumns(run));
+      levels = fitter_.LevelsOf(*run.rows());
+      ForEachPartitionRun(levels, run.num_rows(),
+                          [&](const Names& values, int64_t) { CheckPartition(values); });
+    });
+    if (changes.num_rows() == 0) return;
+    std::vector<Run> runs;
+    ForEachPartitionRun(levels, changes.num_rows(), [&](const Names& values, int64_t first) {
+      if (!runs.empty()) runs.back().end = first;
+      runs.push_back({&PartitionOf(values), changes.num_rows()});
+    });
     std::vector<uint32_t> hashes;
     if (upserts()) {
       const Bucketing& bucketing = runs.front().partition->upload->bucketing();
@@ -231,13 +246,12 @@ class Writer final : public SinkWriter {
     int64_t end;
   };
 
-  std::vector<Run> RunsOf(const ChangeBatch& changes) {
+  /// Calls `visit` with the partition's values and the first row of each run.
+  template <typename Visit>
+  void ForEachPartitionRun(const arrow::ArrayVector& levels, int64_t rows, Visit visit) const {
     Names values = fitter_.fixed_values();
-    if (is_fixed()) return {{&PartitionOf(values), changes.num_rows()}};
-    const arrow::ArrayVector levels = fitter_.LevelsOf(*changes.rows());
-    std::vector<Run> runs;
-    for (int64_t row = 0, rows = changes.num_rows(); row < rows; ++row) {
-      bool is_new = runs.empty();
+    for (int64_t row = 0, end = is_fixed() ? 1 : rows; row < end; ++row) {
+      bool is_new = row == 0;
       for (size_t i = 0; i < levels.size(); ++i) {
         if (!levels[i]) continue;
         const auto value = static_cast<const arrow::BinaryArray&>(*levels[i]).GetView(row);
@@ -245,20 +259,20 @@ class Writer final : public SinkWriter {
         values[i] = value;
         is_new = true;
       }
-      if (is_new) runs.push_back({&PartitionOf(values), row});
-      runs.back().end = row + 1;
+      if (is_new) visit(values, row);
     }
-    return runs;
+  }
+
+  void CheckPartition(const Names& values) const {
+    if (std::ranges::all_of(values, IsPartitionValue)) return;
+    Fail(ErrorKind::kData,
+         "Invalid partition spec for {}. A value cannot be empty, begin or end with a space, or "
+         "hold '=', ',', '/' or a quote.",
+         table_.Label(values));
   }
 
   OpenPartition& PartitionOf(const Names& values) {
     if (const auto open = partitions_.find(values); open != partitions_.end()) return open->second;
-    if (!std::ranges::all_of(values, IsPartitionValue)) {
-      Fail(ErrorKind::kData,
-           "Invalid partition spec for {}. A value cannot be empty, begin or end with a space, or "
-           "hold '=', ',', '/' or a quote.",
-           table_.Label(values));
-    }
     if (std::ssize(partitions_) >= options_.max_partitions) {
       Fail(ErrorKind::kData,
            "Too many dynamic partitions: {} is beyond the {} that one commit may have. Raise "
@@ -303,7 +317,7 @@ class Writer final : public SinkWriter {
   /// stored.
   bool commits_itself_;
   ChildStop stop_;
-  Client client_{options_.login, options_.retries, stop_.token()};
+  Client client_{options_.login, options_.retries, stop_.token(), context_.metrics};
   Table table_ = DescribeTable(client_);
   Fitter fitter_;
   /// Of a record.
@@ -312,6 +326,7 @@ class Writer final : public SinkWriter {
   /// Of an upsert: the frame's names, and the positions among the table's columns.
   Names key_;
   std::vector<int> key_columns_;
+  BadRows bad_rows_;
 
   size_t pack_bytes_ = options_.pack_bytes.value_or(kFirstPackBytes);
   int64_t sent_packs_ = 0;

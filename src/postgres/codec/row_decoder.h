@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/bad_rows.h"
 #include "core/calendar.h"
 #include "core/change_batch.h"
 #include "postgres/codec/cell.h"
@@ -41,6 +42,9 @@ class RowDecoder {
   RowDecoder& operator=(const RowDecoder&) = delete;
   ~RowDecoder();
 
+  /// Before the first row. A row with a value that does not fit is then a bad one.
+  void TreatMisfitsAs(BadRows bad_rows) { bad_rows_ = std::move(bad_rows); }
+
   /// Adds a row for the caller to fill in. Its cells must stay valid until `Flush`.
   std::span<Cell> StageRow() {
     if (staged_cells_ + width_ > cells_.size()) cells_.resize(staged_cells_ + width_);
@@ -56,7 +60,8 @@ class RowDecoder {
   bool should_flush() const {
     return staged_cells_ >= kCellsPerFlush && num_staged() >= kRowsPerFlush;
   }
-  /// Decodes the staged rows. Throws, naming the column, if a value does not fit.
+  /// Decodes the staged rows. Throws, naming the column, if a value does not fit and bad rows are
+  /// not passed over.
   void Flush();
 
   /// Counts bytes of input towards the size of the batch.
@@ -73,12 +78,27 @@ class RowDecoder {
   static constexpr int64_t kRowsPerFlush = 48;
   static constexpr size_t kBytesPerBatch = size_t{4} << 20;
 
-  [[noreturn]] void FailMisfit(const WireColumn& column, const Misfit& value) const;
+  /// A value that was decoded as NULL, since it does not fit.
+  struct BadCell {
+    int64_t row;
+    size_t column;
+    Value value;
+    std::string error;
+  };
+
+  std::unique_ptr<ColumnDecoder> MakeDecoder(const WireColumn& column, const DataType& type) const;
+  std::optional<Misfit> Try(size_t column, CellColumn cells);
+  void BlankMisfits(size_t column);
+  Value AsSent(const WireColumn& column, const Cell& cell) const;
+  ChangeBatch WithoutBadRows(const ChangeBatch& changes);
+  Error Explain(const WireColumn& column, const Misfit& value) const;
 
   std::string table_;
   std::vector<WireColumn> columns_;
   size_t width_;
   int64_t max_rows_;
+  TimeZone zone_;
+  DecoderFactory factory_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<std::unique_ptr<ColumnDecoder>> decoders_;
   std::vector<Cell> cells_;
@@ -86,6 +106,11 @@ class RowDecoder {
   int64_t num_rows_ = 0;
   int64_t num_flushed_ = 0;
   size_t bytes_ = 0;
+
+  BadRows bad_rows_;
+  /// Where bad rows are passed over, these see each value first: a failure spoils a decoder.
+  std::vector<std::unique_ptr<ColumnDecoder>> tasters_;
+  std::vector<BadCell> bad_cells_;
 };
 
 }  // namespace tailrace::postgres

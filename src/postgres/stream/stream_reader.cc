@@ -55,19 +55,18 @@ StreamReader::~StreamReader() {
 
 Polled StreamReader::Poll(Deadline deadline) {
   if (failure_) std::rethrow_exception(failure_);
-  Polled polled;
   try {
     if (!channel_) Connect();
     CheckTablesIfDue();
     SendStatusIfDue();
     ReadMessages(deadline);
     last_read_ = Clock::now();
-    polled = router_.Finish();
+    router_.Flush();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kData || error.kind() == ErrorKind::kCancelled) throw;
     // A checkpoint behind part of a change would have that part come twice.
     if (is_within_change_ && context().claim) throw;
-    polled = router_.Finish();
+    router_.Flush();
     const auto* const reported = dynamic_cast<const ServerError*>(&error);
     const bool slot_is_busy = reported != nullptr && reported->code() == sqlstate::kObjectInUse;
     try {
@@ -79,6 +78,8 @@ Polled StreamReader::Poll(Deadline deadline) {
       failure_ = std::current_exception();
     }
   }
+  // Not above, where a failure to write dead letters would let a checkpoint pass the batch.
+  Polled polled = router_.Finish();
   ReportLag();
   if (!polled.batches.empty()) AwaitVisibility();
   return polled;

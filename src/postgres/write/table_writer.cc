@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include <array>
 #include <utility>
 
 #include "connector/merge.h"
@@ -19,6 +20,7 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool
       client_(target_.options.client, {stop_.token()}),
       dialect_(make_dialect(target_, client_)),
       router_(target_, client_, dialect_->writes_to_partitions()),
+      bad_rows_(context, target_.key),
       rows_written_((*context.metrics)["sink.rows_written"]),
       rows_deleted_((*context.metrics)["sink.rows_deleted"]),
       defers_(defers),
@@ -52,7 +54,8 @@ void TableWriter::Resume(const Claim& claim, int64_t rows_before) {
 }
 
 ChangeBatch TableWriter::Fit(const ChangeBatch& changes) {
-  return WithoutReplacedRows(target_.Fit(changes), target_.key);
+  const auto fit = [this](const ChangeBatch& run) { return target_.Fit(run); };
+  return WithoutReplacedRows(bad_rows_.Map(changes, ToArrow(target_.schema), fit), target_.key);
 }
 
 void TableWriter::Write(const ChangeBatch& changes) {
@@ -95,12 +98,8 @@ void TableWriter::Apply(const ChangeBatch& changes, int64_t end) {
   } catch (const ServerError& error) {
     if (error.kind() != ErrorKind::kData) throw;
     if (changes.num_rows() == 1) {
-      const bool could_upsert = target_.key.empty() && error.code() == sqlstate::kUniqueViolation &&
-                                !target_.options.uses_copy();
-      target_.FailRow(
-          *changes.rows(), FindCulprits(error, *changes.rows()),
-          fmt::format("{}{}", error.what(),
-                      could_upsert ? " To apply rows by that key, name it in primary_key." : ""));
+      PassOver(changes, end, error);
+      return;
     }
     if (!may_repeat()) {
       Fail(ErrorKind::kData,
@@ -111,6 +110,26 @@ void TableWriter::Apply(const ChangeBatch& changes, int64_t end) {
   const int64_t half = changes.num_rows() / 2;
   Apply(changes.Slice(0, half), end - changes.num_rows() + half);
   Apply(changes.Slice(half, changes.num_rows()), end);
+}
+
+void TableWriter::PassOver(const ChangeBatch& change, int64_t end, const ServerError& error) {
+  const bool could_upsert = target_.key.empty() && error.code() == sqlstate::kUniqueViolation &&
+                            !target_.options.uses_copy();
+  const Names culprits = FindCulprits(error, *change.rows());
+  try {
+    target_.FailRow(
+        *change.rows(), culprits,
+        fmt::format("{}{}", error.what(),
+                    could_upsert ? " To apply rows by that key, name it in primary_key." : ""));
+  } catch (const Error& refusal) {
+    bad_rows_.Tolerate(refusal);
+    bad_rows_.Record(std::array{DeadLetter::Of(change, 0, refusal.what())});
+  }
+  // The row that it was to replace must not stay.
+  if (change.kind(0) == RowKind::kUpdateAfter &&
+      target_.options.deletes != DeleteStrategy::kIgnore) {
+    Apply(ChangeBatch(change.rows(), {RowKind::kDelete}), end);
+  }
 }
 
 void TableWriter::RunAcrossDroppedPartitions(const ChangeBatch& changes, int64_t end) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "connector/bad_rows.h"
 #include "connector/write_lanes.h"
 #include "postgres/write/dialect.h"
 #include "postgres/write/partition_router.h"
@@ -36,6 +37,7 @@ class TableWriter final : public SinkWriter {
   ChangeBatch Fit(const ChangeBatch& changes);
   /// `end` is how many rows the lanes have been given, up to the last of these.
   void Apply(const ChangeBatch& changes, int64_t end);
+  void PassOver(const ChangeBatch& change, int64_t end, const ServerError& error);
   bool may_repeat() const { return dialect_->is_atomic() || target_.is_idempotent(); }
   void RunAcrossDroppedPartitions(const ChangeBatch& changes, int64_t end);
   void Run(const ChangeBatch& changes, int64_t end);
@@ -46,6 +48,7 @@ class TableWriter final : public SinkWriter {
   const Client client_;
   const std::unique_ptr<Dialect> dialect_;
   PartitionRouter router_;
+  const BadRows bad_rows_;
   Counter& rows_written_;
   Counter& rows_deleted_;
   const bool defers_;
