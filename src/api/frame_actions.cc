@@ -21,15 +21,15 @@ bool Updates(const Plan& plan) {
 }
 
 /// The last step that would revise its rows whatever it read, or else the first that does.
-const PlanNode& OriginOfUpdates(const PlanNode& node) {
-  const auto* join = std::get_if<JoinStep>(&node.step);
-  if (std::holds_alternative<AggregateStep>(node.step) ||
-      std::holds_alternative<DeduplicateStep>(node.step) ||
+Plan OriginOfUpdates(Plan plan) {
+  const auto* join = std::get_if<JoinStep>(&plan->step);
+  if (std::holds_alternative<AggregateStep>(plan->step) ||
+      std::holds_alternative<DeduplicateStep>(plan->step) ||
       (join != nullptr && (join->keeps_unmatched_left() || join->keeps_unmatched_right()))) {
-    return node;
+    return plan;
   }
-  if (Updates(node.input)) return OriginOfUpdates(*node.input);
-  return Updates(node.right) ? OriginOfUpdates(*node.right) : node;
+  if (Updates(plan->input)) return OriginOfUpdates(plan->input);
+  return Updates(plan->right) ? OriginOfUpdates(plan->right) : plan;
 }
 
 /// If only the plan's updates are refused, the error also says where they come from.
@@ -40,11 +40,11 @@ void Validate(const Plan& plan, const Sink& sink) {
   try {
     sink.Validate(RequestFor(plan));
   } catch (const Error& error) {
-    const PlanNode& origin = OriginOfUpdates(*plan);
-    Fail(error.kind(), "{} The updates come from the step '{}'{}.", error.what(), Headline(origin),
-         origin.input ? ""
-                      : ", which gives each as a new row with "
-                        "binlog_change_log_mode='ALL_AS_APPEND_ONLY'");
+    const Plan origin = OriginOfUpdates(plan);
+    Fail(error.kind(), "{} The updates come from the step '{}'{}.", error.what(), Headline(*origin),
+         origin->input ? ""
+                       : ", which gives each as a new row with "
+                         "binlog_change_log_mode='ALL_AS_APPEND_ONLY'");
   }
 }
 

@@ -92,6 +92,7 @@ class ExactTotal final : public OverNumbers<Value, Total> {
     auto total = Load<Total>(slot);
     Int128 sum = total.sum;
     for (const int32_t row : changes.rows) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): an int8 is a number.
       const Int128 value = this->value(row);
       if (__builtin_add_overflow(sum, this->sign(row) < 0 ? -value : value, &sum)) Overflow();
       total.count += this->sign(row);
