@@ -1,7 +1,10 @@
 #include <arrow/c/abi.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <filesystem>
 #include <random>
+#include <sstream>
 
 #include "support/checks.h"
 #include "support/sinks.h"
@@ -63,6 +66,39 @@ TEST(Configuration, TypedValuesAreSpelledAsTheOptionsTakeThem) {
                                        {"sink.delete-strategy", "DELETE_ROW_ON_PK"},
                                        {"cacheSize", "7"}}));
   EXPECT_FAILS(kInvalidArgument, Env::GetExecutionEnvironment(config));
+}
+
+TEST_F(DataStreams, AJobWithCheckpointsRefusesWhatCouldNotResumeExactly) {
+  const std::string folder = testing::TempDir() + "datastream-" + std::to_string(getpid());
+  const auto run = [&](const char* mode, const auto& build) {
+    std::filesystem::remove_all(folder);
+    Configuration config;
+    config.SetString("execution.checkpointing.dir", folder)
+        .SetString("execution.checkpointing.mode", mode);
+    const Env own = Env::GetExecutionEnvironment(config);
+    build(own);
+    own.Execute();
+  };
+  const auto one_row = [](const Env& own) { return own.FromData(IdAndValue(), {{1, 10}}); };
+  Mirror keyed;
+  Mirror keyless;
+  const auto to_keyless = [&](const Env& own) { one_row(own).AddSink(keyless.Sink()); };
+  EXPECT_FAILS(kUnsupported, run("EXACTLY_ONCE", to_keyless));
+  EXPECT_FAILS(kUnsupported, run("AT_LEAST_ONCE", [&](const Env& own) {
+                 own.AddSource("none", IdAndValue(), [](auto&, auto, auto&) { return false; })
+                     .AddSink(keyed.Sink({"id"}));
+               }));
+
+  std::ostringstream printed;
+  run("AT_LEAST_ONCE", to_keyless);
+  run("EXACTLY_ONCE", [&](const Env& own) {
+    one_row(own).AddSink(keyed.Sink({"id"}));
+    one_row(own).Print(printed);
+  });
+  EXPECT_THAT(keyless.rows(), ElementsAre("[1, 10]"));
+  EXPECT_THAT(keyed.rows(), ElementsAre("[1, 10]"));
+  EXPECT_EQ(printed.str(), "+I[1, 10]\n");
+  std::filesystem::remove_all(folder);
 }
 
 TEST_F(DataStreams, MapAndFilterSeeRowsByPositionAndByName) {

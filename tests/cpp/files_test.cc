@@ -150,6 +150,15 @@ TEST(FileSink, ACommitThatWasCutShortIsFinished) {
   EXPECT_FALSE(fs::exists(publication.staging));
 }
 
+TEST(FileSink, AnOverwriteThatResumesBehindItsRowsDoesNotRemoveThem) {
+  Folder folder("csv", {{"sink.mode", "overwrite"}});
+  folder.Load(Inserts(1, 3));
+  const auto sink = folder.MakeSink();
+  const auto writer = sink->CreateWriter({.schema = IdAndValue(), .replays = true}, {});
+  writer->Resume({"job"}, 3);
+  EXPECT_EQ(writer->Prepare(), "");
+}
+
 TEST(Datagen, ARestoredReadGivesTheSameRows) {
   Driver driver(files::MakeDatagenSource({{"rows-per-second", "1000000"},
                                           {"fields.id.kind", "sequence"},

@@ -217,6 +217,23 @@ TEST_P(HologresSource, AQuietStreamSavesTheSameBytes) {
   }
 }
 
+TEST_P(HologresSource, ACheckpointWaitsFromASnapshotsFirstRowToItsEnd) {
+  Hologres table(GetParam(), "ALL", 1);
+  table.Load(Inserts(1, 30));
+  const auto source = table.MakeSource({});
+  const ReadRequest request{source->properties().schema};
+  const auto reader = source->CreateReader(request, {});
+  reader->AddSplit(source->CreateEnumerator(request, {})->NextSplit().value());
+  const auto poll = [&] { return reader->Poll(Clock::now() + kPatience); };
+  do {
+    EXPECT_TRUE(reader->can_save());
+  } while (poll().batches.empty());
+  do {
+    EXPECT_FALSE(reader->can_save());
+  } while (poll().finished.empty());
+  EXPECT_TRUE(reader->can_save());
+}
+
 TEST_P(HologresSource, ASnapshotThatHasDeliveredRowsRefusesToResume) {
   Hologres table(GetParam(), "ALL");
   table.Load(Inserts(1, 30));

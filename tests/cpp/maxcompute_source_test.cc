@@ -140,6 +140,16 @@ TEST(MaxComputeSink, RowsShowOnlyAtACommitWhichAnotherSinkMayRepeat) {
   EXPECT_EQ(table.Contents(), Inserts(1, 3));
 }
 
+TEST(MaxComputeSink, AnOverwriteThatResumesBehindItsRowsDoesNotRemoveThem) {
+  MaxCompute table(Options{{"overwrite", "true"}});
+  for (const int64_t rows_before : {0, 3}) {
+    const auto writer =
+        table.MakeSink()->CreateWriter({.schema = IdAndValue(), .replays = true}, {});
+    writer->Resume({"job"}, rows_before);
+    EXPECT_EQ(writer->Prepare().empty(), rows_before > 0);
+  }
+}
+
 TEST(MaxComputeApi, CopiesATable) {
   MaxCompute from;
   MaxCompute to;
