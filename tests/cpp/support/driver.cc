@@ -1,5 +1,6 @@
 #include "support/driver.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -11,12 +12,15 @@ Driver::Driver(const std::shared_ptr<const Source>& source, int readers)
     : Driver(std::vector<TableRead>{{source, {source->properties().schema}}}, readers) {}
 
 Driver::Driver(const std::vector<TableRead>& reads, int readers)
+    : Driver(reads, {.config = {.parallelism = readers}}) {}
+
+Driver::Driver(const std::vector<TableRead>& reads, JobContext context)
     : source_(reads.size() == 1 ? reads[0].source
                                 : reads[0].source->With(std::span(reads).subspan(1))),
       request_(reads[0].request),
-      context_{.config = {.parallelism = readers}},
+      context_(std::move(context)),
       enumerator_(source_->CreateEnumerator(request_, context_)) {
-  ReplaceReaders({}, readers);
+  ReplaceReaders({}, context_.config.parallelism);
 }
 
 void Driver::Assign(const Split& split, Reader& reader) {
@@ -40,6 +44,12 @@ void Driver::Deal() {
 Changes Driver::Step(Upset upset) {
   enumerator_->KeepAlive();
   Deal();
+  Changes changes = PollAll();
+  if (!changes.empty() && upset != Upset::kNone) Interrupt(upset);
+  return changes;
+}
+
+Changes Driver::PollAll() {
   Changes changes;
   for (auto& [reader, open_splits, shares] : readers_) {
     if (open_splits == 0) {
@@ -59,7 +69,6 @@ Changes Driver::Step(Upset upset) {
       ++finished_splits_;
     }
   }
-  if (!changes.empty() && upset != Upset::kNone) Interrupt(upset);
   return changes;
 }
 
@@ -125,6 +134,30 @@ void Driver::Restart(const Checkpoint& checkpoint) {
   enumerator_.reset();
   enumerator_ = source_->RestoreEnumerator(request_, context_, checkpoint.state);
   ReplaceReaders(checkpoint.splits, context_.config.parallelism);
+}
+
+Driver::Checkpoint Driver::SaveDurably() {
+  while (!enumerator_->can_save()) Step();
+  while (!std::ranges::all_of(readers_, [](const Reader& one) { return one.reader->can_save(); }))
+    PollAll();
+  durable_ = Save();
+  durably_seen_ = seen_;
+  Complete(durable_.id);
+  return durable_;
+}
+
+void Driver::Crash() {
+  readers_.clear();
+  enumerator_.reset();
+  seen_ = durably_seen_;
+}
+
+void Driver::Recover(int readers) {
+  Crash();
+  context_.config.parallelism = readers;
+  enumerator_ = source_->RestoreEnumerator(request_, context_, durable_.state);
+  for (const Split& split : durable_.splits) enumerator_->OnSplitReturned(split);
+  ReplaceReaders({}, readers);
 }
 
 }  // namespace tailrace::test

@@ -29,6 +29,8 @@ class Driver {
   explicit Driver(const std::shared_ptr<const Source>& source, int readers = 1);
   /// Reads several tables together.
   explicit Driver(const std::vector<TableRead>& reads, int readers = 1);
+  /// With as many readers as the context's parallelism.
+  Driver(const std::vector<TableRead>& reads, JobContext context);
 
   SplitEnumerator& enumerator() { return *enumerator_; }
   ChangeMode change_mode() const { return source_->properties().change_mode; }
@@ -55,6 +57,14 @@ class Driver {
   /// Destroys the enumerator too.
   void Restart(const Checkpoint& checkpoint);
 
+  /// Steps until the enumerator and all readers can save, as a job with a claim does, and completes
+  /// the checkpoint.
+  Checkpoint SaveDurably();
+  /// Ends the run, and forgets what it has seen since `SaveDurably`.
+  void Crash();
+  /// Starts the next run from there, and gives the saved splits back to the enumerator.
+  void Recover(int readers);
+
  private:
   struct Reader {
     std::unique_ptr<SourceReader> reader;
@@ -63,6 +73,7 @@ class Driver {
   };
 
   void Assign(const Split& split, Reader& reader);
+  Changes PollAll();
   void Interrupt(Upset upset);
 
   std::shared_ptr<const Source> source_;
@@ -71,6 +82,8 @@ class Driver {
   std::unique_ptr<SplitEnumerator> enumerator_;
   std::vector<Reader> readers_;
   std::map<int, Changes> seen_;
+  Checkpoint durable_{};
+  std::map<int, Changes> durably_seen_;
   CheckpointId last_checkpoint_ = 0;
   int finished_splits_ = 0;
   int upsets_ = 0;
