@@ -51,10 +51,17 @@ void Release(const std::string& holding, const std::optional<std::string>& passw
   Login login{recorded.uri, std::nullopt, recorded.parameters, {}};
   if (!recorded.endpoint.empty()) login.endpoint = recorded.endpoint;
   if (password) login.parameters["password"] = *password;
-  Connection connection(login.Resolve(), {stop, std::chrono::minutes(1), "nothing"});
-  DropSlotAndPublication(connection, recorded.holding);
+  std::optional<Connection> connection;
+  try {
+    connection.emplace(login.Resolve(), Patience{stop, std::chrono::minutes(1), "nothing"});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    LogWarning(fmt::format("{} What the job kept in that database went with it.", error.what()));
+    return;
+  }
+  DropSlotAndPublication(*connection, recorded.holding);
   if (!recorded.holding.progress_table.empty())
-    ForgetProgress(connection, recorded.holding.progress_table, recorded.claim);
+    ForgetProgress(*connection, recorded.holding.progress_table, recorded.claim);
 }
 
 ProvisionalHolding::ProvisionalHolding(Client client, Connection& connection, Holding holding)

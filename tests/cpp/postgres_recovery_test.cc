@@ -35,7 +35,8 @@ class PostgresClaim : public testing::Test {
   JobContext& context() { return context_; }
 
   void Create(const std::string& table) const {
-    Run(fmt::format("CREATE TABLE {0} (id bigint PRIMARY KEY, value bigint) {1};"
+    Run(
+        fmt::format("CREATE TABLE {0} (id bigint PRIMARY KEY, value bigint) {1};"
                     "ALTER TABLE {0} REPLICA IDENTITY FULL",
                     table, kSparse));
   }
@@ -109,7 +110,9 @@ TEST_F(PostgresClaim, OneSlotAndPublicationOutliveTheJobUntilReleased) {
 
 TEST_F(PostgresClaim, WhatNoCheckpointNamesIsDroppedOrRemade) {
   Create("t");
-  { const Driver failing({Follow("t")}, context()); }
+  {
+    const Driver failing({Follow("t")}, context());
+  }
   EXPECT_EQ(Held(), (Names{"0", "0"}));
 
   Driver({Follow("t")}, context()).Save();  // As if that checkpoint were never stored.
@@ -174,18 +177,21 @@ TEST_F(PostgresClaim, WhatHappenedWhileTheJobWasDownIsAnErrorBeforeAnyRow) {
       {"ALTER PUBLICATION {0} SET (publish = 'insert')", "was altered or dropped"},
       {"ALTER TABLE p ALTER value TYPE int", "changed its type"},
       {"ALTER TABLE p DETACH PARTITION p1", "tailrace.on-dropped-partition"},
-      {"CREATE TABLE p2 AS SELECT 2::bigint id, 2::bigint AS value; ALTER TABLE p2 ALTER id SET NOT "
+      {"CREATE TABLE p2 AS SELECT 2::bigint id, 2::bigint AS value; ALTER TABLE p2 ALTER id SET "
+       "NOT "
        "NULL; ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)",
        "was attached"},
       {"DROP TABLE p; CREATE TABLE p (id bigint PRIMARY KEY, value bigint)", "replaced"}};
   for (const auto& [event, message] : events) {
-    Run("DROP TABLE IF EXISTS p, p1; CREATE TABLE p (id bigint PRIMARY KEY, value bigint) PARTITION "
+    Run("DROP TABLE IF EXISTS p, p1; CREATE TABLE p (id bigint PRIMARY KEY, value bigint) "
+        "PARTITION "
         "BY LIST (id); CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)");
     Driver driver = Following({Follow("p", {{"source.binlog.change-log-mode", "UPSERT"}}, {"id"})});
     driver.Crash();
     Run("INSERT INTO p VALUES (1, 1)");
     ASSERT_TRUE(Eventually([&] {
-      return Run("SELECT 1 FROM pg_replication_slots WHERE active AND database = current_database()")
+      return Run("SELECT 1 FROM pg_replication_slots WHERE active AND database = "
+                 "current_database()")
           .empty();
     }));
     Run(fmt::format(fmt::runtime(event), slot()));
@@ -224,17 +230,20 @@ TEST_F(PostgresClaim, AnIgnoredDropKeepsTheChangesThatCameBeforeIt) {
   context().config.tolerances.ignores_dropped_partitions = true;
   // Without a key, each partition is published by itself.
   for (const std::string key : {"PRIMARY KEY", ""}) {
-    Run(fmt::format("DROP TABLE IF EXISTS p; CREATE TABLE p (id bigint {}, value bigint) PARTITION "
+    Run(
+        fmt::format("DROP TABLE IF EXISTS p; CREATE TABLE p (id bigint {}, value bigint) PARTITION "
                     "BY LIST (id)",
                     key));
     for (const int id : {1, 2}) {
-      Run(fmt::format("CREATE TABLE p{0} PARTITION OF p FOR VALUES IN ({0});"
+      Run(
+          fmt::format("CREATE TABLE p{0} PARTITION OF p FOR VALUES IN ({0});"
                       "ALTER TABLE p{0} REPLICA IDENTITY FULL",
                       id));
     }
     Driver driver = Following({Follow("p")});
     driver.Crash();
-    for (const char* sql : {"INSERT INTO p VALUES (1, 1)", "DROP TABLE p1", "INSERT INTO p VALUES (2, 2)"})
+    for (const char* sql :
+         {"INSERT INTO p VALUES (1, 1)", "DROP TABLE p1", "INSERT INTO p VALUES (2, 2)"})
       Run(sql);
     driver.Recover(1);
     EXPECT_EQ(driver.Read(2), Inserts(1, 2));
@@ -377,9 +386,10 @@ INSTANTIATE_TEST_SUITE_P(
     testing::PrintToStringParamName());
 
 TEST_F(PostgresClaim, ATableWithoutAKeyIsReadWholeOrAgain) {
-  Run(fmt::format("CREATE TABLE t (id bigint, value bigint) {}; ALTER TABLE t REPLICA IDENTITY FULL;"
-                  "INSERT INTO t SELECT n, n FROM generate_series(1, 30000) n",
-                  kSparse));
+  Run(fmt::format(
+      "CREATE TABLE t (id bigint, value bigint) {}; ALTER TABLE t REPLICA IDENTITY FULL;"
+      "INSERT INTO t SELECT n, n FROM generate_series(1, 30000) n",
+      kSparse));
   Driver driver({Follow("t")}, context());
   driver.SaveDurably();
   driver.Read(1);
@@ -413,8 +423,8 @@ TEST_F(PostgresClaim, ABoundedScanGoesOnBehindItsFinishedRanges) {
 }
 
 TEST_F(PostgresClaim, ASnapshotIsNotResumedOnceItsKeyOrSlotHasChanged) {
-  for (const std::string event : {"ALTER TABLE t ALTER id TYPE bigint USING -id",
-                                  "SELECT pg_drop_replication_slot('{}')"}) {
+  for (const std::string event :
+       {"ALTER TABLE t ALTER id TYPE bigint USING -id", "SELECT pg_drop_replication_slot('{}')"}) {
     Run("DROP TABLE IF EXISTS t");
     Create("t");
     Run("INSERT INTO t SELECT n, n FROM generate_series(1, 20000) n");
@@ -427,6 +437,28 @@ TEST_F(PostgresClaim, ASnapshotIsNotResumedOnceItsKeyOrSlotHasChanged) {
   }
 }
 
+TEST_F(PostgresClaim, ARewriteEndsABoundedScanAndOnlyRestartsASnapshot) {
+  Create("t");
+  Run("INSERT INTO t SELECT n, n FROM generate_series(1, 20000) n");
+  const auto rewrite_within = [&](Driver& driver) {
+    driver.Read(1);
+    driver.SaveDurably();
+    driver.ReplaceReaders({}, 1);  // They let go of the table.
+    Run("VACUUM FULL t");
+  };
+  Driver scan({Follow("t", {{"source.binlog", "false"}})}, context());
+  rewrite_within(scan);
+  EXPECT_FAILS(kContinuity, scan.Scan());
+  EXPECT_THAT([&] { scan.Recover(1); }, FailsSaying("after part of it had been read"));
+
+  Driver stream({Follow("t", {{"retry-sleep-step-ms", "60000"}})}, context());
+  rewrite_within(stream);
+  EXPECT_FAILS(kConnectionFailed, stream.Scan());
+  stream.Recover(2);
+  stream.Scan();
+  EXPECT_EQ(Sorted(stream.seen(0)), Inserts(1, 20'000));
+}
+
 TEST_F(PostgresClaim, IdentityFollowsWhatIsReadAndNotHow) {
   const std::string plain = Follow("t").source->Identity();
   for (const Options& same : {Options{{"uri", "host=elsewhere password=new"}},
@@ -434,10 +466,9 @@ TEST_F(PostgresClaim, IdentityFollowsWhatIsReadAndNotHow) {
                               Options{{"source.binlog.batch-size", "7"}}}) {
     EXPECT_EQ(Follow("t", same).source->Identity(), plain);
   }
-  for (const Options& other :
-       {Options{{"tablename", "u"}}, Options{{"source.binlog", "false"}},
-        Options{{"source.binlog.change-log-mode", "ALL_AS_APPEND_ONLY"}},
-        Options{{"publication.name", "p"}}}) {
+  for (const Options& other : {Options{{"tablename", "u"}}, Options{{"source.binlog", "false"}},
+                               Options{{"source.binlog.change-log-mode", "ALL_AS_APPEND_ONLY"}},
+                               Options{{"publication.name", "p"}}}) {
     EXPECT_NE(Follow("t", other).source->Identity(), plain);
   }
 }
@@ -447,8 +478,11 @@ class PostgresReplay : public PostgresClaim {
   std::unique_ptr<SinkWriter> Resume(int64_t rows_before, ChangeMode mode = ChangeMode::kInsertOnly,
                                      Options options = {}) {
     options.insert({{"uri", database().uri()}, {"tablename", "t"}, {"retry-sleep-step-ms", "20"}});
-    auto writer = hologres::MakeSink(options, {})->CreateWriter(
-        {.schema = IdAndValue(), .change_mode = mode, .bounded = false, .replays = true}, context());
+    auto writer =
+        hologres::MakeSink(options, {})
+            ->CreateWriter(
+                {.schema = IdAndValue(), .change_mode = mode, .bounded = false, .replays = true},
+                context());
     writer->Resume(context().claim.value(), rows_before);
     return writer;
   }

@@ -93,6 +93,21 @@ std::vector<PageRange> RangesOf(const Table& table, TableSize size, int readers)
   return SplitPages(size.largest_member_pages, smallest, readers);
 }
 
+/// With no stream to say what became of the rows, a scan would join parts of two loads.
+void CheckWasNotReloaded(const ScannedTable& earlier, const Table& now) {
+  const std::vector<Lsn>& read_at = earlier.ranges.read_at;
+  const bool is_partly_read = std::ranges::min(read_at) != KeyRanges::kUnread &&
+                              std::ranges::max(read_at) == KeyRanges::kUnread;
+  const auto is_in_place = [&](const Member& before) {
+    const Member* const after = now.FindMember(before.oid);
+    return after != nullptr && after->file == before.file;
+  };
+  if (!is_partly_read || std::ranges::all_of(earlier.table.members, is_in_place)) return;
+  Fail(ErrorKind::kContinuity,
+       "{} was truncated, rewritten or repartitioned after part of it had been read. {}",
+       now.label(), kStartAgain);
+}
+
 /// `earlier` is empty unless the scan is resumed.
 ScanPlan PlanRanges(const DatabaseRead& read, const Lease& holder, std::vector<ScanSplit> tables,
                     const std::vector<TableSize>& sizes, int readers,
@@ -153,6 +168,7 @@ ScanPlan PlanRest(const DatabaseRead& read, const Client& client,
     Table now = DescribeAgain(*holder, before, client.options().metadata_ttl);
     CheckSameColumns(before, now, PhysicalNames(table.Bind(before)));
     CheckSameColumns(before, now, ranges.KeyNames());
+    if (!table.options.stream) CheckWasNotReloaded(earlier[tables.size()], now);
     tables.push_back({std::move(now), static_cast<int>(tables.size()), exported, origin});
   }
   const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);

@@ -10,8 +10,17 @@ namespace {
 constexpr size_t kSmallResult = size_t{1} << 20;
 constexpr std::chrono::milliseconds kGatherTime(1);
 
+/// Trying again in the same snapshot is of no use.
+class SnapshotSpoilt : public Error {
+ public:
+  /// A job that can go on in a new snapshot restarts, as it does after a lost connection.
+  SnapshotSpoilt(bool can_go_on, const std::string& cause)
+      : Error(can_go_on ? ErrorKind::kConnectionFailed : ErrorKind::kContinuity,
+              can_go_on ? cause : cause + " Run the job again.") {}
+};
+
 // Between planning and the reader's lock, DDL can get in. TRUNCATE and rewrites ignore snapshots.
-void CheckRowsAreInPlace(Connection& connection, const Table& table) {
+bool AreRowsInPlace(Connection& connection, const Table& table) {
   constexpr std::string_view kHasNewFile =
       "nullif(relfilenode, 0) <> coalesce(pg_relation_filenode(oid), 0)";
   std::string sql = fmt::format(
@@ -26,13 +35,7 @@ void CheckRowsAreInPlace(Connection& connection, const Table& table) {
             WHERE pid = pg_backend_pid() AND relkind IN ('r', 'm') AND {})",
         kHasNewFile);
   }
-  const Rows moved = connection.QueryCatalog(sql);
-  if (!moved.empty()) {
-    Fail(ErrorKind::kContinuity,
-         "{} was truncated, rewritten, replaced or repartitioned while it was being read. Run the "
-         "job again.",
-         table.label());
-  }
+  return connection.QueryCatalog(sql).empty();
 }
 
 // This also takes the lock that keeps the types as they are.
@@ -61,6 +64,8 @@ Polled ScanReader::Poll(Deadline deadline) {
   try {
     if (!channel_) StartCopy(split);
     ReadRows(deadline);
+  } catch (const SnapshotSpoilt&) {
+    throw;
   } catch (const Error& error) {
     if (!Backoff::MayPass(error)) throw;
     Recover(split, error);
@@ -119,13 +124,19 @@ void ScanReader::BeginTransaction(const ScanSplit& split, const ScanQuery& query
     if (error.code() != sqlstate::kInvalidParameterValue &&
         error.code() != sqlstate::kUndefinedObject)
       throw;
-    // A job with checkpoints goes on in a new snapshot.
-    Fail(read_.context.claim ? ErrorKind::kConnectionFailed : ErrorKind::kContinuity,
-         "The snapshot of {} was lost with the connection that held it. Run the job again. {}",
-         split.table.label(), error.what());
+    throw SnapshotSpoilt(
+        read_.context.claim.has_value(),
+        fmt::format("The snapshot of {} was lost with the connection that held it. {}",
+                    split.table.label(), error.what()));
   }
   if (is_alone) return;
-  CheckRowsAreInPlace(*connection_, split.table);
+  if (!AreRowsInPlace(*connection_, split.table)) {
+    // A stream will tell whether any rows went.
+    throw SnapshotSpoilt(
+        read_.context.claim && read_.options.stream,
+        split.table.label() +
+            " was truncated, rewritten, replaced or repartitioned while it was being read.");
+  }
   connection_->Query(kBuiltInsFirst);  // A query of the catalogue resets the search path.
 }
 
