@@ -1,0 +1,239 @@
+"""Jobs on PostgreSQL that are killed: snapshots, slots, and tables that must not get a row twice."""
+
+import signal
+import time
+
+import pytest
+from checks import bag, raises, wait_until
+from crashing import Program
+from database import BULK_IDS
+
+import tailrace as pf
+
+COPY = """
+    rows = pf.read_hologres(table_name=table, schema="infer", **source)
+    rows.write_hologres(table_name="result", **login)
+    print("started")
+"""
+# Each change is a row of a table with no key, so one that is lost or repeated shows.
+AS_LOG = {"binlog_change_log_mode": "ALL_AS_APPEND_ONLY"}
+
+
+def copier(db, folder, table="items", script=COPY, **options):
+    source = db.login | {"retry_sleep_step_ms": 10} | options
+    return Program(folder, script, table=table, source=source, login=db.login)
+
+
+def count(db):
+    return db.value("SELECT count(*) FROM result")
+
+
+def catch_up(program, db, query="TABLE items"):
+    program.wait_until(
+        lambda: not db.rows(
+            f"(TABLE result EXCEPT ALL {query}) UNION ALL ({query} EXCEPT ALL TABLE result) LIMIT 1"
+        )
+    )
+
+
+def kill(program, db):
+    program.kill()
+    wait_until(lambda: not db.slots("active"))
+
+
+@pytest.fixture
+def log(db):
+    db.execute("CREATE TABLE result (id int, qty int)")
+    return db
+
+
+def test_a_snapshot_that_is_killed_twice_meets_the_stream_exactly(db, proxy, tmp_path):
+    db.create_bulk()
+    db.execute("""
+        CREATE TABLE result (LIKE bulk INCLUDING INDEXES);
+        CREATE TABLE totals (qty int PRIMARY KEY, n bigint)""")
+    script = """
+        rows = pf.read_hologres(table_name="bulk", schema="infer", **source)
+        both = pf.create_statement_set()
+        rows.write_hologres(table_name="result", statement_set=both, **login)
+        totals = rows.filter("qty > 0").group_by("qty").agg(n=pf.col("id").count)
+        totals.write_hologres(table_name="totals", statement_set=both, **login)
+        both.execute()
+    """
+    with copier(db, tmp_path, script=script, endpoint=proxy.endpoint) as program:
+        for run in (1, 2):
+            before = count(db)
+            proxy.freeze_after(9_000_000)
+            program.start(threads=1)
+            program.wait_until(lambda before=before: proxy.frozen and count(db) > before)
+            program.kill()
+            proxy.thaw()
+            assert count(db) < len(BULK_IDS)
+            db.execute(f"""
+                DELETE FROM bulk WHERE id % 307 = {run};
+                UPDATE bulk SET qty = qty + 1 WHERE id % 311 = {run};
+                UPDATE bulk SET id = -id WHERE id % 313 = {run} AND id > 0""")
+        table_bytes = db.value("SELECT sum(length(pad)) FROM bulk")
+        before = len(proxy.replies)
+        program.start(threads=3)
+        catch_up(program, db, "TABLE bulk")
+        assert len(proxy.replies) - before < 0.9 * table_bytes
+        totals = bag(db.rows("SELECT qty, count(*) FROM bulk WHERE qty > 0 GROUP BY 1"))
+        program.wait_until(lambda: bag(db.contents("totals")) == totals)
+
+
+def test_a_server_restart_within_a_snapshot_is_ridden_out(own_server, tmp_path):
+    db = own_server()
+    db.create_bulk()
+    db.execute("CREATE TABLE result (LIKE bulk)")
+    with db.connect() as blocker, copier(db, tmp_path, "bulk", **AS_LOG) as program:
+        blocker.execute("""
+            CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+            CREATE TRIGGER gate BEFORE INSERT ON result EXECUTE FUNCTION gate();
+            SELECT pg_advisory_lock(1)""")
+        program.start(threads=1)
+        program.wait_until(lambda: db.sessions("wait_event = 'advisory'"))
+        db.server.stop()
+        db.server.start()
+        blocker.close()
+        db.reconnect()
+        db.execute("INSERT INTO bulk VALUES (-1, 1, '')")
+        catch_up(program, db, "TABLE bulk")
+
+
+@pytest.mark.parametrize("hand_over", ["torn write", "after sync", "after commit", "confirm"])
+def test_rows_that_share_a_position_come_once_wherever_the_job_dies(log, tmp_path, hand_over):
+    with copier(log, tmp_path, binlog_batch_size=10, **AS_LOG) as program:
+        catch_up(program.start(), log)
+        program.kill()
+        with log.connect().cursor().copy("COPY items FROM STDIN") as copy:
+            for key in range(2, 1002):
+                copy.write_row((key, key))
+        program.start(dies_at=(hand_over, 2))
+        while program.is_running():
+            log.execute("INSERT INTO items SELECT max(id) + 1, 0 FROM items")
+            time.sleep(0.01)
+        assert program.wait() == -signal.SIGKILL, program.errors()
+        log.execute("INSERT INTO items VALUES (-1, 0)")
+        catch_up(program.start(), log)
+
+
+def test_a_change_that_the_sink_had_not_stored_arrives_after_the_kill(log, tmp_path):
+    with copier(log, tmp_path, **AS_LOG) as program, log.connect() as blocker:
+        catch_up(program.start(), log)
+        with blocker.transaction():
+            blocker.execute("LOCK result IN SHARE MODE")
+            log.execute("INSERT INTO items VALUES (2, 20)")
+            program.wait_until(lambda: log.sessions("wait_event_type = 'Lock'"))
+            program.kill()
+            program.start()
+            program.wait_until(lambda: len(log.sessions("wait_event_type = 'Lock'")) == 2)
+        log.execute("INSERT INTO items VALUES (3, 30)")
+        catch_up(program, log)
+
+
+def test_a_commit_whose_answer_is_lost_is_not_repeated(log, proxy, tmp_path):
+    log.execute("""
+        CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER gate AFTER INSERT ON result INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION gate();
+        SELECT pg_advisory_lock(1)""")
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    job = log.write(log.read(**AS_LOG), endpoint=proxy.endpoint)
+    wait_until(lambda: log.sessions("wait_event = 'advisory'"))
+    proxy.cut()
+    log.execute("SELECT pg_advisory_unlock(1); INSERT INTO items VALUES (2, 20)")
+    log.wait_for_rows(job, "TABLE items")
+
+
+def test_a_dropped_slot_is_an_error_in_every_run(log, tmp_path):
+    with copier(log, tmp_path, **AS_LOG) as program:
+        catch_up(program.start(), log)
+        kill(program, log)
+        [slot] = log.slots()
+        log.execute("SELECT pg_drop_replication_slot(%s)", [slot])
+        log.execute("INSERT INTO items VALUES (2, 20)")
+        for _ in range(2):
+            program.fails("ContinuityError", slot, "new snapshot")
+        assert (log.slots(), count(log)) == ([], 1)
+
+
+def test_an_invalidated_slot_is_an_error_and_can_be_retired(own_server, tmp_path):
+    db = own_server(max_slot_wal_keep_size="1MB")
+    db.execute("CREATE TABLE result (id int, qty int)")
+    with copier(db, tmp_path, **AS_LOG) as program:
+        catch_up(program.start(), db)
+        kill(program, db)
+        while not db.slots("wal_status = 'lost'"):
+            db.execute("UPDATE items SET qty = qty + 1; SELECT pg_switch_wal(); CHECKPOINT")
+        program.fails("ContinuityError", *db.slots(), "invalidated")
+        pf.retire(program.folder, password=db.login["password"])
+    assert db.slots() + db.publications() + db.contents("tailrace_progress") == []
+
+
+def test_another_server_is_an_error(log, own_server, tmp_path):
+    with copier(log, tmp_path, **AS_LOG) as program:
+        catch_up(program.start(), log)
+        program.kill()
+        program.values["source"] |= own_server().login
+        program.fails("ContinuityError", "another server")
+
+
+def test_a_frozen_run_that_holds_the_slot_is_ended(log, proxy, tmp_path):
+    with copier(log, tmp_path, endpoint=proxy.endpoint, retry_count=0, **AS_LOG) as program:
+        catch_up(program.start(), log)
+        program.wait_until(lambda: log.slots("active"))
+        proxy.freeze()
+        program.kill()
+        program.values["source"]["endpoint"] = log.login["endpoint"]
+        log.execute("INSERT INTO items VALUES (2, 20)")
+        catch_up(program.start(), log)
+
+
+def test_a_kill_within_a_large_transaction_resumes_within_it(log, tmp_path):
+    rows = 600_000
+    with copier(log, tmp_path, **AS_LOG) as program, log.connect() as blocker:
+        catch_up(program.start(), log)
+        log.execute("ALTER TABLE items DROP CONSTRAINT items_pkey")
+        with blocker.transaction():
+            blocker.execute("LOCK result IN SHARE MODE")
+            log.execute(f"INSERT INTO items SELECT n, n FROM generate_series(2, {rows}) n")
+            program.wait_until(lambda: log.sessions("wait_event_type = 'Lock'"))
+            program.kill()
+        program.start().wait_until(lambda: count(log) >= rows)
+        assert log.rows("SELECT count(*), count(DISTINCT id) FROM result") == [(rows, rows)]
+
+
+def test_an_idle_job_holds_back_no_log(log, tmp_path):
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    pf.config.set("execution.checkpointing.interval", "50 ms")
+    job = log.write(log.read(**AS_LOG))
+    log.execute("CREATE TABLE other AS SELECT generate_series(1, 10000)")
+    end = log.value("SELECT pg_current_wal_lsn()")
+    wait_until(lambda: log.slots(f"confirmed_flush_lsn >= '{end}'"))
+    wait_until(lambda: job.metrics().get("source.retained_wal_bytes"))
+    assert "source.lag_ms" in job.metrics()
+
+
+def test_a_role_that_cannot_create_the_progress_table_is_given_the_sql(log, tmp_path):
+    role = log.create_role()
+    log.execute(f"GRANT INSERT ON result TO {role['username']}")
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    with pytest.raises(pf.PermissionDeniedError) as refusal:
+        log.write(log.scan(), **role)
+    message = str(refusal.value)
+    log.execute(message[message.index("CREATE TABLE") : message.index("the job's role")] + "public")
+    log.write(log.scan(), **role)
+    assert log.contents() == [(1, 10)]
+
+
+def test_hologres_appends_only_if_duplicates_are_accepted(holo, tmp_path):
+    holo.create_table("result", "id int, qty int")
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    with raises(pf.UnsupportedError, "twice", "AT_LEAST_ONCE"):
+        holo.write(holo.scan())
+    pf.config.set("execution.checkpointing.mode", "AT_LEAST_ONCE")
+    holo.write(holo.scan())
+    assert holo.contents() == [(1, 10)]
