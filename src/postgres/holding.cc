@@ -36,8 +36,6 @@ void DropSlotAndPublication(Connection& connection, const Holding& holding) {
 
 }  // namespace
 
-std::string NameOf(const Claim& claim) { return "tailrace_job_" + claim.name; }
-
 void Record(const Claim& claim, const Login& login, const Holding& holding) {
   const Login safe = login.WithoutSecrets();
   claim.record(Pack(kFormatVersion, "postgres",

@@ -17,9 +17,6 @@ struct Holding {
   std::string progress_table = {};
 };
 
-/// The name of a claim's slot, publication and replication connections.
-std::string NameOf(const Claim& claim);
-
 void Record(const Claim& claim, const Login& login, const Holding& holding);
 
 /// Removes from the server what a claim has recorded. Doing so again changes nothing.

@@ -30,7 +30,7 @@ class PostgresClaim : public testing::Test {
  protected:
   Names Run(const std::string& sql) const { return database_.Run(sql); }
   const Database& database() const { return database_; }
-  std::string slot() const { return "tailrace_job_" + database_.name(); }
+  std::string slot() const { return database_.name(); }
   const std::string& holding() const { return holding_; }
   JobContext& context() { return context_; }
 

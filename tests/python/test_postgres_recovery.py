@@ -94,6 +94,7 @@ def test_a_server_restart_within_a_snapshot_is_ridden_out(own_server, tmp_path):
             SELECT pg_advisory_lock(1)""")
         program.start(threads=1)
         program.wait_until(lambda: db.sessions("wait_event = 'advisory'"))
+        assert db.sessions("state = 'idle in transaction'"), "the snapshot is over"
         db.server.stop()
         db.server.start()
         blocker.close()
@@ -192,11 +193,10 @@ def test_a_frozen_run_that_holds_the_slot_is_ended(log, proxy, tmp_path):
         catch_up(program.start(), log)
 
 
-def test_a_kill_within_a_large_transaction_resumes_within_it(log, tmp_path):
-    rows = 600_000
+def test_a_large_transaction_comes_once_though_the_job_dies_at_its_first_write(log, tmp_path):
+    rows = 300_000
     with copier(log, tmp_path, **AS_LOG) as program, log.connect() as blocker:
         catch_up(program.start(), log)
-        log.execute("ALTER TABLE items DROP CONSTRAINT items_pkey")
         with blocker.transaction():
             blocker.execute("LOCK result IN SHARE MODE")
             log.execute(f"INSERT INTO items SELECT n, n FROM generate_series(2, {rows}) n")

@@ -41,7 +41,7 @@ std::optional<Holding> RecordHolding(const TableRead& read) {
   const StreamOptions& options = read.options.stream.value();
   const std::optional<Claim>& claim = read.context.claim;
   if (!claim || options.slot) return std::nullopt;
-  const Holding holding{NameOf(*claim), options.publication ? "" : NameOf(*claim)};
+  const Holding holding{claim->name, options.publication ? "" : claim->name};
   Record(*claim, read.options.client.login, holding);
   return holding;
 }

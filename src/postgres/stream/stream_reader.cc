@@ -2,7 +2,6 @@
 
 #include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
-#include "postgres/holding.h"
 #include "postgres/stream/visibility.h"
 
 namespace tailrace::postgres {
@@ -102,14 +101,14 @@ void StreamReader::Diagnose() {
 // The server may not have noticed yet that our last connection broke, or that the last run died.
 void StreamReader::TakeOverSlot() {
   const std::optional<Claim>& claim = context().claim;
-  connection_ = client_.ConnectForReplication(claim ? NameOf(*claim) : "tailrace");
+  connection_ = client_.ConnectForReplication(claim ? claim->name : "tailrace");
   CheckSameServer(*connection_, split_.server);
   std::string is_ours = fmt::format("active_pid = {}", last_backend_);
   if (claim) {
     is_ours = fmt::format(
         "slot_name = {0} OR active_pid IN (SELECT pid FROM pg_stat_activity WHERE application_name "
         "= {0})",
-        QuoteLiteral(NameOf(*claim)));
+        QuoteLiteral(claim->name));
   }
   EndReaderOf(*connection_, split_.slot, is_ours);
 }
