@@ -1,4 +1,4 @@
-"""Jobs on PostgreSQL that are killed: snapshots, slots, and tables that must not get a row twice."""
+"""Jobs on PostgreSQL that are killed: snapshots, slots, and tables that must get no row twice."""
 
 import signal
 import time
@@ -29,11 +29,8 @@ def count(db):
 
 
 def catch_up(program, db, query="TABLE items"):
-    program.wait_until(
-        lambda: not db.rows(
-            f"(TABLE result EXCEPT ALL {query}) UNION ALL ({query} EXCEPT ALL TABLE result) LIMIT 1"
-        )
-    )
+    differences = f"(TABLE result EXCEPT ALL {query}) UNION ALL ({query} EXCEPT ALL TABLE result)"
+    program.wait_until(lambda: not db.rows(f"{differences} LIMIT 1"))
 
 
 def kill(program, db):
