@@ -90,10 +90,10 @@ void ReadFlinksTuning(OptionReader& read) {
   read.Choice({"table.optimizer.non-deterministic-update.strategy", "", ""},
               {"IGNORE", "TRY_RESOLVE"}, "IGNORE");
   read.SkipFromHere("");
-  Require(read.Choice({"table.exec.legacy-cast-behaviour", "", ""}, {"DISABLED", "ENABLED"},
-                      "DISABLED") == "DISABLED",
-          "table.exec.legacy-cast-behaviour cannot be ENABLED. Use try_cast() where a value that "
-          "does not convert should be NULL.");
+  Require(
+      AsciiLower(read.Text({"table.exec.legacy-cast-behaviour", "", ""}, "disabled")) == "disabled",
+      "table.exec.legacy-cast-behaviour can only be DISABLED. Use try_cast() where a value that "
+      "does not convert should be NULL.");
 }
 
 }  // namespace
