@@ -15,7 +15,8 @@ _ROWS_PER_TRANSACTION = 10
 
 _DIFFERENCES = f"""
     SELECT count(*) FROM {TABLE} LEFT JOIN users USING (user_id) FULL JOIN revenue USING (id)
-    WHERE (amount, coalesce(users.country, 'unknown')) IS DISTINCT FROM (revenue, revenue.country)"""
+    WHERE (amount, coalesce(users.country, 'unknown'))
+        IS DISTINCT FROM (revenue, revenue.country)"""
 
 
 class ManyGroups(Pipeline):

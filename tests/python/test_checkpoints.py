@@ -104,8 +104,8 @@ STEPS = {
             .select("shop", "qty")
             .union_all(totals(pf.from_dict({"shop": ["a"], "qty": [7]})))
         ),
-        "SELECT shop, sum(qty)::int FROM (SELECT shop, qty FROM sales UNION ALL SELECT 'a', 7) t "
-        "GROUP BY 1",
+        """SELECT shop, sum(qty)::int FROM (SELECT shop, qty FROM sales UNION ALL SELECT 'a', 7) t
+            GROUP BY 1""",
     ),
 }
 

@@ -43,7 +43,8 @@ JOB = """
     facts = orders.join_asof(read("users", binlog=False), by="user_id", how="left")
     write(facts, "facts")
     amount = pf.col("amount")
-    write(facts.group_by("country").agg(n=amount.count, total=amount.sum, most=amount.max), "totals")
+    totals = facts.group_by("country").agg(n=amount.count, total=amount.sum, most=amount.max)
+    write(totals, "totals")
     if keeps_history:
         write(read("events", binlog_change_log_mode="ALL_AS_APPEND_ONLY"), "history")
     writes.execute()
