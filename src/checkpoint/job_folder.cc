@@ -56,8 +56,9 @@ JobFile ReadJobFile(const std::string& job) {
 Names JobsIn(const std::string& folder) {
   Names jobs;
   for (const std::string& name : VisibleNames(folder)) {
-    const bool is_job = name.starts_with(kJobPrefix) && name.size() > kJobPrefix.size() &&
-                        name.find_first_not_of("0123456789", kJobPrefix.size()) == name.npos;
+    const bool is_job =
+        name.starts_with(kJobPrefix) && name.size() > kJobPrefix.size() &&
+        name.find_first_not_of("0123456789", kJobPrefix.size()) == std::string::npos;
     if (is_job) jobs.push_back(fmt::format("{}/{}", folder, name));
   }
   return jobs;

@@ -86,7 +86,7 @@ std::optional<ChangeBatch> OutputLog::Next(int64_t max_rows, Deadline deadline) 
     rest_of_part_ = changes.Slice(skipped, changes.num_rows() - skipped);
     lock.lock();
   }
-  const ChangeBatch rest = *std::exchange(rest_of_part_, std::nullopt);
+  const ChangeBatch rest = std::exchange(rest_of_part_, std::nullopt).value();
   const int64_t rows = std::min(max_rows, rest.num_rows());
   if (rows < rest.num_rows()) rest_of_part_ = rest.Slice(rows, rest.num_rows() - rows);
   read_ += rows;

@@ -34,7 +34,7 @@ Schema InferSchema(const FileOptions& options, const std::stop_token& stop) {
 std::string SpellParsing(const FileOptions& options) {
   if (options.format == FileFormat::kParquet)
     return options.parquet.int96_is_wall_clock ? "INT96 as wall-clock times" : "INT96 as instants";
-  const std::string encoding = "encoding " + options.encoding.value_or("UTF-8");
+  std::string encoding = "encoding " + options.encoding.value_or("UTF-8");
   if (options.format == FileFormat::kJson) return encoding;
   const CsvOptions& csv = options.csv;
   const auto spell = [](std::optional<char> symbol) {

@@ -22,11 +22,11 @@ void Checkpointer::Seat::Give(std::optional<Notes>& place, Notes notes) {
 }
 
 Checkpointer::Checkpointer(JobFolder& folder, CheckpointStore& store, const Program& program,
-                           const JobContext& context)
+                           JobContext context)
     : folder_(folder),
       store_(store),
       program_(program),
-      context_(context),
+      context_(std::move(context)),
       resumes_(store.number() > 0),
       stored_at_(std::make_shared<std::atomic<Deadline>>(Clock::now())) {}
 

@@ -36,7 +36,7 @@ class Checkpointer {
   };
 
   Checkpointer(JobFolder& folder, CheckpointStore& store, const Program& program,
-               const JobContext& context);
+               JobContext context);
 
   JobFolder& folder() { return folder_; }
   CheckpointStore& store() { return store_; }

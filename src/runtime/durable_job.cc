@@ -38,12 +38,12 @@ std::exception_ptr WithWayForward(const Error& error, const std::string& folder)
 }  // namespace
 
 DurableJob::DurableJob(std::vector<Plan> plans, std::vector<Consumer> consumers,
-                       const JobContext& context, const std::stop_token& finish)
+                       const JobContext& context, std::stop_token finish)
     : plans_(std::move(plans)),
       consumers_(std::move(consumers)),
       cancel_(context.stop),
       context_(context.StoppedBy(cancel_.token())),
-      finish_(finish),
+      finish_(std::move(finish)),
       has_limit_(HasLimit(plans_)),
       thread_([this] {
         try {

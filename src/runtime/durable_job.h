@@ -24,7 +24,7 @@ class DurableJob {
 
   /// Once `finish` is requested, it takes one more checkpoint and ends its outputs.
   DurableJob(std::vector<Plan> plans, std::vector<Consumer> consumers, const JobContext& context,
-             const std::stop_token& finish = {});
+             std::stop_token finish = {});
   DurableJob(const DurableJob&) = delete;
   DurableJob& operator=(const DurableJob&) = delete;
   ~DurableJob() { Close(); }

@@ -81,11 +81,11 @@ class DurableResults final : public Results {
 
 }  // namespace
 
-std::unique_ptr<Results> Results::Start(Plan plan, const JobConfig& config, bool peeks) {
+std::unique_ptr<Results> Results::Start(const Plan& plan, const JobConfig& config, bool peeks) {
   if (config.checkpoints && !peeks && !plan->output.bounded) {
-    return std::make_unique<DurableResults>(std::move(plan), config);
+    return std::make_unique<DurableResults>(plan, config);
   }
-  return std::make_unique<DirectResults>(std::move(plan), config);
+  return std::make_unique<DirectResults>(plan, config);
 }
 
 Results::Results(Plan plan, const JobConfig& config)

@@ -16,7 +16,7 @@ class Results {
  public:
   /// Of an optimised plan. An endless one keeps checkpoints if the settings name a folder, unless
   /// the consumer only `peeks`.
-  static std::unique_ptr<Results> Start(Plan plan, const JobConfig& config, bool peeks);
+  static std::unique_ptr<Results> Start(const Plan& plan, const JobConfig& config, bool peeks);
 
   Results(const Results&) = delete;
   Results& operator=(const Results&) = delete;

@@ -101,7 +101,7 @@ void StageSeat::Start() {
 void StageSeat::Pass() {
   for (const auto& [id, state] : states_) checkpointer_.store().Save(id, *state);
   std::string ended = chain_.has_ended(Side::kLeft) ? "L" : "";
-  if (chain_.has_ended(Side::kRight)) ended += "R";
+  if (chain_.has_ended(Side::kRight)) ended += 'R';
   seat_.Pass({{note_name_, ended}});
 }
 

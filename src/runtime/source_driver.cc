@@ -136,7 +136,8 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
     if (waiting && (seat_ == nullptr || reader.can_save())) {
       std::vector<Split> splits = reader.SaveSplits(waiting->checkpoint);
       if (seat_ != nullptr) reports_.Post(SplitsSaved{index, std::move(splits)});
-      chain.Push(*std::exchange(waiting, std::nullopt));
+      chain.Push(*waiting);
+      waiting.reset();
     }
     const Deadline deadline = open_splits > 0 ? Deadline() : Clock::now() + kForever;
     if (const auto command = readers_[index].commands.Take(deadline, stop_)) {

@@ -14,7 +14,7 @@ namespace tailrace {
 namespace {
 
 /// Added to a group's number if the save holds all its keys.
-constexpr uint8_t kWhole = kKeyGroups;
+constexpr int kWhole = kKeyGroups;
 
 /// The key's bytes and then the value's follow it.
 struct Entry {

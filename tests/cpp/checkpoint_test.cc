@@ -21,7 +21,8 @@ class Checkpoints : public testing::Test {
     RecordLog::Create(folder_);
     Reopen();
   }
-  ~Checkpoints() override { fs::remove_all(folder_); }
+
+  void TearDown() override { fs::remove_all(folder_); }
 
   void Reopen() {
     store_.reset();
@@ -67,7 +68,8 @@ class Checkpoints : public testing::Test {
 
   int64_t BytesOnDisk() const {
     int64_t bytes = 0;
-    for (const auto& file : fs::directory_iterator(folder_)) bytes += file.file_size();
+    for (const auto& file : fs::directory_iterator(folder_))
+      bytes += static_cast<int64_t>(file.file_size());
     return bytes;
   }
 
