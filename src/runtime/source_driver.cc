@@ -130,14 +130,13 @@ void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {
 void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) {
   bool finished = false;
   size_t open_splits = 0;
-  std::optional<Barrier> waiting;
+  CheckpointId waiting = 0;  // A barrier that has come, and is not passed on.
   while (!finished && !chain.finished()) {
     reader.OnCheckpointComplete(barriers_.completed());
-    if (waiting && (seat_ == nullptr || reader.can_save())) {
-      std::vector<Split> splits = reader.SaveSplits(waiting->checkpoint);
+    if (waiting != 0 && (seat_ == nullptr || reader.can_save())) {
+      std::vector<Split> splits = reader.SaveSplits(waiting);
       if (seat_ != nullptr) reports_.Post(SplitsSaved{index, std::move(splits)});
-      chain.Push(*waiting);
-      waiting.reset();
+      chain.Push(Barrier{std::exchange(waiting, 0)});
     }
     const Deadline deadline = open_splits > 0 ? Deadline() : Clock::now() + kForever;
     if (const auto command = readers_[index].commands.Take(deadline, stop_)) {
@@ -146,7 +145,7 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
                        reader.AddSplit(split);
                        ++open_splits;
                      },
-                     [&](Barrier barrier) { waiting = barrier; },
+                     [&](Barrier barrier) { waiting = barrier.checkpoint; },
                      [&](Idle) { reader.OnIdle(); },
                      [&](Finish) {
                        reader.OnIdle();

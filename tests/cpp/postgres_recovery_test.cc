@@ -511,7 +511,7 @@ class PostgresReplay : public PostgresClaim {
 
 TEST_F(PostgresReplay, AKeylessTableGetsEachRowOnceWhateverTheBatches) {
   Run("CREATE TABLE t (id bigint, value bigint)");
-  std::mt19937 random(7);  // NOLINT(cert-msc*): seeded.
+  std::mt19937 random(7);  // NOLINT(*-msc32-c,*-msc51-cpp,*-generator-seed)
   int64_t stored = 0;
   int64_t written = 0;
   for (int run = 0; run < 20; ++run) {

@@ -73,7 +73,8 @@ def test_a_shard_that_is_half_delivered_is_in_no_checkpoint(holo, tmp_path):
     holo.create_table("result", "qty int PRIMARY KEY, n bigint")
     script = """
         pf.config.set("execution.checkpointing.interval", "10ms")
-        rows = pf.read_hologres(table_name="spread", schema="infer", binlog=False, **login)
+        options = {"schema": "infer", "binlog": False, "retry_count": 0, **login}
+        rows = pf.read_hologres(table_name="spread", **options)
         rows.group_by("qty").agg(n=pf.col("id").count).write_hologres(table_name="result", **login)
     """
     cut = holo.faults.cut("arrow", skip=1900)

@@ -2,11 +2,13 @@
 
 import signal
 import time
+from contextlib import closing
 
 import pytest
 from checks import bag, raises, wait_until
 from crashing import Program
 from database import BULK_IDS
+from proxy import Proxy
 
 import tailrace as pf
 
@@ -83,18 +85,15 @@ def test_a_server_restart_within_a_snapshot_is_ridden_out(own_server, tmp_path):
     db = own_server()
     db.create_bulk()
     db.execute("CREATE TABLE result (LIKE bulk)")
-    with db.connect() as blocker, copier(db, tmp_path, "bulk", **AS_LOG) as program:
-        blocker.execute("""
-            CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql
-                AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
-            CREATE TRIGGER gate BEFORE INSERT ON result EXECUTE FUNCTION gate();
-            SELECT pg_advisory_lock(1)""")
-        program.start(threads=1)
-        program.wait_until(lambda: db.sessions("wait_event = 'advisory'"))
-        assert db.sessions("state = 'idle in transaction'"), "the snapshot is over"
-        db.server.stop()
+    with (
+        closing(Proxy(db.server)) as proxy,
+        copier(db, tmp_path, "bulk", endpoint=proxy.endpoint, **AS_LOG) as program,
+    ):
+        proxy.freeze_after(8 << 20)
+        program.start(threads=1).wait_until(lambda: proxy.frozen and count(db))
+        db.server.stop("immediate")
         db.server.start()
-        blocker.close()
+        proxy.thaw()
         db.reconnect()
         db.execute("INSERT INTO bulk VALUES (-1, 1, '')")
         catch_up(program, db, "TABLE bulk")

@@ -41,9 +41,16 @@ std::optional<Holding> RecordHolding(const TableRead& read) {
   const StreamOptions& options = read.options.stream.value();
   const std::optional<Claim>& claim = read.context.claim;
   if (!claim || options.slot) return std::nullopt;
-  const Holding holding{claim->name, options.publication ? "" : claim->name};
+  Holding holding{claim->name, options.publication ? "" : claim->name};
   Record(*claim, read.options.client.login, holding);
   return holding;
+}
+
+void SeekStartTime(const TableRead& read, Origin now, StreamSplit& split) {
+  split.seeks_start = true;
+  split.start_micros = read.StartMicros();
+  split.start_is_covered = now.micros <= split.start_micros;
+  if (!split.start_is_covered && !read.options.stream.value().slot) FailHistoryIsGone();
 }
 
 }  // namespace
@@ -98,12 +105,7 @@ StreamPlan PlanStream(const DatabaseRead& read, const std::string& server) {
   } else if (options.startup == StartupMode::kLatestOffset) {
     split.position.lsn = now.lsn;
   }
-  if (options.start_time) {
-    split.seeks_start = true;
-    split.start_micros = read.any().StartMicros();
-    split.start_is_covered = now.micros <= split.start_micros;
-    if (!split.start_is_covered && !options.slot) FailHistoryIsGone();
-  }
+  if (options.start_time) SeekStartTime(read.any(), now, split);
   if (takes_snapshot) {
     plan.snapshot = PlanSnapshot(read, read.ScanClient(), start.snapshot, {start.lsn, now.micros});
   }
