@@ -24,7 +24,7 @@ class FunctionCall final : public Operator {
     repeats_calls_ =
         (step.is_pure || stops_rows) && RetractionsHold(context.input(), step.arguments);
     if (step.open) step_.function = step.open(context.job.stop);
-    if (step.remembers) memory_.emplace(context);
+    if (step.remembers) memory_.emplace(context, step.arguments);
   }
 
   // A slow function's first results should not wait for a whole batch.

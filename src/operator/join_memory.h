@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/arrays.h"
@@ -18,10 +19,13 @@ struct Joined {
 };
 
 /// Remembers what each live row was joined with, so that its retraction cancels exactly that.
+///
+/// Rows that ask the same mostly get the same. So the first answer to each question is only
+/// counted, and a row is remembered by itself if it got another.
 class JoinMemory {
  public:
-  explicit JoinMemory(const OperatorContext& context)
-      : identity_(RowIdentity(context.input())), answers_(context.state) {}
+  /// `question` names the columns on which an answer depends.
+  JoinMemory(const OperatorContext& context, Names question);
 
   /// Starts on a batch. Gives, for each row, whether it is a retraction that can be recalled.
   std::vector<bool> Begin(const ChangeBatch& batch);
@@ -33,14 +37,34 @@ class JoinMemory {
   void Expire(int group, Stamp cutoff) { answers_.ExpireKeys(group, cutoff); }
 
  private:
-  /// The columns that a retraction repeats.
-  Names identity_;
-  /// By a row, or its fingerprint if that is shorter: the count of its right rows, and those.
-  Bags answers_;
+  /// For each row, these columns, or their fingerprint if that is shorter.
+  class Keys {
+   public:
+    explicit Keys(Names columns) : columns_(std::move(columns)) {}
 
-  std::string key_bytes_;
-  std::vector<StateKey> keys_;
-  size_t next_key_ = 0;
+    void Read(const ChangeBatch& batch);
+    /// Fetches the entries of later rows meanwhile.
+    const StateKey& At(size_t row, const KeyedState& state) const;
+
+   private:
+    Names columns_;
+    std::string bytes_;
+    std::vector<StateKey> keys_;
+  };
+
+  void Remember(size_t row, const std::string& answer);
+  /// Empty if the row was never added.
+  std::string Forget(size_t row);
+
+  Keys rows_;
+  Keys questions_;
+  /// False if a retraction may be of a row that is not remembered, which a count cannot tell.
+  bool counts_answers_;
+  /// By row. An answer is the count of its right rows, and those.
+  Bags answers_;
+  /// By question: how many live rows got its usual answer, and that.
+  KeyedState& usual_answers_;
+  size_t next_row_ = 0;
 };
 
 }  // namespace tailrace

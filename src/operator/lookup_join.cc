@@ -7,6 +7,7 @@
 #include "connector/dimension.h"
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
+#include "expression/node.h"
 #include "operator/changes.h"
 #include "operator/join_memory.h"
 #include "operator/operator.h"
@@ -40,7 +41,10 @@ class LookupJoin final : public Operator {
       key_.push_back(FieldOf(step.view.request.columns, step.view.request.key[i]));
     }
     if (step.condition) condition_ = CompileCondition(*step.condition, context.node.output.schema);
-    if (step.remembers) memory_.emplace(context);
+    Names question;
+    for (const Expression& probe : step.probes) CollectColumns(probe, question);
+    if (step.condition) CollectColumns(*step.condition, question);
+    if (step.remembers) memory_.emplace(context, std::move(question));
   }
 
   void Process(const ChangeBatch& batch, const Emit& emit) override {

@@ -243,6 +243,23 @@ def test_state_goes_with_its_last_row(sales):
     assert job.metrics()["state.bytes"] < filled / 2
 
 
+def test_a_lookup_remembers_rows_one_by_one_only_if_their_answer_has_changed(sales):
+    sales.create_table("shops", "shop text PRIMARY KEY, city text", ("a", "Oslo"))
+    sales.execute("INSERT INTO sales SELECT n, 'a', n FROM generate_series(11, 100) n")
+    enriched = sales.read("sales").join_asof(sales.scan("shops"), by="shop")
+    job = sales.write(totals(enriched.select("qty", shop=col("city"))))
+    sales.wait_for_rows(job, [("Oslo", 5010)])
+    assert job.metrics()["state.keys"] == 2
+    sales.execute("UPDATE shops SET city = 'Rome'; UPDATE sales SET qty = 1 WHERE id = 100")
+    sales.wait_for_rows(job, [("Oslo", 4910), ("Rome", 1)])
+    sales.execute("DELETE FROM sales WHERE id <> 100")
+    sales.wait_for_rows(job, [("Rome", 1)])
+    sales.execute("UPDATE shops SET city = 'Bern'; INSERT INTO sales VALUES (1, 'a', 7)")
+    sales.execute("DELETE FROM sales WHERE id = 100")
+    sales.wait_for_rows(job, [("Bern", 7)])
+    assert job.metrics()["state.keys"] == 2
+
+
 def test_unchanged_state_expires(sales):
     pf.config.set("table.exec.state.ttl", "1 ms")
     job = sales.write(totals(sales.read("sales")))
