@@ -58,9 +58,12 @@ TEST(Plan, ABatchGivesOneNetChangeForEachGroup) {
   const Changes first = {{kInsert, 1, 10}, {kInsert, 2, 20}, {kInsert, 1, 5}};
   const Changes second = {{kDelete, 1, 10}, {kInsert, 3, 1}, {kDelete, 2, 20}, {kInsert, 1, 7},
                           {kInsert, 2, 20}, {kDelete, 3, 1}, {kInsert, 1, 1}};
-  ResultStream stream = Stream(ChangeMode::kRetract, {first, second})
-                            .Aggregate({Col("id")}, {fn::Sum(Col("value")).Alias("value")})
-                            .Execute();
+  const FakeFrame changes({.splits = {Play({first, second})},
+                           .bounded = false,
+                           .mode = ChangeMode::kRetract,
+                           .caps_batches = true});  // Or the two could be merged.
+  ResultStream stream =
+      changes.Aggregate({Col("id")}, {fn::Sum(Col("value")).Alias("value")}).Execute();
   EXPECT_EQ(
       Take(stream, 4),
       (Changes{{kInsert, 2, 20}, {kInsert, 1, 15}, {kUpdateBefore, 1, 15}, {kUpdateAfter, 1, 13}}));
