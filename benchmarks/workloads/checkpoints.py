@@ -61,8 +61,8 @@ WORKLOAD = Workload(
     inputs={"groups": 5_000_000},
     prepare=ManyGroups,
     contenders=[
-        ours("checkpoints_tailrace", "checkpoints"),
-        limit("no-checkpoints", "checkpoints_tailrace"),
+        ours("pipeline_tailrace", "by-order", "checkpoints"),
+        limit("no-checkpoints", "pipeline_tailrace", "by-order"),
     ],
     targets=[Ratio("wall_s", "no-checkpoints", at_least=0.8), Ceiling("p99_ms", under=100)],
     metrics=("wall_s", "snapshot_s", "changes_s", "p99_ms", "p50_ms", "cpu_s", "peak_mb"),

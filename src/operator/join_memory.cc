@@ -2,10 +2,9 @@
 
 #include <arrow/record_batch.h>
 
-#include <cstring>
-
 #include "core/hash.h"
 #include "core/row_bytes.h"
+#include "state/count.h"
 #include "state/varint.h"
 
 namespace tailrace {
@@ -19,17 +18,9 @@ bool HasExactRetractions(const OperatorContext& context) {
          !context.job.dead_letters;
 }
 
-/// Gives the new count, which the value starts with.
-int64_t AddToCount(char* value, int64_t change) {
-  int64_t count = 0;
-  std::memcpy(&count, value, sizeof(count));
-  count += change;
-  std::memcpy(value, &count, sizeof(count));
-  return count;
-}
-
 Names Repeated(Names columns, const StreamProperties& input) {
-  std::erase_if(columns, [&](const auto& name) { return !Contains(RowIdentity(input), name); });
+  const Names identity = RowIdentity(input);
+  std::erase_if(columns, [&](const auto& name) { return !Contains(identity, name); });
   return columns;
 }
 

@@ -4,6 +4,7 @@
 #include "operator/changes.h"
 #include "operator/keyed_batch.h"
 #include "operator/operator.h"
+#include "state/count.h"
 
 namespace tailrace {
 namespace {
@@ -76,11 +77,8 @@ class DropStrays final : public Operator {
     for (int32_t row = 0; row < batch.num_rows(); ++row) {
       const std::string fingerprint = Fingerprint(identity_of(row));
       const StateKey key(fingerprint);
-      int64_t count = 0;
-      char* const stored = counts_.Edit(key, sizeof(count));
-      std::memcpy(&count, stored, sizeof(count));
-      count += IsRetraction(batch.kind(row)) ? -1 : 1;
-      std::memcpy(stored, &count, sizeof(count));
+      const int64_t count =
+          AddToCount(counts_.Edit(key, sizeof(int64_t)), IsRetraction(batch.kind(row)) ? -1 : 1);
       if (count >= 0) kept.push_back(row);
       if (count <= 0) counts_.Erase(key);
     }

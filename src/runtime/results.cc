@@ -3,7 +3,7 @@
 #include <arrow/record_batch.h>
 #include <unistd.h>
 
-#include <shared_mutex>
+#include <mutex>
 #include <utility>
 
 #include "core/fail.h"

@@ -15,7 +15,6 @@
 namespace tailrace {
 
 void Writes::Add(Plan plan, std::shared_ptr<const Sink> sink) {
-  sink->Validate(RequestFor(plan));
   plans.push_back(std::move(plan));
   sinks.push_back(std::move(sink));
 }

@@ -13,7 +13,6 @@ namespace tailrace {
 /// What one job writes: a sink for each plan. The plans are not optimised yet, as the sinks'
 /// tables decide what they must do.
 struct Writes {
-  /// Throws if the sink can never take the plan's rows.
   void Add(Plan plan, std::shared_ptr<const Sink> sink);
   /// As far as the declared keys tell.
   std::string Explain(const JobConfig& config) const;

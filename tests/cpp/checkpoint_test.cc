@@ -73,9 +73,6 @@ class Checkpoints : public testing::Test {
     return bytes;
   }
 
-  CheckpointStore& store() { return *store_; }
-  KeyedState& state() { return *state_; }
-
   static constexpr const char* kFirstSegment = "0000000000000000000.log";
 
  private:
