@@ -42,6 +42,8 @@ class ManyGroups(Pipeline):
         """From an order's insert to that of its group, under a steady load."""
         first = 2 * self._rows
         self._database.execute(f"DROP SEQUENCE IF EXISTS ids; CREATE SEQUENCE ids START {first}")
+        # The backlog is not over until the server has read past the log of what the job wrote.
+        self._await(job, self._goal())
         variables = self._database.variables(self._rows)
         latency.write(variables, min(_LIVE_CHANGES, self._rows), _ROWS_PER_TRANSACTION)
         self._await(job, self._goal())

@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <random>
 #include <set>
 #include <sstream>
 
@@ -16,6 +15,7 @@
 #include "core/disk.h"
 #include "core/fail.h"
 #include "core/hash.h"
+#include "core/random_name.h"
 
 namespace tailrace {
 
@@ -70,8 +70,7 @@ std::string MakeJob(const std::string& folder) {
   RemoveFolder(staged);
   if (mkdir(staged.c_str(), 0700) != 0) FailTo("make the folder", staged, errno);
   RecordLog::Create(staged);
-  std::random_device random;
-  WriteJobFile(staged, {fmt::format("{:08x}{:08x}", random(), random())});
+  WriteJobFile(staged, {RandomName()});
   for (int number = 1;; ++number) {
     std::string path = fmt::format("{}/{}{}", folder, kJobPrefix, number);
     if (StatusOf(path)) continue;

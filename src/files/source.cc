@@ -13,7 +13,7 @@ namespace {
 Schema InferSchema(const FileOptions& options, const std::stop_token& stop) {
   Require(options.format == FileFormat::kParquet,
           "Only Parquet files hold their types, so JSON and CSV need a schema.");
-  const auto files = ListFiles({.options = options, .context = {.stop = stop}});
+  const auto files = ListFiles({.options = options, .context = JobContext().StoppedBy(stop)});
   if (files.empty()) {
     Fail(ErrorKind::kNotFound, "{} has no file to take a schema from.", Printable(options.path));
   }

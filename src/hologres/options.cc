@@ -88,6 +88,10 @@ HologresOptions ReadHologres(OptionReader& read, postgres::ReadOptions& common) 
       read.Flag({"source.binlog.initial.allow-duplicates", "",
                  "Lets a change made during the snapshot of a table with no key count twice."},
                 false);
+  options.binlog_stayed_on = read.Flag(
+      {"source.binlog.assume-stayed-on", "",
+       "Goes on after changes to the table that could have turned its binlog off and on."},
+      false);
   const int64_t minutes =
       read.Integer({"source.binlog.partition-binlog-lateness-timeout-minutes",
                     "partition_binlog_lateness_timeout_minutes",

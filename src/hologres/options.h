@@ -29,6 +29,7 @@ struct HologresOptions {
   bool project_binlog = true;
   bool compress_binlog = true;
   bool allow_duplicates = false;
+  bool binlog_stayed_on = false;
   Duration lateness{};
   LogicalPartitions logical_partitions;
 };

@@ -183,24 +183,28 @@ bool IsAllInBinlog(Connection& connection, const Member& part, const Properties&
          IsKnownToBeBornAPartition(connection, part);
 }
 
-// A binlog that was turned off and on again leaves no trace but two steps of the version.
-void CheckBinlogStayedOn(Survey& survey, const std::string& name, const KnownPart& known) {
+// A binlog that was turned off and on again leaves no trace but two steps of the version. Either
+// may have altered the table too, so only within a moment is that taken to explain them.
+void CheckBinlogStayedOn(Survey& survey, const std::string& name, const KnownPart& known,
+                         bool was_away) {
   const int64_t steps = survey.properties[name].schema_version - known.schema_version;
-  if (steps < 2 || known.definition != survey.DefinitionOf(name)) return;
+  if (steps < 2 || (!was_away && known.definition != survey.DefinitionOf(name))) return;
   Fail(ErrorKind::kContinuity,
-       "Properties of {} were changed twice since the job last looked, so its binlog may have been "
-       "turned off for a moment. Start the job again from a new snapshot.",
-       name);
+       "{} was altered {} times since the job last looked, so its binlog may have been turned off "
+       "for a while. If it was not, go on with extra_options "
+       "{{'source.binlog.assume-stayed-on': True}}. Otherwise start the job again from a new "
+       "snapshot.",
+       name, steps);
 }
 
 /// True if it has changed.
-bool ReviewPresentPart(const Read& read, Survey& survey, const std::string& name,
-                       KnownPart& known) {
+bool ReviewPresentPart(const Read& read, Survey& survey, const std::string& name, KnownPart& known,
+                       bool was_away) {
   const Properties& now = survey.properties[name];
   known.binlog_ttl = now.binlog_ttl_micros;
   if (CheckIdentity(known.identity, now, read)) {
     if (now.schema_version == known.schema_version) return false;
-    CheckBinlogStayedOn(survey, name, known);
+    if (!read.hologres.binlog_stayed_on) CheckBinlogStayedOn(survey, name, known, was_away);
   } else {
     NoteIgnored(
         read.context, Removal::kTruncate, name + " was truncated or rebuilt.",
@@ -236,7 +240,7 @@ bool ReviewMissingPart(const Read& read, const Survey& survey, const KnownPart& 
 }
 
 /// True if any has changed.
-bool ReviewKnownParts(const Read& read, Survey& survey, EnumeratorState& state) {
+bool ReviewKnownParts(const Read& read, Survey& survey, EnumeratorState& state, bool was_away) {
   std::set<std::string> present;
   for (const Member* part : survey.parts) {
     // One without properties was dropped between the two queries.
@@ -246,7 +250,7 @@ bool ReviewKnownParts(const Read& read, Survey& survey, EnumeratorState& state) 
   bool has_changed = false;
   for (auto& [name, known] : state.parts) {
     known.is_missing = !present.contains(name);
-    if (!known.is_missing) has_changed |= ReviewPresentPart(read, survey, name, known);
+    if (!known.is_missing) has_changed |= ReviewPresentPart(read, survey, name, known, was_away);
   }
   const size_t forgotten = std::erase_if(state.parts, [&](const auto& entry) {
     return entry.second.is_missing && ReviewMissingPart(read, survey, entry.second);
@@ -310,7 +314,7 @@ bool ReviewTable(const Read& read, Connection& connection, EnumeratorState& stat
          survey.table.label(), state.root_columns, survey.Signature());
   }
   if (is_first) CheckServerCanStream(read, connection, survey.columns);
-  const bool has_changed = ReviewKnownParts(read, survey, state);
+  const bool has_changed = ReviewKnownParts(read, survey, state, /*was_away=*/is_first);
   const bool has_grown = PlanNewParts(read, connection, survey, state);
   if (has_grown || is_first) SetWindows(read, connection, survey, state);
   return has_changed || has_grown;

@@ -2,8 +2,12 @@
 
 #include <arrow/record_batch.h>
 
+#include <atomic>
+#include <utility>
+
 #include "core/schema.h"
 #include "hologres/codec/row_writer.h"
+#include "hologres/earlier_writes.h"
 #include "hologres/fixed_plan.h"
 #include "hologres/router.h"
 #include "postgres/client/server_error.h"
@@ -162,7 +166,12 @@ class HologresDialect final : public postgres::Dialect {
   }
 
   void Send(const Statement& statement, Path path) {
+    bool is_retry = false;
     client_.NewBackoff().Run([&] {
+      if (target_.replays && (std::exchange(is_retry, true) || !has_awaited_last_run_)) {
+        AwaitEarlierWrites(client_, target_.table);
+        has_awaited_last_run_ = true;
+      }
       const postgres::Lease connection = Connect(path);
       try {
         connection->Execute(statement);
@@ -170,7 +179,9 @@ class HologresDialect final : public postgres::Dialect {
         if (path == Path::kFixed) connection->Discard();
         const bool wrote_nothing =
             path == Path::kBulk && dynamic_cast<const postgres::ServerError*>(&error) != nullptr;
-        if (!Backoff::MayPass(error) || target_.is_idempotent() || wrote_nothing) throw;
+        // A job that replays such a write has accepted duplicates.
+        const bool may_repeat = target_.is_idempotent() || wrote_nothing || target_.replays;
+        if (!Backoff::MayPass(error) || may_repeat) throw;
         Fail(ErrorKind::kContinuity,
              "{} Some of the rows may be in {}, and writing them again would count those twice. "
              "Upserts by a primary key, with no insert_conflict_* SQL, can be repeated.",
@@ -186,6 +197,7 @@ class HologresDialect final : public postgres::Dialect {
   Router router_;
   bool serverless_;
   bool prefers_fixed_;
+  std::atomic<bool> has_awaited_last_run_ = false;
 };
 
 }  // namespace

@@ -8,21 +8,11 @@
 #include "core/arrow_bridge.h"
 #include "core/row_bytes.h"
 #include "operator/changes.h"
+#include "operator/pairs.h"
 #include "plan/stateful_properties.h"
 
 namespace tailrace {
 namespace {
-
-/// Positions in two batches, of which either may be `kNoRow`.
-struct Pairs {
-  void Add(int32_t own_row, int32_t other_row) {
-    own.push_back(own_row);
-    other.push_back(other_row);
-  }
-
-  std::vector<int32_t> own;
-  std::vector<int32_t> other;
-};
 
 /// Works in three steps, so that the condition is computed for all candidates at once.
 class Matcher {

@@ -2,6 +2,8 @@
 
 #include <arrow/record_batch.h>
 
+#include <utility>
+
 #include "core/hash.h"
 #include "core/row_bytes.h"
 #include "state/count.h"
@@ -26,12 +28,12 @@ Names Repeated(Names columns, const StreamProperties& input) {
 
 }  // namespace
 
-void JoinMemory::Keys::Read(const ChangeBatch& batch) {
-  RowEncoder encode(ColumnsNamed(*batch.rows(), columns_));
+void JoinMemory::Keys::Read(const arrow::RecordBatch& rows) {
+  RowEncoder encode(ColumnsNamed(rows, columns_));
   keys_.clear();
   bytes_.clear();
-  bytes_.reserve(batch.num_rows() * kFingerprintBytes);  // So that the keys never move.
-  for (int64_t row = 0; row < batch.num_rows(); ++row) {
+  bytes_.reserve(rows.num_rows() * kFingerprintBytes);  // So that the keys never move.
+  for (int64_t row = 0; row < rows.num_rows(); ++row) {
     const std::string_view whole = encode(row);
     const size_t start = bytes_.size();
     bytes_ += whole.size() < kFingerprintBytes ? whole : Fingerprint(whole);
@@ -39,8 +41,9 @@ void JoinMemory::Keys::Read(const ChangeBatch& batch) {
   }
 }
 
-const StateKey& JoinMemory::Keys::At(size_t row, const KeyedState& state) const {
+const StateKey& JoinMemory::Keys::At(size_t row, const KeyedState& state) {
   constexpr size_t kAhead = 6;
+  if (unread_) Read(*std::exchange(unread_, nullptr));
   if (row + (2 * kAhead) < keys_.size()) state.PrefetchSlot(keys_[row + (2 * kAhead)]);
   if (row + kAhead < keys_.size()) state.PrefetchEntry(keys_[row + kAhead]);
   return keys_[row];
@@ -54,8 +57,8 @@ JoinMemory::JoinMemory(const OperatorContext& context, Names question)
       usual_answers_(context.state.Add()) {}
 
 std::vector<bool> JoinMemory::Begin(const ChangeBatch& batch) {
-  rows_.Read(batch);
-  questions_.Read(batch);
+  rows_.Begin(batch);
+  questions_.Begin(batch);
   next_row_ = 0;
   std::vector<bool> recalled(batch.num_rows());
   for (size_t row = 0; row < batch.kinds().size(); ++row) {

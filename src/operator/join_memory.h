@@ -42,12 +42,16 @@ class JoinMemory {
    public:
     explicit Keys(Names columns) : columns_(std::move(columns)) {}
 
-    void Read(const ChangeBatch& batch);
+    void Begin(const ChangeBatch& batch) { unread_ = batch.rows(); }
     /// Fetches the entries of later rows meanwhile.
-    const StateKey& At(size_t row, const KeyedState& state) const;
+    const StateKey& At(size_t row, const KeyedState& state);
 
    private:
+    void Read(const arrow::RecordBatch& rows);
+
     Names columns_;
+    /// Until a key is needed: a batch of additions with their usual answers needs no row's.
+    RecordBatchPtr unread_;
     std::string bytes_;
     std::vector<StateKey> keys_;
   };

@@ -11,20 +11,10 @@
 #include "operator/changes.h"
 #include "operator/join_memory.h"
 #include "operator/operator.h"
+#include "operator/pairs.h"
 
 namespace tailrace {
 namespace {
-
-/// For each row of output, its position in the input and among the matches.
-struct Pairs {
-  void Add(int32_t left_row, int32_t right_row) {
-    left.push_back(left_row);
-    right.push_back(right_row);
-  }
-
-  std::vector<int32_t> left;
-  std::vector<int32_t> right;
-};
 
 class LookupJoin final : public Operator {
  public:
@@ -111,12 +101,12 @@ class LookupJoin final : public Operator {
   ChangeBatch JoinRows(const ChangeBatch& batch, const RecordBatchPtr& right,
                        std::span<const RowRange> ranges) {
     const Pairs pairs = AddUnmatched(batch, PairUp(batch, right, ranges));
-    Joined joined{pairs.left, TakeRows(right, pairs.right)};
+    Joined joined{pairs.own, TakeRows(right, pairs.other)};
     if (memory_) joined = memory_->Apply(batch, joined);
 
     std::vector<RowKind> kinds;
     for (size_t i = 0; i < joined.left.size() && !batch.inserts_only(); ++i) {
-      const bool lost_its_match = upserts_ && !keeps_misses_ && pairs.right[i] == kNoRow;
+      const bool lost_its_match = upserts_ && !keeps_misses_ && pairs.other[i] == kNoRow;
       kinds.push_back(lost_its_match ? RowKind::kDelete : batch.kind(joined.left[i]));
     }
     return ChangeBatch(Combine(batch, joined), std::move(kinds));
@@ -144,13 +134,13 @@ class LookupJoin final : public Operator {
     }
     if (!condition_) return pairs;
 
-    const ChangeBatch candidates(Combine(batch, {pairs.left, TakeRows(right, pairs.right)}),
-                                 KindsAt(batch, pairs.left));
+    const ChangeBatch candidates(Combine(batch, {pairs.own, TakeRows(right, pairs.other)}),
+                                 KindsAt(batch, pairs.own));
     const ArrayPtr verdicts = bad_pairs_.Judge(candidates, condition_);
     const auto& holds = static_cast<const arrow::BooleanArray&>(*verdicts);
     Pairs kept;
     for (int64_t i = 0; i < holds.length(); ++i) {
-      if (holds.IsValid(i) && holds.Value(i)) kept.Add(pairs.left[i], pairs.right[i]);
+      if (holds.IsValid(i) && holds.Value(i)) kept.Add(pairs.own[i], pairs.other[i]);
     }
     return kept;
   }
@@ -165,8 +155,8 @@ class LookupJoin final : public Operator {
     size_t next = 0;
     for (int32_t row = 0, end = static_cast<int32_t>(batch.num_rows()); row < end; ++row) {
       const size_t first = next;
-      for (; next < matched.left.size() && matched.left[next] == row; ++next) {
-        pairs.Add(row, matched.right[next]);
+      for (; next < matched.own.size() && matched.own[next] == row; ++next) {
+        pairs.Add(row, matched.other[next]);
       }
       if (next == first && goes_on_alone(batch.kind(row))) pairs.Add(row, kNoRow);
     }

@@ -36,8 +36,12 @@ class RowPerKey : public Operator {
 
  private:
   ChangeWriter ApplyAll(std::span<const KeyRows> share);
+  /// With dead letters, a key has no row while its result does not fit, and `misfit` says why.
+  bool ShowIfItFits(const StateKey& key, std::string& row, std::string& misfit) const;
+  DeadLetter LetterOf(const StateKey& key, const std::string& misfit) const;
 
   std::shared_ptr<arrow::Schema> schema_;
+  Schema key_columns_;
   bool waits_for_end_;
   bool upserts_;
   /// Later steps would otherwise let a row expire that is alive here.

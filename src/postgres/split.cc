@@ -19,6 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PageRange, first, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanSplit, table, index, snapshot, origin, pages, rows_read,
                                    range, range_condition)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StreamPosition, lsn, changes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LastCommit, lsn, micros)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeyColumn, name, type_oid, base_type_oid, collation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeyRanges, key, bounds, read_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FormerPartition, member, noticed_at)
@@ -32,12 +33,24 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnumeratorState, outlives_job, unassigned_cha
 namespace {
 
 constexpr int kFormatVersion = 3;
+/// Splits of this version may lack it.
+constexpr const char* kLastCommit = "last_commit";
+
+StreamSplit ParseStreamSplit(const nlohmann::json& stored) {
+  auto split = stored.get<StreamSplit>();
+  split.last_commit = stored.value(kLastCommit, LastCommit());
+  return split;
+}
 
 }  // namespace
 
 Split Serialize(const ScanSplit& split) { return Pack(kFormatVersion, "scan", split); }
 
-Split Serialize(const StreamSplit& split) { return Pack(kFormatVersion, "stream", split); }
+Split Serialize(const StreamSplit& split) {
+  nlohmann::json stored = split;
+  stored[kLastCommit] = split.last_commit;
+  return Pack(kFormatVersion, "stream", stored);
+}
 
 std::string Serialize(const EnumeratorState& state) {
   return Pack(kFormatVersion, "enumerator", state);
@@ -47,7 +60,7 @@ std::variant<ScanSplit, StreamSplit> ParseSplit(const Split& bytes) {
   return Unpack(kFormatVersion, bytes,
                 [](const nlohmann::json& stored) -> std::variant<ScanSplit, StreamSplit> {
                   if (stored.contains("scan")) return stored.at("scan").get<ScanSplit>();
-                  return stored.at("stream").get<StreamSplit>();
+                  return ParseStreamSplit(stored.at("stream"));
                 });
 }
 

@@ -40,6 +40,15 @@ struct StreamPosition {
   int64_t changes = 0;
 };
 
+/// The last transaction that a stream has read whole, which shows what history it has followed.
+struct LastCommit {
+  bool operator==(const LastCommit&) const = default;
+
+  Lsn lsn = 0;
+  /// Zero if it has read none since `lsn`.
+  int64_t micros = 0;
+};
+
 /// One that was dropped or detached, and whose earlier changes may still be on their way.
 struct FormerPartition {
   Member member;
@@ -71,6 +80,7 @@ struct StreamSplit {
   bool start_is_covered = false;
   /// Empty unless the job has a claim.
   std::string server = {};
+  LastCommit last_commit = {};
 };
 
 Split Serialize(const ScanSplit& split);

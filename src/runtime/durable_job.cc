@@ -7,7 +7,7 @@
 #include "core/fail.h"
 #include "core/log.h"
 #include "plan/graph.h"
-#include "runtime/first_failure.h"
+#include "plan/row_keys.h"
 
 namespace tailrace {
 namespace {
@@ -62,6 +62,7 @@ DurableJob::DurableJob(std::vector<Plan> plans, std::vector<Consumer> consumers,
 void DurableJob::Run() {
   Names identities;
   for (const Consumer& consumer : consumers_) identities.push_back(consumer.identity);
+  plans_ = WithRowKeys(plans_, context_);
   program_ = Program::Of(plans_, identities, context_.config);
   const JobFolder& folder = folder_.emplace(context_.config.checkpoints.value().folder, program_);
   if (folder.was_finished()) {
@@ -69,13 +70,13 @@ void DurableJob::Run() {
         fmt::format("The job in {} has already finished, so nothing is written. To run it "
                     "anew, retire it or give it another folder.",
                     Printable(folder.path())));
-    OnStarted();
+    start_.Settle();
     return;
   }
   store_.emplace(folder.path(), plans_.size());
   bool is_whole = false;
   RideOutLostServers(
-      context_, finish_, [this] { return has_started_; }, [&] { is_whole = RunOnce(); });
+      context_, finish_, [this] { return start_.is_settled(); }, [&] { is_whole = RunOnce(); });
   End(is_whole, nullptr);
 }
 
@@ -106,12 +107,12 @@ bool DurableJob::RunOnce() {
         });
       }
       if (has_limit_) {
-        OnStarted();
+        start_.Settle();
         checkpointer.StoreEnd();
         has_ended = true;
       } else {
         stop_early.reset();
-        has_ended = checkpointer.Run(job.barriers(), finish_, [this] { OnStarted(); });
+        has_ended = checkpointer.Run(job.barriers(), finish_, [this] { start_.Settle(); });
       }
     });
     run.Stop();
@@ -151,20 +152,7 @@ void DurableJob::StoreOutput(Job& job, size_t plan, Checkpointer& checkpointer,
 void DurableJob::End(bool is_whole, std::exception_ptr failure) {
   if (context_.stop.stop_requested()) failure = nullptr;
   for (size_t plan = 0; store_ && plan < plans_.size(); ++plan) output(plan).End(is_whole, failure);
-  OnStarted(std::move(failure));
-}
-
-void DurableJob::OnStarted(std::exception_ptr failure) {
-  const std::scoped_lock lock(mutex_);
-  if (!std::exchange(has_started_, true)) failure_to_start_ = std::move(failure);
-  started_.notify_all();
-}
-
-bool DurableJob::WaitUntilStarted(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  if (!started_.wait_until(lock, deadline, [&] { return has_started_; })) return false;
-  if (failure_to_start_) std::rethrow_exception(failure_to_start_);
-  return true;
+  start_.Settle(failure);
 }
 
 Claim DurableJob::ClaimOfConsumer(size_t plan) {

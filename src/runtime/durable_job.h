@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -30,7 +29,7 @@ class DurableJob {
   ~DurableJob() { Close(); }
 
   /// Waits for this run's first checkpoint, and throws the failure to get there.
-  bool WaitUntilStarted(Deadline deadline);
+  bool WaitUntilStarted(Deadline deadline) const { return start_.Wait(deadline); }
 
   // Once it has started.
   /// False if an earlier run delivered all rows, or this one was stopped before it began.
@@ -50,9 +49,8 @@ class DurableJob {
   void StoreOutput(Job& job, size_t plan, Checkpointer& checkpointer, Checkpointer::Seat& seat,
                    const std::stop_token& stop);
   void End(bool is_whole, std::exception_ptr failure);
-  void OnStarted(std::exception_ptr failure = nullptr);
 
-  const std::vector<Plan> plans_;
+  std::vector<Plan> plans_;
   const std::vector<Consumer> consumers_;
   ChildStop cancel_;
   const JobContext context_;
@@ -63,11 +61,7 @@ class DurableJob {
   Program program_;
   std::optional<JobFolder> folder_;
   std::optional<CheckpointStore> store_;
-
-  std::mutex mutex_;  // Guards the two after the next.
-  std::condition_variable started_;
-  bool has_started_ = false;
-  std::exception_ptr failure_to_start_;
+  Milestone start_;
 
   std::once_flag joined_;
   std::thread thread_;

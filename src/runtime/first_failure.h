@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <mutex>
 #include <stop_token>
 
 #include "core/wait.h"
@@ -16,22 +17,32 @@ class FirstFailure {
   std::stop_token stop() const { return stop_.token(); }
   void Stop() { stop_.Request(); }
 
-  void Guard(const std::function<void()>& work) {
+  /// False if `work` throws. That is no failure once `expected` has been requested.
+  bool Guard(const std::function<void()>& work, const std::stop_token& expected = {}) {
     try {
       work();
+      return true;
     } catch (...) {
       // What is thrown after a stop request is its echo.
-      if (stop_.Request()) failure_ = std::current_exception();
+      const std::scoped_lock lock(mutex_);
+      if (!expected.stop_requested() && stop_.Request()) failure_ = std::current_exception();
+      return false;
     }
   }
 
-  /// Once the threads have been joined.
+  /// Null while there is none.
+  std::exception_ptr get() const {
+    const std::scoped_lock lock(mutex_);
+    return failure_;
+  }
+
   void Rethrow() const {
-    if (failure_) std::rethrow_exception(failure_);
+    if (const std::exception_ptr failure = get()) std::rethrow_exception(failure);
   }
 
  private:
   ChildStop stop_;
+  mutable std::mutex mutex_;
   std::exception_ptr failure_;
 };
 

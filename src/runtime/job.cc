@@ -65,15 +65,13 @@ Job::Job(std::vector<Plan> plans, const JobContext& context, Checkpointer* check
     : plans_(std::move(plans)),
       checkpointer_(checkpointer),
       cancel_(context.stop),
-      context_(context.StoppedBy(stop_.token())),
+      context_(context.StoppedBy(failure_.stop())),
       wiring_(plans_, /*aligns=*/checkpointer != nullptr),
       barriers_(checkpointer != nullptr ? 1 : plans_.size()),
       thread_([this] {
         Guard([this] { Run(); });
         for (Channel* const output : wiring_.outputs()) output->Close({.is_whole = false});
-        const std::scoped_lock lock(mutex_);
-        has_ended_ = true;
-        started_or_ended_.notify_all();
+        start_.Settle(failure_.get());
       }) {}
 
 void Job::Run() {
@@ -186,26 +184,18 @@ void Job::RunStage(const Wiring::Stage& stage, Chain& chain, StageSeat* seat) {
 }
 
 bool Job::Guard(const std::function<void()>& work, const std::stop_token& expected) {
-  try {
-    work();
-    return true;
-  } catch (...) {
-    // What is thrown after a stop request is its echo.
-    const std::scoped_lock lock(mutex_);
-    if (!expected.stop_requested() && stop_.Request()) failure_ = std::current_exception();
-    started_or_ended_.notify_all();
-    return false;
-  }
+  if (failure_.Guard(work, expected)) return true;
+  // With rows that nobody reads yet, a job that has failed does not end.
+  if (const std::exception_ptr failure = failure_.get()) start_.Settle(failure);
+  return false;
 }
 
 void Job::OnFeedStarted() {
-  const std::scoped_lock lock(mutex_);
   if (++started_feeds_ < feeds_.size()) return;
   barriers_.Open([this] {
     for (const auto& feed : feeds_) feed->driver.Wake();
   });
-  has_started_ = true;
-  started_or_ended_.notify_all();
+  start_.Settle();
 }
 
 bool Job::AnySource(bool (SourceDriver::*test)() const) const {
@@ -213,22 +203,12 @@ bool Job::AnySource(bool (SourceDriver::*test)() const) const {
          std::ranges::any_of(feeds_, [&](const auto& feed) { return (feed->driver.*test)(); });
 }
 
-bool Job::WaitUntilStarted(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  // With rows that nobody reads yet, a job that has failed does not end.
-  const auto is_known = [&] { return has_started_ || has_ended_ || failure_; };
-  if (!started_or_ended_.wait_until(lock, deadline, is_known)) return false;
-  if (!has_started_ && failure_) std::rethrow_exception(failure_);
-  return true;
-}
-
 std::optional<Channel::Element> Job::Pop(size_t output, int64_t max_rows, Deadline deadline) {
   auto element = wiring_.outputs().at(output)->Pop(max_rows, deadline);
   // If the rows are whole, as a limit's may be, what befell those after them does not matter.
   if (const auto* end = element ? std::get_if<EndOfRows>(&*element) : nullptr;
       end != nullptr && !end->is_whole && !is_closed_) {
-    const std::scoped_lock lock(mutex_);
-    if (failure_) std::rethrow_exception(failure_);
+    failure_.Rethrow();
   }
   return element;
 }

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <deque>
-#include <exception>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
 
 #include "runtime/barriers.h"
+#include "runtime/first_failure.h"
+#include "runtime/milestone.h"
 #include "runtime/source_driver.h"
 #include "runtime/wiring.h"
 
@@ -28,7 +28,7 @@ class Job {
   Job& operator=(const Job&) = delete;
   ~Job() { Close(); }
 
-  bool WaitUntilStarted(Deadline deadline);
+  bool WaitUntilStarted(Deadline deadline) const { return start_.Wait(deadline); }
 
   /// Throws the job's failure after the rows before it.
   std::optional<Channel::Element> Pop(size_t output, int64_t max_rows, Deadline deadline);
@@ -48,8 +48,7 @@ class Job {
   void ReadSplits(Feed& feed);
   void RunStage(const Wiring::Stage& stage, Chain& chain, StageSeat* seat);
 
-  /// Turns an exception from `work` into the job's failure, unless `expected` has been requested.
-  /// False if there was one.
+  /// As in `FirstFailure`, and tells those who wait for the start.
   bool Guard(const std::function<void()>& work, const std::stop_token& expected = {});
   void OnFeedStarted();
   bool AnySource(bool (SourceDriver::*test)() const) const;
@@ -58,7 +57,7 @@ class Job {
   Checkpointer* const checkpointer_;
   /// A failure stops the sources, and the rows before it go on. A cancellation stops those too.
   ChildStop cancel_;
-  ChildStop stop_{cancel_.token()};
+  FirstFailure failure_{cancel_.token()};
   const JobContext context_;
   const Wiring wiring_;
   Barriers barriers_;
@@ -66,13 +65,8 @@ class Job {
   /// Once true, `feeds_` stays as it is.
   std::atomic<bool> has_sources_ = false;
   std::atomic<bool> is_closed_ = false;
-
-  std::mutex mutex_;  // Guards the rest but the thread.
-  std::condition_variable started_or_ended_;
-  size_t started_feeds_ = 0;
-  bool has_started_ = false;
-  bool has_ended_ = false;
-  std::exception_ptr failure_;
+  std::atomic<size_t> started_feeds_ = 0;
+  Milestone start_;
 
   std::once_flag joined_;
   std::thread thread_;

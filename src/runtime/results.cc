@@ -1,12 +1,13 @@
 #include "runtime/results.h"
 
 #include <arrow/record_batch.h>
-#include <unistd.h>
 
+#include <future>
 #include <mutex>
 #include <utility>
 
 #include "core/fail.h"
+#include "plan/row_keys.h"
 #include "runtime/delivery.h"
 #include "runtime/durable_job.h"
 #include "runtime/job.h"
@@ -18,26 +19,49 @@ namespace {
 class DirectResults final : public Results {
  public:
   DirectResults(const Plan& plan, const JobConfig& config)
-      : Results(plan, config), job_({plan}, context()) {}
+      : Results(plan, config), planner_(std::async(std::launch::async, [this, plan] {
+          const JobContext stoppable = context().StoppedBy(planning_.stop());
+          planning_.Guard([&] { job_.emplace(WithRowKeys({&plan, 1}, stoppable), context()); });
+          planned_.Settle(planning_.get());
+        })) {}
+  DirectResults(const DirectResults&) = delete;
+  DirectResults& operator=(const DirectResults&) = delete;
+  ~DirectResults() override { planning_.Stop(); }
 
-  bool WaitUntilStarted(Deadline deadline) override { return job_.WaitUntilStarted(deadline); }
-  bool is_scanning() const override { return job_.is_scanning(); }
+  bool WaitUntilStarted(Deadline deadline) override {
+    return planned_.Wait(deadline) && (!job_ || job_->WaitUntilStarted(deadline));
+  }
+
+  bool is_scanning() const override {
+    return !planned_.is_settled() || (job_ && job_->is_scanning());
+  }
 
  private:
   std::optional<ChangeBatch> Take(int64_t max_rows, Deadline deadline) override {
-    while (auto element = job_.Pop(0, max_rows, deadline)) {
+    if (!planned_.Wait(deadline) || !job_) return std::nullopt;
+    Job& job = *job_;
+    while (auto element = job.Pop(0, max_rows, deadline)) {
       if (auto* batch = std::get_if<ChangeBatch>(&*element)) return std::move(*batch);
       const auto* barrier = std::get_if<Barrier>(&*element);
       if (barrier == nullptr) Close();
       if (finished()) break;
-      job_.barriers().OnDelivered(0, barrier->checkpoint);
+      job.barriers().OnDelivered(0, barrier->checkpoint);
     }
     return std::nullopt;
   }
 
-  void Stop() override { job_.Close(); }
+  void Stop() override {
+    planning_.Stop();
+    planner_.wait();
+    if (job_) job_->Close();
+  }
 
-  Job job_;
+  FirstFailure planning_;
+  Milestone planned_;
+  /// Stays empty if planning fails or is stopped.
+  std::optional<Job> job_;
+  /// Planning may ask a server, which the caller must be free to give up on.
+  const std::shared_future<void> planner_;
 };
 
 class DurableResults final : public Results {
@@ -91,14 +115,11 @@ std::unique_ptr<Results> Results::Start(const Plan& plan, const JobConfig& confi
 Results::Results(Plan plan, const JobConfig& config)
     : plan_(std::move(plan)),
       context_(OpenJobContext(config, {})),
-      export_(ExportMetrics(context_)),
-      process_(getpid()) {}
+      export_(ExportMetrics(context_)) {}
 
 std::optional<ChangeBatch> Results::Next(int64_t max_rows, Deadline deadline) {
   if (max_rows < 1) Fail(ErrorKind::kInvalidArgument, "A batch needs room for at least one row.");
-  if (!runs_in_this_process()) {
-    Fail(ErrorKind::kUnsupported, "A job does not survive fork(); start it in the child process.");
-  }
+  process_.CheckIsThis();
   auto batch = finished_ ? std::nullopt : Take(max_rows, deadline);
   return finished_ ? std::nullopt : batch;
 }
@@ -109,7 +130,5 @@ void Results::Close() {
   Stop();
   export_.store(nullptr);
 }
-
-bool Results::runs_in_this_process() const { return process_ == getpid(); }
 
 }  // namespace tailrace

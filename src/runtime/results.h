@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "plan/plan.h"
+#include "runtime/home_process.h"
 
 namespace tailrace {
 
@@ -32,8 +33,7 @@ class Results {
   virtual bool is_scanning() const = 0;
   void Close();
 
-  /// False in a forked child, which has the job's memory but not its threads.
-  bool runs_in_this_process() const;
+  bool runs_in_this_process() const { return process_.is_this(); }
 
  protected:
   Results(Plan plan, const JobConfig& config);
@@ -48,7 +48,7 @@ class Results {
   const Plan plan_;
   const JobContext context_;
   std::atomic<std::shared_ptr<PrometheusExport>> export_;
-  const pid_t process_;
+  const HomeProcess process_;
   std::atomic<bool> finished_ = false;
 };
 

@@ -1,13 +1,11 @@
 #include "runtime/sink_driver.h"
 
-#include <unistd.h>
-
 #include <utility>
 
-#include "core/fail.h"
 #include "plan/explain.h"
 #include "plan/optimizer.h"
 #include "plan/rewrites.h"
+#include "plan/row_keys.h"
 #include "runtime/delivery.h"
 #include "runtime/durable_job.h"
 #include "runtime/monitor.h"
@@ -27,19 +25,14 @@ std::string Writes::Explain(const JobConfig& config) const {
 
 SinkDriver::SinkDriver(Writes writes, JobConfig config)
     : writes_(std::move(writes)),
-      process_(getpid()),
+      sink_names_(NameSinks(writes_.sinks)),
       context_(OpenJobContext(std::move(config), threads_.stop())),
-      ended_(std::async(std::launch::async, [this] { Run(); })) {}
+      thread_(std::async(std::launch::async, [this] { Run(); })) {}
 
 void SinkDriver::Run() {
   threads_.Guard([this] { Write(); });
-  try {
-    threads_.Rethrow();
-  } catch (...) {
-    if (!has_started_) starting_.set_exception(std::current_exception());
-    throw;
-  }
-  if (!has_started_) starting_.set_value();
+  start_.Settle(threads_.get());
+  end_.Settle(threads_.get());
 }
 
 void SinkDriver::Write() {
@@ -56,11 +49,11 @@ void SinkDriver::Write() {
   auto plans = has_keys ? WithServerKeys(writes_.plans, context_) : writes_.plans;
   plans = OptimizeForSinks(plans, needs, context_.config);
   context_.config.checkpoints ? WriteThroughCheckpoints(std::move(plans), std::move(writers))
-                              : WriteDirectly(std::move(plans), std::move(writers));
+                              : WriteDirectly(plans, std::move(writers));
 }
 
-void SinkDriver::WriteDirectly(std::vector<Plan> plans, Writers writers) {
-  Job job(std::move(plans), context_);
+void SinkDriver::WriteDirectly(std::span<const Plan> plans, Writers writers) {
+  Job job(WithRowKeys(plans, context_), context_);
   job.WaitUntilStarted(Clock::now() + kForever);
   ForEachSink([&](size_t i) {
     Deliver(job, i, {*writes_.sinks[i], RequestOf(i), ContextOf(i), *writers[i]});
@@ -99,12 +92,11 @@ WriteRequest SinkDriver::RequestOf(size_t sink) const {
 }
 
 JobContext SinkDriver::ContextOf(size_t sink) const {
-  return AsSeenBy(NameSinks(writes_.sinks)[sink], context_);
+  return AsSeenBy(sink_names_[sink], context_);
 }
 
 void SinkDriver::ForEachSink(const std::function<void(size_t)>& deliver) {
-  starting_.set_value();
-  has_started_ = true;
+  start_.Settle();
   std::vector<std::jthread> pumps;
   // Guarded here, so that a failure stops the threads before they are joined.
   threads_.Guard([&] {
@@ -114,13 +106,9 @@ void SinkDriver::ForEachSink(const std::function<void(size_t)>& deliver) {
   });
 }
 
-bool SinkDriver::Await(const std::shared_future<void>& event, Deadline deadline) const {
-  if (!runs_in_this_process()) {
-    Fail(ErrorKind::kUnsupported, "A job does not survive fork(); start it in the child process.");
-  }
-  if (event.wait_until(deadline) == std::future_status::timeout) return false;
-  event.get();
-  return true;
+bool SinkDriver::Await(const Milestone& milestone, Deadline deadline) const {
+  process_.CheckIsThis();
+  return milestone.Wait(deadline);
 }
 
 void SinkDriver::RequestFinish() {
@@ -132,9 +120,7 @@ void SinkDriver::RequestFinish() {
 void SinkDriver::Cancel() {
   if (!runs_in_this_process()) return;
   threads_.Stop();
-  ended_.wait();
+  thread_.wait();
 }
-
-bool SinkDriver::runs_in_this_process() const { return process_ == getpid(); }
 
 }  // namespace tailrace

@@ -1,6 +1,7 @@
 """A program that keeps checkpoints, in a process that a test kills and starts again."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -67,6 +68,11 @@ globals().update({self.values!r})
 
     def errors(self):
         return self._errors.read_text()
+
+    def peak_bytes(self):
+        """The most memory that this run has held."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) << 10
 
     def wait_until(self, condition):
         """Fails at once, with the program's errors, if that ends first."""

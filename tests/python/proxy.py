@@ -17,6 +17,7 @@ class Proxy:
         self.arrivals = []  # When each client connected.
         self.refusals = 0  # How many of the next clients to hang up on.
         self.replies = bytearray()  # All that the server sent.
+        self.edit = lambda request: request  # What the server gets for what a client sent.
         self._server = (server.host, server.port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.endpoint = f"127.0.0.1:{self._listener.getsockname()[1]}"
@@ -80,17 +81,21 @@ class Proxy:
             for each in (client, server):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._links.append((client, server))
-            requests = threading.Thread(target=self._pump, args=[client, server], daemon=True)
+            requests = threading.Thread(
+                target=self._pump,
+                args=[client, server, lambda chunk, *_: self.edit(chunk)],
+                daemon=True,
+            )
             requests.start()
             self._pump(server, client, self._note_reply)
             requests.join()
 
-    def _pump(self, source, target, note=lambda *_: None):
+    def _pump(self, source, target, inspect):
         with suppress(OSError):
             while chunk := source.recv(65536):
-                note(chunk, source, target)
+                passed = inspect(chunk, source, target)
                 self._flowing.wait()
-                target.sendall(chunk)
+                target.sendall(passed)
         self._flowing.wait()
         _shut(source, target)
 
@@ -99,3 +104,4 @@ class Proxy:
             self.replies += chunk
             if self._faults and len(self.replies) >= self._faults[0][0]:
                 self._faults.pop(0)[1](*link)
+        return chunk

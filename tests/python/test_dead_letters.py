@@ -397,12 +397,34 @@ def test_no_row_is_lost_with_a_letter_that_could_not_be_written(db, tmp_path, pa
     db.wait_for_rows(db.write(frame), [(0, 1), (1, 1)])
 
 
-@pytest.mark.parametrize("opted_in", [False, True])
-def test_an_overflow_of_a_sum_is_no_bad_row(db, tmp_path, request, opted_in):
+def test_a_group_is_left_out_while_its_sum_does_not_fit(db, tmp_path, request):
     pf.config.set("execution.checkpointing.dir", str(tmp_path / "checkpoints"))
-    if opted_in:
-        request.getfixturevalue("path")
     db.execute("CREATE TABLE result (id int PRIMARY KEY, qty int)")
-    db.execute("INSERT INTO items VALUES (2, 2147483647)")
-    total = db.read().group_by((col("id") * 0).alias("id")).agg(col("qty").sum.alias("qty"))
-    assert OPT_IN not in failure_of(db, total)
+    totals = db.read().group_by((col("id") % 2).alias("id")).agg(col("qty").sum.alias("qty"))
+    with db.write(totals) as job:
+        db.wait_for_rows(job, [(1, 10)])
+    db.execute("INSERT INTO items VALUES (3, 2147483647), (2, 20)")
+    assert OPT_IN in failure_of(db, totals)
+    letters = request.getfixturevalue("letters")
+    job = db.write(totals)
+    db.wait_for_rows(job, [(0, 20)])
+    db.execute("INSERT INTO items VALUES (5, 1), (4, 1)")
+    db.wait_for_rows(job, [(0, 21)])
+    db.execute("DELETE FROM items WHERE id = 3")
+    db.wait_for_rows(job, [(0, 21), (1, 11)])
+    assert [letter["row"] for letter in letters()] == [{"id": 1}]
+
+
+def test_so_is_a_final_sum(letters):
+    frame = pf.from_dict({"shop": ["a", "a", "b"], "qty": [2**62, 2**62, 1]})
+    assert rows_of(frame.group_by("shop").agg(col("qty").sum)) == [("b", 1)]
+    assert frame.agg(col("qty").sum).collect() == []
+    assert [letter["row"] for letter in letters()] == [{"shop": "a"}, {}]
+    assert "does not fit" in letters()[0]["error"]
+
+
+def test_a_value_that_is_too_long_for_a_folders_name_is_a_bad_row(tmp_path, letters):
+    job = words("a", "x" * 300, "b").write_json(tmp_path / "out", partition_by="word")
+    assert sorted(folder.name for folder in (tmp_path / "out").iterdir()) == ["word=a", "word=b"]
+    assert [letter["row"]["id"] for letter in letters()] == [1]
+    assert job.metrics()["sink.rows_written"] == 2

@@ -166,6 +166,40 @@ def test_a_table_that_broke_while_the_job_was_down_gives_no_row(holo, counter, s
     assert holo.contents() == [(10, 1, 1)]
 
 
+def test_a_binlog_that_was_off_meanwhile_is_an_error_though_the_table_was_altered(holo, counter):
+    job = counter("items").start().catches_up()
+    job.kill()
+    holo.execute("ALTER TABLE items SET (binlog_level = 'none')")
+    holo.execute("INSERT INTO items VALUES (2, 20)")
+    holo.execute("ALTER TABLE items SET (binlog_level = 'replica', binlog_ttl = 3600)")
+    holo.execute("INSERT INTO items VALUES (3, 30)")
+    job.fails("ContinuityError", "items", "turned off", "source.binlog.assume-stayed-on")
+    job.values["options"] = {"extra_options": {"source.binlog.assume-stayed-on": True}}
+    job.start().catches_up("id <> 2")
+
+
+def test_one_alteration_meanwhile_is_no_error(holo, counter):
+    job = counter("items").start().catches_up()
+    job.kill()
+    holo.execute("ALTER TABLE items ADD note text")
+    holo.execute("INSERT INTO items VALUES (2, 20)")
+    job.start().catches_up()
+
+
+def test_a_dead_runs_last_write_is_awaited(holo, counter):
+    job = counter("items").start().catches_up()
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    with (blocker := holo.connect()).transaction():
+        blocker.execute("UPDATE result SET n = n")
+        holo.execute("INSERT INTO items VALUES (2, 10)")
+        [dead] = job.wait_until(lambda: holo.column(waiting))
+        job.kill()
+        holo.execute("INSERT INTO items VALUES (3, 10)")
+        job.start().wait_until(lambda: f"process {dead}" in job.errors())
+        assert holo.column(waiting) == [dead]
+    job.catches_up()
+
+
 @pytest.mark.parametrize(
     ("sql", "setting"),
     [("TRUNCATE", "tailrace.on-truncate"), ("DROP TABLE", "tailrace.on-dropped-partition")],

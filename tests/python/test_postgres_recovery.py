@@ -1,9 +1,12 @@
 """Jobs on PostgreSQL that are killed: snapshots, slots, and tables that must get no row twice."""
 
+import shutil
 import signal
+import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
+import psycopg
 import pytest
 from checks import bag, raises, wait_until
 from crashing import Program
@@ -11,6 +14,7 @@ from database import BULK_IDS
 from proxy import Proxy
 
 import tailrace as pf
+from tailrace.sandbox.postgres import PostgresServer, postgres_program, server_account
 
 COPY = """
     rows = pf.read_hologres(table_name=table, schema="infer", **source)
@@ -178,6 +182,100 @@ def test_another_server_is_an_error(log, own_server, tmp_path):
         program.fails("ContinuityError", "another server")
 
 
+def test_a_promoted_standby_is_an_error(own_server, tmp_path):
+    db = own_server()
+    db.execute("CREATE TABLE result (id int, qty int)")
+    with copier(db, tmp_path, **AS_LOG) as program:
+        catch_up(program.start(), db)
+        [slot] = db.slots()
+        with promoted_standby(db.server) as standby:
+            program.kill()
+            program.values["source"]["endpoint"] = standby.login()["endpoint"]
+            program.fails("ContinuityError", slot, "standby", "new snapshot")
+
+
+@contextmanager
+def promoted_standby(primary):
+    data = primary.folder / "standby"
+    backup = ["--checkpoint=fast", "--write-recovery-conf", f"--pgdata={data}", "-d", primary.uri()]
+    subprocess.run(
+        [postgres_program("pg_basebackup"), "--no-sync", *backup],
+        check=True,
+        cwd="/",
+        **server_account(),
+    )
+    with PostgresServer(data=data) as standby:
+        with psycopg.connect(primary.uri(), port=standby.port) as connection:
+            assert connection.execute("SELECT pg_promote()").fetchone() == (True,)
+        yield standby
+
+
+@pytest.mark.parametrize(
+    ("lost", "since"),
+    [
+        ("INSERT INTO items VALUES (2, 20)", "SELECT"),
+        ("INSERT INTO items VALUES (2, 20)", "SELECT pg_switch_wal()"),
+        ("CREATE TABLE other ()", "INSERT INTO items VALUES (3, 30); SELECT pg_switch_wal()"),
+    ],
+    ids=["log is shorter", "log lacks a change", "log has another change"],
+)
+def test_a_restored_backup_is_an_error(own_server, log, tmp_path, lost, since):
+    db = own_server()
+    data, backup = db.server.data, db.server.folder / "backup"
+    with copier(db, tmp_path, **AS_LOG) as program:
+        program.values["login"] = log.login
+        program.start().wait_until(lambda: count(log) == 1)
+        program.kill()
+        with stopped(db):
+            subprocess.run(["cp", "--archive", data, backup], check=True)
+        db.execute(f"CREATE TABLE filler AS SELECT generate_series(1, 9999); {lost}")
+        end = db.value("SELECT pg_current_wal_lsn()")
+        program.start().wait_until(lambda: db.slots(f"confirmed_flush_lsn >= '{end}'"))
+        program.kill()
+        with stopped(db):
+            shutil.rmtree(data)
+            backup.rename(data)
+        for statement in since.split(";"):
+            db.execute(statement)
+        program.fails("ContinuityError", "restoring a backup", "new snapshot")
+
+
+@contextmanager
+def stopped(db):
+    db.server.stop()
+    yield
+    db.server.start()
+    db.reconnect()
+
+
+def test_a_server_that_forgets_what_was_confirmed_is_no_restored_backup(own_server, tmp_path):
+    db = own_server()
+    db.execute("CREATE TABLE result (id int, qty int)")
+    with copier(db, tmp_path, **AS_LOG) as program:
+        for key in (2, 3):
+            program.start().wait_until(lambda: db.slots("active"))
+            db.execute(f"INSERT INTO items VALUES ({key}, 0)")
+            end = db.value("SELECT pg_current_wal_lsn()")
+            program.wait_until(lambda end=end: db.slots(f"confirmed_flush_lsn >= '{end}'"))
+            program.kill()
+            db.server.stop("immediate")
+            db.server.start()
+            db.reconnect()
+        db.execute("INSERT INTO items VALUES (4, 0)")
+        catch_up(program.start(), db)
+
+
+@pytest.mark.parametrize("table", ["parent", "child"])
+def test_changes_are_counted_at_either_end_of_a_foreign_key(db, tmp_path, table):
+    db.execute("""
+        CREATE TABLE parent (id int PRIMARY KEY, qty int);
+        CREATE TABLE child (id int PRIMARY KEY, qty int REFERENCES parent ON DELETE CASCADE);
+        INSERT INTO parent VALUES (10, 0)""")
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    db.write(db.scan(), table)
+    assert db.column("SELECT changes FROM tailrace_progress") == [1]
+
+
 def test_a_frozen_run_that_holds_the_slot_is_ended(log, proxy, tmp_path):
     with copier(log, tmp_path, endpoint=proxy.endpoint, retry_count=0, **AS_LOG) as program:
         catch_up(program.start(), log)
@@ -189,17 +287,29 @@ def test_a_frozen_run_that_holds_the_slot_is_ended(log, proxy, tmp_path):
         catch_up(program.start(), log)
 
 
-def test_a_large_transaction_comes_once_though_the_job_dies_at_its_first_write(log, tmp_path):
-    rows = 300_000
-    with copier(log, tmp_path, **AS_LOG) as program, log.connect() as blocker:
-        catch_up(program.start(), log)
-        with blocker.transaction():
+def test_a_large_transaction_outlasts_a_pause_and_a_kill_in_bounded_memory(db, proxy, tmp_path):
+    rows, row_bytes = 30_000, 16_000
+    db.execute("ALTER TABLE items ADD pad text; CREATE TABLE result (id int, qty int, pad text)")
+    proxy.edit = lambda request: request.replace(
+        b"sender_timeout = '1min'", b"sender_timeout = '3s'  "
+    )
+    with copier(db, tmp_path, endpoint=proxy.endpoint, **AS_LOG) as program:
+        catch_up(program.start(), db)
+        with (blocker := db.connect()).transaction():
             blocker.execute("LOCK result IN SHARE MODE")
-            log.execute(f"INSERT INTO items SELECT n, n FROM generate_series(2, {rows}) n")
-            program.wait_until(lambda: log.sessions("wait_event_type = 'Lock'"))
+            db.execute(f"""
+                INSERT INTO items SELECT n, n, repeat('x', {row_bytes})
+                FROM generate_series(2, {rows}) n""")
+            program.wait_until(lambda: db.sessions("wait_event_type = 'Lock'"))
+            sender = db.slot_holders()
+            time.sleep(5)
+            assert db.slot_holders() == sender
+            assert program.peak_bytes() < 0.6 * rows * row_bytes
             program.kill()
-        program.start().wait_until(lambda: count(log) >= rows)
-        assert log.rows("SELECT count(*), count(DISTINCT id) FROM result") == [(rows, rows)]
+        program.values["source"]["endpoint"] = db.login["endpoint"]
+        program.start().wait_until(lambda: count(db) >= rows)
+        assert program.peak_bytes() < 0.6 * rows * row_bytes
+        assert db.rows("SELECT count(*), count(DISTINCT id) FROM result") == [(rows, rows)]
 
 
 def test_an_idle_job_holds_back_no_log(log, tmp_path):
@@ -233,3 +343,12 @@ def test_hologres_appends_only_if_duplicates_are_accepted(holo, tmp_path):
     pf.config.set("execution.checkpointing.mode", "AT_LEAST_ONCE")
     holo.write(holo.scan())
     assert holo.contents() == [(1, 10)]
+
+
+def test_such_an_append_rides_out_a_lost_connection(holo, tmp_path):
+    holo.create_table("result", "id int, qty int")
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    pf.config.set("execution.checkpointing.mode", "AT_LEAST_ONCE")
+    holo.faults.cut_reply("INSERT INTO.*result")
+    holo.write(holo.scan())
+    assert holo.contents() == [(1, 10), (1, 10)]

@@ -132,6 +132,43 @@ def test_a_retraction_of_a_row_from_before_the_start_corrupts_nothing(db, key):
     assert stream.take(2) == [("-U", "a", 5), ("+U", "a", 16)]
 
 
+@pytest.fixture
+def without_key(either):
+    """A stream that starts behind a row, and does not declare the key that tells it from others."""
+    columns = "id int, day date, shop text, qty int, PRIMARY KEY (id, day)"
+    either.create_table("t", columns, (1, "2026-01-01", "a", 5))
+    return either.read("t", schema={"shop": DataType.string(), "qty": DataType.int32()}, **LATEST)
+
+
+ADD_EQUAL_ROW = "INSERT INTO t VALUES (1, '2026-01-02', 'a', 5)"
+REPLACE_EARLIER_ROW = "UPDATE t SET shop = 'b' WHERE day = '2026-01-01'"
+
+
+def test_nor_does_it_cancel_an_equal_row_if_the_schema_omits_the_key(either, without_key):
+    stream = either.open(totals(without_key))
+    either.execute(ADD_EQUAL_ROW)
+    assert stream.take(1) == [("+I", "a", 5)]
+    either.execute(REPLACE_EARLIER_ROW)
+    assert stream.take(1) == [("+I", "b", 5)]
+    either.execute("DELETE FROM t WHERE day = '2026-01-02'")
+    assert stream.take(1) == [("-D", "a", 5)]
+
+
+@pytest.mark.parametrize("checkpoints", [False, True])
+def test_a_key_that_is_read_for_that_reaches_no_table(either, without_key, tmp_path, checkpoints):
+    if checkpoints:
+        pf.config.set("execution.checkpointing.dir", tmp_path)
+    writes = pf.create_statement_set()
+    for table, frame in {"result": totals(without_key), "copy": without_key}.items():
+        either.create_table(table, "shop text PRIMARY KEY, qty int")
+        frame.write_hologres(table_name=table, statement_set=writes, **either.login)
+    with writes.execute() as job:
+        either.execute(ADD_EQUAL_ROW)
+        either.wait_for_rows(job, [("a", 5)], "copy")
+        either.execute(REPLACE_EARLIER_ROW)
+        either.wait_for_rows(job, [("a", 5), ("b", 5)])
+
+
 def test_such_a_retraction_still_reaches_a_table_of_the_same_job(sales):
     sales.execute("CREATE TABLE copy (LIKE sales INCLUDING ALL); INSERT INTO copy TABLE sales")
     source, writes = sales.read("sales", **LATEST, **UPSERT), pf.create_statement_set()

@@ -7,6 +7,7 @@
 #include <map>
 #include <random>
 
+#include "connector/bad_rows.h"
 #include "core/arrow_bridge.h"
 #include "core/disk.h"
 #include "core/fail.h"
@@ -80,14 +81,19 @@ class Writer final : public SinkWriter {
            "Files take only inserts, and the frame has an update or delete.");
     }
     if (changes.num_rows() == 0) return;
-    for (auto& [path, rows] : SplitByPartition(changes.rows(), options_))
+    std::vector<PartitionRows> parts;
+    bad_rows_.ForEachRun(changes, [&](const ChangeBatch& run, int64_t) {
+      std::ranges::move(SplitByPartition(run.rows(), options_), std::back_inserter(parts));
+    });
+    for (const auto& [path, rows] : parts) {
       Add(folders_[path], path, rows);
+      (*context_.metrics)["sink.rows_written"] += rows->num_rows();
+    }
     while (waiting_bytes_ > std::max(kMostWaitingBytes, group_bytes_)) {
       auto& [path, fullest] = *std::ranges::max_element(
           folders_, {}, [](const auto& entry) { return entry.second.bytes; });
       WriteGroup(fullest, path);
     }
-    (*context_.metrics)["sink.rows_written"] += changes.num_rows();
   }
 
   void Flush() override {}
@@ -197,6 +203,7 @@ class Writer final : public SinkWriter {
 
   FileOptions options_;
   JobContext context_;
+  BadRows bad_rows_{context_};
   Schema stored_;
   int64_t group_bytes_;
   std::string id_ = NewWriteId();

@@ -66,7 +66,9 @@ class ArrowDecoder final : public BodyDecoder {
     while (listener_->num_record_batches() == 0) {
       // One part at a time, so that no more than a batch is ever decompressed.
       const auto size = static_cast<size_t>(stream_.next_required_size());
-      if (size > kMaxRecordBytes) FailDamaged("an Arrow message of over 256 MB");
+      if (size > kMaxRecordBytes)
+        Fail(ErrorKind::kData,
+             "A batch has over 256 MB. Read fewer columns, or without use_arrow.");
       if (size == 0 || size > received.size() - consumed_) {
         received.DropFront(std::exchange(consumed_, 0));
         has_backlog_ = false;

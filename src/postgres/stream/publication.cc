@@ -1,9 +1,9 @@
 #include "postgres/stream/publication.h"
 
 #include <map>
-#include <random>
 
 #include "core/log.h"
+#include "core/random_name.h"
 #include "postgres/client/server_error.h"
 
 namespace tailrace::postgres {
@@ -76,10 +76,7 @@ std::string LeavesAndTheirPublishing(const std::string& name, const Table& table
 
 }  // namespace
 
-std::string NewTemporaryName() {
-  std::random_device random;
-  return fmt::format("{}{:08x}{:08x}", kPrefix, random(), random());
-}
+std::string NewTemporaryName() { return std::string(kPrefix) + RandomName(); }
 
 TemporaryPublication::TemporaryPublication(Client client, std::string name)
     : client_(std::move(client)), name_(std::move(name)) {}

@@ -29,11 +29,10 @@ std::optional<SlotState> LookUpSlot(Connection& connection, const std::string& s
 }
 
 [[noreturn]] void FailSlotIsGone(const std::string& slot) {
-  Fail(
-      ErrorKind::kContinuity,
-      "The replication slot '{}' was dropped or invalidated, so changes are gone. Start again from "
-      "a new snapshot.",
-      slot);
+  Fail(ErrorKind::kContinuity,
+       "The replication slot '{}' was dropped or invalidated, or this is a promoted standby or a "
+       "restored backup that lacks it, so changes are gone. Start again from a new snapshot.",
+       slot);
 }
 
 }  // namespace

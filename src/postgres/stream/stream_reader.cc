@@ -2,6 +2,7 @@
 
 #include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
+#include "postgres/stream/history.h"
 #include "postgres/stream/visibility.h"
 
 namespace tailrace::postgres {
@@ -42,7 +43,9 @@ StreamReader::StreamReader(const DatabaseRead& read, StreamSplit split)
       lag_ms_((*context().metrics)["source.lag_ms"]),
       retained_wal_(read, split_.slot),
       // Asking for replies is what lets a quiet server be told from a dead one.
-      status_(std::min<Duration>(std::chrono::seconds(1), client_.patience().timeout / 3)) {}
+      status_(std::min<Duration>(std::chrono::seconds(1), client_.patience().timeout / 3)) {
+  if (split_.last_commit.lsn == 0) split_.last_commit.lsn = split_.position.lsn;
+}
 
 StreamReader::~StreamReader() {
   try {
@@ -126,6 +129,7 @@ void StreamReader::Connect() {
     for (TableWatch& watch : watches_) watch.CheckNow();
     last_taken_ = 0;  // A server that restarts forgets what was last confirmed.
   }
+  if (is_permanent_slot()) CheckSameHistory(*connection_, split_);
   size_t widest = 0;
   for (const FollowedTable& one : split_.tables)
     widest = std::max(widest, one.table.columns.size());
@@ -189,6 +193,13 @@ const pgoutput::Begin& StreamReader::transaction() const {
   return *transaction_;
 }
 
+void StreamReader::MoveTo(Lsn lsn) {
+  if (lsn == split_.position.lsn) return;
+  // The server has passed the transaction that was read in part, without sending it.
+  if (split_.position.changes > 0) FailHistoryDiffers(split_);
+  split_.position = {lsn, 0};
+}
+
 void StreamReader::MeasureLag() {
   lag_ = std::chrono::microseconds(parser_.send_time() - transaction().commit_time);
 }
@@ -203,7 +214,7 @@ void StreamReader::Handle(const pgoutput::KeepAlive& keep_alive) {
   lag_ = {};
   if (keep_alive.sent < split_.position.lsn) return;
   backoff_.NoteProgress();
-  if (keep_alive.sent > split_.position.lsn) split_.position = {keep_alive.sent, 0};
+  MoveTo(keep_alive.sent);
 }
 
 void StreamReader::Handle(const pgoutput::Begin& begin) {
@@ -218,13 +229,14 @@ void StreamReader::Handle(const pgoutput::Begin& begin) {
   } else {
     split_.seeks_start = false;
   }
+  MoveTo(begin.commit_lsn);
   transaction_ = begin;
-  if (begin.commit_lsn != split_.position.lsn) split_.position = {begin.commit_lsn, 0};
   changes_to_skip_ = split_.position.changes;
 }
 
 void StreamReader::Handle(const pgoutput::Commit& commit) {
   MeasureLag();
+  split_.last_commit = {transaction().commit_lsn, transaction().commit_time};
   transaction_.reset();
   split_.position = {commit.end_lsn, 0};
   backoff_.NoteProgress();

@@ -35,6 +35,7 @@ class StreamReader {
   void Diagnose();
   void CheckTablesIfDue();
   void ReadMessages(Deadline deadline);
+  void MoveTo(Lsn lsn);
   void MeasureLag();
   void ReportLag();
   void SendStatusIfDue();

@@ -12,7 +12,7 @@
 namespace tailrace::postgres {
 
 /// True if the table cannot safely take changes again that it has taken before.
-bool NeedsProgress(const Target& target, const JobConfig& config);
+bool NeedsProgress(const Target& target, const Client& client, const JobConfig& config);
 
 /// How many of a job's changes a table has taken, kept on the server and moved in the transactions
 /// that write them. Changes must be applied in order. One thread may skip while another records.

@@ -25,7 +25,7 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool
       rows_deleted_((*context.metrics)["sink.rows_deleted"]),
       defers_(defers),
       needs_progress_(target_.replays && dialect_->is_atomic() &&
-                      NeedsProgress(target_, context.config)),
+                      NeedsProgress(target_, client_, context.config)),
       lanes_(LaneLimits(), target_.key, stop_, [this](const ChangeBatch& changes) {
         Apply(changes, rows_taken_ += changes.num_rows());
       }) {
