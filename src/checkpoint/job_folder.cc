@@ -32,6 +32,12 @@ std::string ChecksumLine(std::string_view text) {
   return fmt::format("{:016x}\n", StableHash(text));
 }
 
+[[noreturn]] void FailDamaged() {
+  Fail(ErrorKind::kContinuity,
+       "the checkpoint is damaged. Restore the folder from a copy. Otherwise delete it, and drop "
+       "the job's slots and publications, whose names start with tailrace_.");
+}
+
 void WriteJobFile(const std::string& job, const JobFile& file) {
   const nlohmann::json stored{{"version", kFormatVersion}, {"job", file}};
   const std::string text = stored.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -156,17 +162,17 @@ void WithFolder(const std::string& folder, const std::function<void(Use&)>& work
 JobFile ParseJobFile(std::string_view bytes) {
   const std::string_view text = bytes.substr(std::min(ChecksumLine("").size(), bytes.size()));
   const auto stored = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!bytes.starts_with(ChecksumLine(text)) || !stored.contains("version")) {
-    Fail(ErrorKind::kContinuity,
-         "the checkpoint is damaged. Restore the folder from a copy. Otherwise delete it, and drop "
-         "the job's slots and publications, whose names start with tailrace_.");
-  }
+  if (!bytes.starts_with(ChecksumLine(text)) || !stored.contains("version")) FailDamaged();
   if (stored["version"] != kFormatVersion) {
     Fail(ErrorKind::kUnsupported,
          "it has format version {}, and this tailrace reads version {}. Upgrade tailrace.",
          stored["version"].dump(), kFormatVersion);
   }
-  return stored.at("job");
+  try {
+    return stored.at("job");
+  } catch (const nlohmann::json::exception&) {
+    FailDamaged();
+  }
 }
 
 JobFolder::JobFolder(const std::string& folder, const Program& program) {

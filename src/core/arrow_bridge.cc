@@ -22,11 +22,17 @@ arrow::TimeUnit::type UnitFor(int fraction_digits) {
 }
 
 int64_t ToMicros(int64_t ticks, arrow::TimeUnit::type unit) {
+  const auto times = [&](int64_t factor) {
+    if (!__builtin_mul_overflow(ticks, factor, &ticks)) return ticks;
+    Fail(ErrorKind::kData,
+         "A time is over 290,000 years from 1970, which a value cannot hold. Read it through "
+         "Arrow.");
+  };
   switch (unit) {
     case arrow::TimeUnit::SECOND:
-      return ticks * 1'000'000;
+      return times(1'000'000);
     case arrow::TimeUnit::MILLI:
-      return ticks * 1000;
+      return times(1000);
     case arrow::TimeUnit::MICRO:
       return ticks;
     default:

@@ -39,7 +39,8 @@ Expression Expression::Constant(Value value) {
 }
 
 Expression Lit(const Value& value, const DataType& type) {
-  if (value.is_null() && !type.nullable()) {
+  if (value.is_null()) {
+    if (type.nullable()) return Wrap({Literal{value, type}});
     Fail(ErrorKind::kInvalidArgument, "NULL does not fit {}.", type.ToString());
   }
   const auto converted = Unwrap(arrow::MakeArrayFromScalar(*ToScalar(value, type), 1));
@@ -47,7 +48,7 @@ Expression Lit(const Value& value, const DataType& type) {
 }
 
 Expression Expression::Alias(std::string name) const {
-  return Wrap({node_->form, std::move(name), node_->depth});
+  return Wrap({node_->form, std::move(name), node_->depth, node_->calls});
 }
 
 Expression Expression::IsNull() const { return MakeCall(Function::kIsNull, {*this}); }

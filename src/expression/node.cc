@@ -38,6 +38,8 @@ Expression MakeCall(Function function, std::vector<Expression> arguments) {
 Expression MakeCall(Call call) {
   // Expressions are walked recursively, on threads with ordinary stacks.
   constexpr int kMaxDepth = 200;
+  // A few dozen that each use their operand twice, as NULLIF does, would take years to walk.
+  constexpr int64_t kMaxCalls = 1'000'000;
   const Function function = call.function;
   std::vector<Expression> arguments = std::exchange(call.arguments, {});
   const bool chains = function == Function::kAnd || function == Function::kOr;
@@ -51,13 +53,23 @@ Expression MakeCall(Call call) {
     }
   }
   int depth = 0;
-  for (const Expression& argument : call.arguments) depth = std::max(depth, argument.node().depth);
+  int64_t calls = 1;
+  for (const Expression& argument : call.arguments) {
+    depth = std::max(depth, argument.node().depth);
+    calls += argument.node().calls;
+  }
   if (depth >= kMaxDepth) {
     Fail(ErrorKind::kInvalidArgument, "An expression cannot be nested more than {} deep.",
          kMaxDepth);
   }
-  return Expression(
-      std::make_shared<ExpressionNode>(ExpressionNode{std::move(call), std::nullopt, depth + 1}));
+  if (calls > kMaxCalls) {
+    Fail(ErrorKind::kInvalidArgument,
+         "An expression cannot have more than {} operations, and a part counts each time that it "
+         "is used. Make such a part a column first.",
+         kMaxCalls);
+  }
+  return Expression(std::make_shared<ExpressionNode>(
+      ExpressionNode{std::move(call), std::nullopt, depth + 1, calls}));
 }
 
 std::string FormatCall(Function function, const Names& arguments) {

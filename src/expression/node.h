@@ -78,6 +78,8 @@ struct ExpressionNode {
   std::variant<ColumnRef, Literal, Call> form;
   std::optional<std::string> alias = std::nullopt;
   int depth = 1;
+  /// One that is shared counts each time that it is used.
+  int64_t calls = 0;
 };
 
 template <typename Form>

@@ -62,7 +62,12 @@ Value Adapt(Value value, const DataType& other, const TimeZone& zone) {
   if (const auto* text = std::get_if<std::string>(&value)) value = ParseAs(*text, other);
   if (const auto* date = std::get_if<Date>(&value);
       date != nullptr && FamilyOf(other) == TypeFamily::kTimestamp) {
-    value = Timestamp{date->days * kMicrosPerDay};
+    Timestamp midnight{};
+    if (__builtin_mul_overflow(date->days, kMicrosPerDay, &midnight.micros)) {
+      Fail(ErrorKind::kInvalidArgument, "The date {} is too far off to compare with a timestamp.",
+           ToString(value));
+    }
+    value = midnight;
   }
   if (const auto* number = std::get_if<double>(&value); number && other.id() == Id::kDecimal) {
     return AsTyped(*number);

@@ -1,6 +1,7 @@
 #include "expression/sql_lexer.h"
 
 #include <absl/strings/ascii.h>
+#include <arrow/util/utf8.h>
 
 #include <array>
 
@@ -111,6 +112,10 @@ bool Token::Is(std::string_view spelling) const {
 }
 
 std::vector<Token> Tokenize(std::string_view text) {
+  arrow::util::InitializeUTF8();
+  if (!arrow::util::ValidateUTF8(text)) {
+    Fail(ErrorKind::kInvalidArgument, "The SQL is not UTF-8. Write other bytes as X'00ff'.");
+  }
   Lexer lexer(text);
   std::vector<Token> tokens{lexer.Next()};
   while (tokens.back().kind != kEnd) tokens.push_back(lexer.Next());

@@ -18,7 +18,7 @@ add_test_program(unit_tests
   channel_test.cc codec_test.cc core_test.cc datastream_test.cc job_test.cc plan_test.cc
   rows_test.cc state_test.cc udf_test.cc whole_table_cache_test.cc support/fake_source.cc)
 
-add_test_program(checkpoint_tests checkpoint_test.cc)
+add_test_program(checkpoint_tests checkpoint_test.cc stored_bytes_test.cc)
 
 # For the Python tests that crash a job.
 add_library(kill_switch MODULE support/kill_switch.cc)

@@ -6,6 +6,9 @@
 #include "core/overloaded.h"
 #include "postgres/codec/copy.h"
 #include "postgres/codec/pgoutput.h"
+#include "postgres/codec/spelling.h"
+#include "postgres/codec/temporal.h"
+#include "postgres/stream/change_decoder.h"
 #include "support/changes.h"
 #include "support/checks.h"
 #include "support/codec_fixtures.h"
@@ -75,6 +78,20 @@ TEST(Values, ARaggedOrUnfinishedArrayIsRefused) {
   for (const char* text : {"{{1},{2,3}}", "{{1},2}", "{1", "{1}}", R"({"1})", "{{{{{{{1}}}}}}}"}) {
     EXPECT_FAILS(kOther, ArrayElements().AppendText(text, ',')) << text;
   }
+}
+
+TEST(Values, ADateThatDoesNotExistIsNotTakenForAnother) {
+  for (const char* text : {"2026-02-30", "2026-13-01", "2026-01-00", "5874897-01-999999"}) {
+    EXPECT_FAILS(kOther, DateFromText(text)) << text;
+  }
+  EXPECT_FAILS(kOther, TimestampFromText("2026-02-30 00:00:00"));
+  EXPECT_FAILS(kOther, TimestampFromText("300000-01-01 00:00:00 BC"));
+}
+
+TEST(Values, TheEarliestTimestampIsSpelledAndReadBack) {
+  const std::string text = postgres::Spell(Timestamp{INT64_MIN}, DataType::Timestamp());
+  EXPECT_EQ(text, "290309-12-21 19:59:05.224192 BC");
+  EXPECT_EQ(TimestampFromText(text), INT64_MIN);
 }
 
 TEST(Values, ANumericsModifierGivesTheNarrowestTypeThatHoldsItAll) {
@@ -275,6 +292,19 @@ TEST(Pgoutput, AnUnknownOrCutShortMessageIsRefused) {
       EXPECT_FAILS(kOther, parser.Parse(Enveloped(hex.substr(0, size)))) << meaning;
     }
   }
+}
+
+TEST(Pgoutput, AnUpdateWhoseWholeOldRowHasNoColumnsIsRefused) {
+  TableRead read;
+  read.options.stream = {.mode = ChangeLogMode::kAll};
+  read.request.columns = {{"v", DataType::String()}};
+  const FollowedTable followed{{.members = {{}}, .columns = {{"v", 1, {"text", Scalar::kText}}}}};
+  ChangeDecoder decoder(read, followed, Format::kText);
+  ASSERT_TRUE(decoder.Define({.oid = 0, .columns = {{"v", 0, true}}}));
+
+  pgoutput::Parser parser;
+  const std::string update = Enveloped("55000000004f00004e00016e");
+  EXPECT_FAILS(kOther, decoder.Apply(std::get<pgoutput::Change>(parser.Parse(update)), {}));
 }
 
 TEST(Pgoutput, DamagedMessagesGiveAnErrorOrCellsWithinTheMessage) {

@@ -47,6 +47,48 @@ TEST(Functions, ComposeWithOperatorsAndPlainValues) {
   EXPECT_FAILS(kData, Evaluate(9 / n));
 }
 
+TEST(Functions, GreatestAndLeastTakeInstants) {
+  const std::string instants = "(TO_TIMESTAMP_LTZ(n, 0), TO_TIMESTAMP_LTZ(2, 0))";
+  EXPECT_THAT(Evaluate(ParseSql("GREATEST" + instants)),
+              ElementsAre("1970-01-01 00:00:02 UTC", "1970-01-01 00:00:04 UTC"));
+  EXPECT_THAT(Evaluate(ParseSql("LEAST" + instants)),
+              ElementsAre("1970-01-01 00:00:00 UTC", "1970-01-01 00:00:02 UTC"));
+}
+
+TEST(Functions, ATimeThatIsTooFarOffNeverWrapsAround) {
+  EXPECT_THAT(Evaluate(ParseSql("FROM_UNIXTIME(9223372036854775807 - n)")),
+              ElementsAre("NULL", "NULL"));
+
+  std::string time = "TIMESTAMPADD(SECOND, 1152921504606846976 - n, TIMESTAMP '2026-01-15')";
+  EXPECT_FAILS(kData, Evaluate(ParseSql(time)));  // A `Value` counts microseconds.
+  for (int i = 0; i < 8; ++i) time = "TIMESTAMPADD(SECOND, 1152921504606846976, " + time + ')';
+  EXPECT_FAILS(kData, Evaluate(ParseSql(time + " IS NULL")));
+
+  EXPECT_FAILS(kInvalidArgument, Resolved(ParseSql("TIMESTAMP '2026-01-15' < "
+                                                   "DATE '2026-01-15' + INTERVAL '999999' YEAR")));
+}
+
+TEST(Sql, AnExpressionThatDoublesAtEachLevelIsRefused) {
+  const auto nested = [](std::string_view before, std::string_view after) {
+    std::string text = "n = 1";
+    for (int i = 0; i < 21; ++i) text = std::string(before).append(text).append(after);
+    return ParseSql(text);
+  };
+  EXPECT_FAILS(kInvalidArgument, nested("NULLIF(", ", TRUE)"));
+  EXPECT_FAILS(kInvalidArgument, nested("CAST(", " AS BOOLEAN NOT NULL)"));
+  EXPECT_FAILS(kInvalidArgument, Resolved(nested("(", ") IN (n = 2, n = 3)")));
+}
+
+TEST(Sql, TextThatIsNotUtf8IsRefused) {
+  EXPECT_FAILS(kInvalidArgument, ParseSql("LPAD(s, 9, '\x80')"));
+}
+
+TEST(Sql, NamingAWideTypeTakesNoRoom) {
+  const int64_t before = arrow::default_memory_pool()->total_bytes_allocated();
+  ParseSql("CAST(s AS BINARY(100000000))");
+  EXPECT_LT(arrow::default_memory_pool()->total_bytes_allocated() - before, 1 << 20);
+}
+
 TEST(Functions, ConstantsAreFoldedUnlessTheyFailOrChange) {
   EXPECT_EQ(Resolved(ParseSql("n > 2 * 3 + CHAR_LENGTH('ab')")).ToString(), "(n > 8)");
   EXPECT_EQ(Resolved(ParseSql("1 / 0")).ToString(), "(1 / 0)");

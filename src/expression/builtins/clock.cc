@@ -7,6 +7,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/fail.h"
 #include "core/text.h"
 #include "expression/builtins/decimal.h"
 
@@ -94,6 +95,7 @@ Clock::Clock(const DataType& type, const TimeZone& zone)
 Reading Clock::Read(int64_t stored) const {
   if (id_ == Id::kDate) return {stored * kSecondsPerDay};
   const int64_t seconds = FloorDivide(stored, ticks_per_second_);
+  if (!IsInReach(seconds)) Fail(ErrorKind::kData, "A time is over 70 billion years from 1970.");
   return {seconds + OffsetAt(seconds),
           FloorRemainder(stored, ticks_per_second_) * (kNanosPerSecond / ticks_per_second_)};
 }
@@ -112,7 +114,7 @@ std::optional<int64_t> Clock::Store(Reading reading, Repeated repeated) const {
   const int64_t nanos = reading.nanos - (reading.nanos % step_nanos_);
   const Int128 stored =
       (Int128{seconds} * ticks_per_second_) + (nanos * ticks_per_second_ / kNanosPerSecond);
-  if (stored < INT64_MIN || stored > INT64_MAX) return std::nullopt;
+  if (stored < INT64_MIN || stored > INT64_MAX || !IsInReach(seconds)) return std::nullopt;
   return static_cast<int64_t>(stored);
 }
 

@@ -23,6 +23,12 @@ inline int64_t FloorRemainder(int64_t dividend, int64_t positive_divisor) {
   return rest < 0 ? rest + positive_divisor : rest;
 }
 
+/// Times further from 1970 are refused, which leaves room to calculate with the others.
+inline bool IsInReach(int64_t seconds) {
+  constexpr int64_t kFarthest = int64_t{1} << 61;
+  return seconds >= -kFarthest && seconds <= kFarthest;
+}
+
 struct CivilDate {
   int64_t year;
   int month;
@@ -61,6 +67,7 @@ class Clock {
  public:
   explicit Clock(const DataType& type, const TimeZone& zone = {});
 
+  /// Throws unless it `IsInReach`.
   Reading Read(int64_t stored) const;
   /// Drops what the type does not hold. Nothing if it is out of range. As in Java, a time that the
   /// zone skips takes the offset from before the change.

@@ -65,9 +65,15 @@ Implementation BindExtreme(const std::string& kernel, Binder& call) {
   const DataType type = UnifyAll(call);
   if (FamilyOf(type) <= TypeFamily::kBool || FamilyOf(type) == TypeFamily::kNested)
     call.Refuse(0, "a number, text or time");
-  return {type,
-          [kernel, is_float = FamilyOf(type) == TypeFamily::kFloat](const Operands& operands) {
-            const arrow::compute::ElementWiseAggregateOptions options(/*skip_nulls=*/false);
+  const arrow::compute::ElementWiseAggregateOptions options(/*skip_nulls=*/false);
+  if (type.id() == DataType::Id::kTimestampLtz) {
+    // Arrow's kernel takes no time zone.
+    return {type, [=, plain = ToArrow(DataType::Timestamp(type.precision()))](Operands operands) {
+              for (Datum& one : operands) one = ArrowCast(one, plain);
+              return ArrowCast(CallKernel(kernel, operands, &options), ToArrow(type));
+            }};
+  }
+  return {type, [=, is_float = FamilyOf(type) == TypeFamily::kFloat](const Operands& operands) {
             Datum result = CallKernel(kernel, operands, &options);
             if (!is_float || kernel != "max_element_wise") return result;
             // Arrow passes over NaN, which Java puts above all numbers.

@@ -223,8 +223,9 @@ Implementation BindFromUnixTime(Binder& call) {
   call.Convert(0, DataType::Int64());
   const Clock clock(DataType::TimestampLtz(0), call.zone());
   return WithPattern(call, DataType::String(), [=](const TimePattern& pattern) {
-    return EachRow(DataType::String(),
-                   [=](int64_t time) { return pattern.Format(clock.Read(time)); });
+    return EachRow(DataType::String(), [=](int64_t time) {
+      return IsInReach(time) ? std::optional(pattern.Format(clock.Read(time))) : std::nullopt;
+    });
   });
 }
 

@@ -37,10 +37,9 @@ std::string SpellDay(int64_t days, std::string_view time = {}) {
 }
 
 std::string SpellMoment(int64_t micros, std::string_view zone) {
-  const std::chrono::microseconds since_1970(micros);
-  const int64_t days =
-      std::chrono::floor<std::chrono::duration<int64_t, std::ratio<86'400>>>(since_1970).count();
-  return SpellDay(days, fmt::format(" {}{}", Format(Time{micros - (days * kMicrosPerDay)}), zone));
+  const int64_t borrowed = micros % kMicrosPerDay < 0 ? 1 : 0;
+  const Time time{(micros % kMicrosPerDay) + (borrowed * kMicrosPerDay)};
+  return SpellDay((micros / kMicrosPerDay) - borrowed, fmt::format(" {}{}", Format(time), zone));
 }
 
 std::string SpellArray(const std::vector<Value>& items, const DataType& element, char delimiter) {

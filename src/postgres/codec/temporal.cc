@@ -3,6 +3,7 @@
 #include <absl/time/civil_time.h>
 
 #include <charconv>
+#include <utility>
 
 #include "core/bytes.h"
 #include "postgres/codec/numeric.h"
@@ -27,7 +28,11 @@ class Scanner {
     const int64_t year = Number();
     const int64_t month = NumberAfter('-');
     const int64_t day = NumberAfter('-');
-    return absl::CivilDay(before_christ_ ? 1 - year : year, month, day) - absl::CivilDay(1970);
+    const absl::CivilDay date(before_christ_ ? 1 - year : year, month, day);
+    const int64_t days = date - absl::CivilDay(1970);
+    if (date.month() != month || date.day() != day || !std::in_range<int32_t>(days))
+      FailUnreadable();
+    return days;
   }
 
   /// "hh[:mm[:ss[.ffffff]]]".
@@ -90,6 +95,7 @@ int64_t TimestampFromText(std::string_view text) {
   if (scanner.Skip('+')) micros -= scanner.Micros();
   if (scanner.Skip('-')) micros += scanner.Micros();
   if (micros > std::numeric_limits<int64_t>::max()) Refuse(kTimestampTooLate);
+  if (micros < std::numeric_limits<int64_t>::min()) FailMalformed("a timestamp out of range");
   return scanner.Finish(static_cast<int64_t>(micros));
 }
 

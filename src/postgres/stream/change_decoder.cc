@@ -87,7 +87,8 @@ void ChangeDecoder::Apply(const Change& change, const pgoutput::Begin& transacti
   if (seen_.AllRangesSaw(transaction.commit_lsn) || transaction.commit_lsn > layout.last_commit)
     return;
   const auto fits = [&](std::span<const Cell> row) { return row.size() == layout.width; };
-  if (!(change.old_row.empty() || fits(change.old_row)) ||
+  const bool has_old_row = change.old_row_is_whole || !change.old_row.empty();
+  if ((has_old_row && !fits(change.old_row)) ||
       !fits(change.kind == Change::Kind::kDelete ? change.old_row : change.new_row)) {
     FailMalformed("a row with other columns than its table");
   }

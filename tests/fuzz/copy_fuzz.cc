@@ -1,0 +1,113 @@
+// The output of COPY: PostgreSQL's binary format, and Hologres's CSV and Arrow.
+
+#include <arrow/array.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+
+#include <array>
+
+#include "core/arrow_bridge.h"
+#include "hologres/codec/copy_decoder.h"
+#include "postgres/codec/copy.h"
+#include "postgres/codec/spelling.h"
+#include "sql_columns.h"
+
+namespace tailrace::fuzz {
+namespace {
+
+using postgres::Format;
+using postgres::RowDecoder;
+using postgres::WireColumn;
+
+enum Transport : uint8_t { kBinary, kCsv, kArrow, kArrowLz4, kTransports };
+
+/// What is spelled as the server would is read back the same.
+void RequireRoundTrip(const arrow::Array& values, WireColumn column) {
+  const DataType& type = column.declared.type;
+  if (type != InferType(column.source)) return;
+  // Binary format can carry later dates than the server has, and than text format takes.
+  if (column.source.scalar == postgres::Scalar::kDate && column.format == Format::kBinary) return;
+  column.format = Format::kText;
+  RowDecoder decoder("t", {column}, Zone(), std::nullopt);
+  for (int64_t row = 0; row < values.length(); ++row) {
+    const std::string text = values.IsNull(row) ? "" : postgres::Spell(ValueAt(values, row), type);
+    decoder.StageRow()[0] = values.IsNull(row) ? postgres::Cell() : postgres::Cell::Of(text);
+    decoder.Flush();
+  }
+  RequireEqual(values, *decoder.Finish().at(0).rows()->column(0));
+}
+
+std::vector<ChangeBatch> DecodeBinary(const std::vector<WireColumn>& columns, Input& input) {
+  RowDecoder decoder("t", columns, Zone(), 3);
+  std::vector<ChangeBatch> batches;
+  while (input.has_more()) {
+    const std::string_view row = postgres::CopyRowIn(input.Piece());
+    if (!row.empty()) StageCopyRow(row, decoder);
+    if (decoder.is_full() || !input.has_more()) {
+      std::ranges::move(decoder.Finish(), std::back_inserter(batches));
+    }
+  }
+  return batches;
+}
+
+void Run(Input& input) {
+  const size_t transport = input.Choice(kTransports);
+  std::vector<WireColumn> columns = ColumnsOf(input.Piece());
+  if (transport == kBinary) {
+    for (const ChangeBatch& batch : DecodeBinary(columns, input)) {
+      RequireValidButForUtf8(batch);
+      if (!batch.rows()->ValidateFull().ok()) continue;
+      Surely([&] { RequireRoundTrip(*batch.rows()->column(0), columns[0]); });
+    }
+    return;
+  }
+  for (WireColumn& column : columns) column.declared.type = InferType(column.source);
+  const auto decoder = transport == kCsv
+                           ? hologres::MakeCsvCopyDecoder("t", columns)
+                           : hologres::MakeArrowCopyDecoder("t", columns, transport == kArrowLz4);
+  while (input.has_more()) {
+    decoder->Feed(input.Piece());
+    for (const ChangeBatch& batch : decoder->Take()) RequireValid(batch);
+  }
+}
+
+std::string RowOf(std::string_view value) {
+  std::string row("\0\1", 2);
+  AppendSized(row, value);
+  return row;
+}
+
+std::string ArrowStreamOf(const ChangeBatch& batch) {
+  const auto out = Unwrap(arrow::io::BufferOutputStream::Create());
+  Check(arrow::ipc::WriteRecordBatchStream({batch.rows()}, {}, out.get()));
+  return Unwrap(out->Finish())->ToString();
+}
+
+Names Seeds() {
+  const std::string header = std::string(postgres::kCopySignature) + std::string(8, '\0');
+  const std::string null_row("\0\1\377\377\377\377", 6);
+  const std::string trailer = "\377\377";
+  Names seeds;
+  for (const auto& [column, format, bytes] : SentValues()) {
+    seeds.push_back(Input::Of({kBinary}, {column, header + RowOf(bytes), null_row, trailer}));
+    if (format != Format::kText) continue;
+    const std::string csv = '"' + ReplaceAll(bytes, "\"", "\"\"") + "\"\n\n";
+    WireColumn inferred = ColumnsOf(column)[0];
+    inferred.declared.type = InferType(inferred.source);
+    const auto decoder = hologres::MakeCsvCopyDecoder("t", {inferred});
+    decoder->Feed(csv);
+    try {
+      const std::string stream = ArrowStreamOf(decoder->Take().at(0));
+      seeds.push_back(Input::Of({kCsv}, {column, csv}));
+      seeds.push_back(Input::Of({kArrow}, {column, header + RowOf(stream), trailer}));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it fits only its declared type.
+    }
+  }
+  return seeds;
+}
+
+const Target kTarget("copy", Seeds, Run);
+
+}  // namespace
+}  // namespace tailrace::fuzz
