@@ -31,6 +31,11 @@ SourceDriver::SourceDriver(std::stop_token stop, std::span<const ReadRequest> re
       barriers_(barriers),
       seat_(seat) {}
 
+void SourceDriver::SetReaderCount(int count) {
+  assigner_ = SplitAssigner(count);
+  commands_.resize(count);
+}
+
 void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
   Periodic tick(kTick);
   CheckpointId started = 0;
@@ -63,9 +68,7 @@ void SourceDriver::RunEnumerator(SplitEnumerator& enumerator) {
 void SourceDriver::SendBarrier(SplitEnumerator& enumerator, CheckpointId checkpoint) {
   if (seat_ == nullptr) enumerator.SaveState(checkpoint);
   if (seat_ != nullptr) saving_ = {checkpoint};
-  for (ReaderSlot& reader : readers_) {
-    if (!reader.finished) reader.commands.Post(Barrier{checkpoint});
-  }
+  for (const int reader : assigner_.ActiveReaders()) commands_[reader].Post(Barrier{checkpoint});
 }
 
 void SourceDriver::Handle(SplitEnumerator& enumerator, SplitFinished finished) {
@@ -73,17 +76,13 @@ void SourceDriver::Handle(SplitEnumerator& enumerator, SplitFinished finished) {
     saving_->finished_later.push_back(std::move(finished));
     return;
   }
-  enumerator.OnSplitFinished(finished.split);
-  ReaderSlot& reader = readers_[finished.reader];
-  --reader.splits;
-  reader.occupied &= enumerator.SharesReader(finished.split);
+  assigner_.OnFinished(enumerator, finished.reader, finished.split);
 }
 
 void SourceDriver::Handle(SplitEnumerator& enumerator, SplitsSaved saved) {
   Saving& saving = saving_.value();
   saving.splits[saved.reader] = std::move(saved.splits);
-  if (std::ssize(saving.splits) < std::ranges::count(readers_, false, &ReaderSlot::finished))
-    return;
+  if (saving.splits.size() < assigner_.ActiveReaders().size()) return;
   std::vector<Split> splits;
   for (auto& [reader, own] : saving.splits) std::ranges::move(own, std::back_inserter(splits));
   seat_->Pass(enumerator.SaveState(saving.checkpoint), splits);
@@ -93,28 +92,9 @@ void SourceDriver::Handle(SplitEnumerator& enumerator, SplitsSaved saved) {
 }
 
 bool SourceDriver::AssignSplits(SplitEnumerator& enumerator) {
-  const auto load = [](const ReaderSlot& one) {
-    return std::pair(one.occupied || one.finished, one.splits);
-  };
-  while (true) {
-    ReaderSlot& reader = *std::ranges::min_element(readers_, {}, load);
-    auto split = load(reader).first ? std::nullopt : enumerator.NextSplit();
-    if (!split) break;
-    ++reader.splits;
-    reader.occupied = !enumerator.SharesReader(*split);
-    reader.told_idle = false;
-    reader.commands.Post(*std::move(split));
-  }
-  for (ReaderSlot& reader : readers_) {
-    if (reader.splits > 0 || reader.finished) continue;
-    reader.finished = enumerator.exhausted();
-    if (reader.finished) {
-      reader.commands.Post(Finish{});
-    } else if (!std::exchange(reader.told_idle, true)) {
-      reader.commands.Post(Idle{});
-    }
-  }
-  return !std::ranges::all_of(readers_, &ReaderSlot::finished);
+  return assigner_.Assign(enumerator, [this](int reader, SplitAssigner::Order order) {
+    std::visit([&](auto& one) { commands_[reader].Post(std::move(one)); }, order);
+  });
 }
 
 void SourceDriver::RunReader(int index, SourceReader& reader, Chain& chain) {
@@ -139,7 +119,7 @@ void SourceDriver::ServeCommands(int index, SourceReader& reader, Chain& chain) 
       chain.Push(Barrier{std::exchange(waiting, 0)});
     }
     const Deadline deadline = open_splits > 0 ? Deadline() : Clock::now() + kForever;
-    if (const auto command = readers_[index].commands.Take(deadline, stop_)) {
+    if (const auto command = commands_[index].Take(deadline, stop_)) {
       std::visit(Overloaded{
                      [&](const Split& split) {
                        reader.AddSplit(split);

@@ -3,9 +3,10 @@
 #include <atomic>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <variant>
 
-#include "connector/source.h"
+#include "connector/split_assigner.h"
 #include "runtime/barriers.h"
 #include "runtime/chain.h"
 #include "runtime/mailbox.h"
@@ -23,7 +24,7 @@ class SourceDriver {
                SourceSeat* seat);
 
   /// Before any `Run` method.
-  void SetReaderCount(int count) { readers_.resize(count); }
+  void SetReaderCount(int count);
   /// Has the enumerator's thread look at the barriers now.
   void Wake() { reports_.Wake(); }
 
@@ -37,8 +38,8 @@ class SourceDriver {
   bool awaits_checkpoint() const { return awaits_checkpoint_; }
 
  private:
-  struct Idle {};
-  struct Finish {};
+  using Idle = SplitAssigner::Idle;
+  using Finish = SplitAssigner::Finish;
   using Command = std::variant<Split, Barrier, Idle, Finish>;
 
   struct SplitFinished {
@@ -62,16 +63,6 @@ class SourceDriver {
     std::vector<SplitFinished> finished_later = {};
   };
 
-  struct ReaderSlot {
-    Mailbox<Command> commands;
-    // The rest is known only to the enumerator's thread.
-    int splits = 0;
-    /// True while it reads a split that does not share its reader.
-    bool occupied = false;
-    bool told_idle = false;
-    bool finished = false;
-  };
-
   void SendBarrier(SplitEnumerator& enumerator, CheckpointId checkpoint);
   void Handle(SplitEnumerator& enumerator, SplitFinished finished);
   void Handle(SplitEnumerator& enumerator, SplitsSaved saved);
@@ -85,7 +76,9 @@ class SourceDriver {
   Barriers& barriers_;
   SourceSeat* seat_;
   std::optional<Saving> saving_;
-  std::deque<ReaderSlot> readers_;
+  SplitAssigner assigner_{0};
+  /// One for each reader.
+  std::deque<Mailbox<Command>> commands_;
   Mailbox<Report> reports_;
   std::atomic<bool> is_scanning_ = true;
   std::atomic<bool> awaits_checkpoint_ = false;

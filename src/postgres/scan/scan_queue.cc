@@ -22,6 +22,7 @@ std::optional<Split> ScanQueue::Next() {
   if (waiting_.empty()) return std::nullopt;
   const auto [id, pages] = waiting_.front();
   waiting_.pop_front();
+  has_begun_ = true;
   if (unfinished_.at(id) > 1) under_way_.insert(id);
   ScanSplit& split = wholes_[id.first];
   split.pages = pages;
@@ -30,10 +31,20 @@ std::optional<Split> ScanQueue::Next() {
   return Serialize(split);
 }
 
+void ScanQueue::Return(Split split) {
+  // An earlier run's snapshot is gone, and the range already waits for this one's.
+  if (has_begun_) returned_.push_back(std::move(split));
+}
+
 void ScanQueue::Finish(const Split& split) {
   const auto finished = std::get<ScanSplit>(ParseSplit(split));
   const RangeId id{finished.index, finished.range};
-  if (--unfinished_.at(id) > 0) return;
+  if (!has_begun_) {
+    // It was the whole range, or no checkpoint would have been taken.
+    std::erase_if(waiting_, [&](const auto& part) { return part.first == id; });
+  } else if (--unfinished_.at(id) > 0) {
+    return;
+  }
   unfinished_.erase(id);
   under_way_.erase(id);
   tables_[id.first].ranges.read_at[id.second] = finished.origin.lsn;

@@ -17,7 +17,8 @@ class ScanQueue {
   void Add(ScanSplit whole, KeyRanges ranges, const std::vector<PageRange>& pages);
 
   std::optional<Split> Next();
-  void Return(Split split) { returned_.push_back(std::move(split)); }
+  /// Before the first `Next`, these two get the splits that an earlier run's readers had saved.
+  void Return(Split split);
   void Finish(const Split& split);
 
   bool is_finished() const { return unfinished_.empty(); }
@@ -35,6 +36,7 @@ class ScanQueue {
   std::vector<Split> returned_;
   std::map<RangeId, size_t> unfinished_;
   std::set<RangeId> under_way_;
+  bool has_begun_ = false;
 };
 
 }  // namespace tailrace::postgres

@@ -1,0 +1,47 @@
+package tailrace.flink.bridge;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.apache.flink.util.FileUtils;
+
+/** Loads the libraries that the jar carries. */
+final class NativeLibrary {
+  private static final String PLATFORM =
+      System.getProperty("os.name") + "-" + System.getProperty("os.arch");
+
+  private NativeLibrary() {}
+
+  /** They pass through a private folder, which is gone again once they are loaded. */
+  static void load() {
+    try (InputStream index = open("index")) {
+      Path folder = Files.createTempDirectory("tailrace");
+      try {
+        for (String name : new String(index.readAllBytes(), UTF_8).split("\n")) {
+          try (InputStream library = open(name)) {
+            Files.copy(library, folder.resolve(name));
+          }
+        }
+        System.load(folder.resolve("libtailrace_flink.so").toString());
+      } finally {
+        FileUtils.deleteDirectory(folder.toFile());
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot unpack tailrace's libraries in java.io.tmpdir.", e);
+    }
+  }
+
+  private static InputStream open(String name) {
+    InputStream stream =
+        NativeLibrary.class.getResourceAsStream("/tailrace/native/" + PLATFORM + "/" + name);
+    if (stream == null) {
+      throw new UnsatisfiedLinkError(
+          "This jar was not built for " + PLATFORM + ". Run scripts/build-flink on such a system.");
+    }
+    return stream;
+  }
+}

@@ -1,0 +1,38 @@
+package tailrace.flink.bridge;
+
+import java.util.stream.IntStream;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+
+/** Gathers rows as Arrow's columns. */
+public final class RowsBuilder {
+  private final ColumnBuilder struct;
+  private long bytes;
+
+  public RowsBuilder(RowType type) {
+    this(type, IntStream.range(0, type.getFieldCount()).toArray());
+  }
+
+  /** Takes each field of {@code type} from its position in a wider row. */
+  public RowsBuilder(RowType type, int[] positions) {
+    struct = ColumnBuilder.ofRows(type, positions);
+  }
+
+  public void add(RowData row) {
+    bytes += struct.append(row);
+  }
+
+  public int size() {
+    return struct.length;
+  }
+
+  public long byteSize() {
+    return bytes;
+  }
+
+  /** Gives the rows so far, and starts anew. */
+  public Layout take() {
+    bytes = 0;
+    return struct.take();
+  }
+}

@@ -1,0 +1,48 @@
+package tailrace.flink.lookup;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.table.data.RowData;
+import tailrace.flink.bridge.Layout;
+import tailrace.flink.bridge.Native;
+import tailrace.flink.bridge.NativeTask;
+import tailrace.flink.bridge.Received;
+import tailrace.flink.bridge.RowsBuilder;
+import tailrace.flink.bridge.TableSpec;
+
+/** A table and its cache, which answer many keys at once. */
+final class Dimension implements AutoCloseable {
+  private final TableSpec spec;
+  private final MetricGroup metrics;
+  private final NativeTask lookup;
+  private final RowsBuilder builder;
+
+  Dimension(TableSpec spec, List<String> key, MetricGroup metrics) {
+    this.spec = spec;
+    this.metrics = metrics;
+    builder = new RowsBuilder(spec.typeOf(key));
+    lookup = NativeTask.open(task -> Native.openLookup(task, spec.lookedUpBy(key).toJson()));
+  }
+
+  /** The matches of each key. */
+  List<List<RowData>> find(List<RowData> keys) {
+    keys.forEach(builder::add);
+    Layout layout = builder.take();
+    Received found = new Received(spec.rowType());
+    int[] ranges = lookup.call(task -> Native.find(task, layout, found));
+    lookup.report(metrics);
+
+    List<RowData> rows = found.batches.get(0);
+    List<List<RowData>> matches = new ArrayList<>(keys.size());
+    for (int i = 0; i < ranges.length; i += 2) {
+      matches.add(rows.subList(ranges[i], ranges[i] + ranges[i + 1]));
+    }
+    return matches;
+  }
+
+  @Override
+  public void close() {
+    lookup.close();
+  }
+}

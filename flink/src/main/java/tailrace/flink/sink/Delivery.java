@@ -1,0 +1,137 @@
+package tailrace.flink.sink;
+
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.state.OperatorStateCheckpointOutputStream;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StatePartitionStreamProvider;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.types.RowKind;
+import tailrace.flink.bridge.Layout;
+import tailrace.flink.bridge.Native;
+import tailrace.flink.bridge.NativeTask;
+import tailrace.flink.bridge.RowsBuilder;
+import tailrace.flink.bridge.TableSpec;
+
+/**
+ * One subtask of a sink, whichever of Flink's interfaces it stands behind. With checkpoints, the
+ * writer's records go into each as raw state, which is streamed and need not fit in memory.
+ */
+public final class Delivery implements Closeable {
+  private static final int BATCH_BYTES = 1 << 20;
+  private static final long TICK_MILLIS = 100;
+
+  private final StreamingRuntimeContext runtime;
+  private final boolean hasFinalCheckpoint;
+  private final RowsBuilder rows;
+  private final ByteArrayOutputStream kinds = new ByteArrayOutputStream();
+  private final Journal journal;
+  private final NativeTask writer;
+  /** True if the last row is the first half of an update, and came since the last tick. */
+  private boolean awaitsOtherHalf;
+
+  /** Checks the table. {@code positions} says where a row has each of the spec's columns. */
+  public Delivery(TableSpec spec, int[] positions, StreamingRuntimeContext runtime) {
+    this.runtime = runtime;
+    Configuration job = runtime.getJobConfiguration();
+    hasFinalCheckpoint =
+        runtime.isCheckpointingEnabled()
+            && !says(job, "execution.checkpointing.checkpoints-after-tasks-finish.enabled", "false")
+            && !says(job, "execution.checkpointing.checkpoints-after-tasks-finish", "false");
+    rows = new RowsBuilder(spec.rowType(), positions);
+    journal = new Journal(Path.of(runtime.getTaskManagerRuntimeInfo().getTmpDirectories()[0]));
+    boolean allowsDuplicates = says(job, "execution.checkpointing.mode", "AT_LEAST_ONCE");
+    byte[] json = spec.checkpointed(runtime.isCheckpointingEnabled(), allowsDuplicates).toJson();
+    writer = NativeTask.open(task -> Native.openWriter(task, json));
+  }
+
+  /** By its key, as the classes that declare Flink's options differ between releases. */
+  private static boolean says(Configuration job, String key, String value) {
+    return job.getString(key, "").equalsIgnoreCase(value);
+  }
+
+  /** Writes what the last run may have left unwritten. No later checkpoint completes before. */
+  public void start(StateInitializationContext state) throws IOException {
+    for (StatePartitionStreamProvider partition : state.getRawOperatorStateInputs()) {
+      Journal.load(partition.getStream(), this::deliver);
+    }
+    writer.run(Native::settle);
+    runtime
+        .getProcessingTimeService()
+        .scheduleWithFixedDelay(time -> tick(), TICK_MILLIS, TICK_MILLIS);
+  }
+
+  /** Takes one change. */
+  public void write(RowData row) throws IOException {
+    rows.add(row);
+    kinds.write(row.getRowKind().toByteValue());
+    awaitsOtherHalf = row.getRowKind() == RowKind.UPDATE_BEFORE;
+    if (rows.byteSize() >= BATCH_BYTES && !awaitsOtherHalf) {
+      handOver();
+    }
+  }
+
+  private void tick() throws IOException {
+    if (!awaitsOtherHalf) {
+      handOver();
+    }
+    awaitsOtherHalf = false;
+    writer.run(Native::flush);
+    writer.report(runtime.getMetricGroup());
+  }
+
+  private void handOver() throws IOException {
+    if (rows.size() > 0) {
+      Layout layout = rows.take();
+      journal.add(writer.call(task -> Native.write(task, layout, kinds.toByteArray())));
+      kinds.reset();
+    }
+  }
+
+  /** At a barrier. */
+  public void snapshot(StateSnapshotContext state) throws Exception {
+    prepare();
+    if (!journal.isEmpty()) {
+      OperatorStateCheckpointOutputStream out = state.getRawOperatorStateOutput();
+      out.startNewPartition();
+      journal.store(state.getCheckpointId(), out);
+    }
+    if (!runtime.isCheckpointingEnabled()) {
+      release(Journal.NEXT); // It is a savepoint, of whose completion no word comes.
+    }
+  }
+
+  /** Writes the rows before a checkpoint that is complete. */
+  public void release(long checkpoint) throws IOException {
+    journal.release(checkpoint, this::deliver);
+    writer.run(Native::settle);
+  }
+
+  /** At the end of the rows. */
+  public void finish() throws IOException {
+    prepare();
+    if (!hasFinalCheckpoint) {
+      release(Journal.NEXT);
+    }
+  }
+
+  private void prepare() throws IOException {
+    handOver();
+    journal.add(writer.call(Native::prepare));
+  }
+
+  private void deliver(byte[] record) {
+    writer.run(task -> Native.deliver(task, record));
+  }
+
+  @Override
+  public void close() throws IOException {
+    writer.close();
+    journal.close();
+  }
+}

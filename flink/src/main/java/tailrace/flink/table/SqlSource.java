@@ -1,0 +1,177 @@
+package tailrace.flink.table;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.LookupTableSource;
+import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.connector.source.SourceProvider;
+import org.apache.flink.table.connector.source.abilities.SupportsFilterPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsLimitPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsProjectionPushDown;
+import org.apache.flink.table.connector.source.abilities.SupportsReadingMetadata;
+import org.apache.flink.table.connector.source.lookup.AsyncLookupFunctionProvider;
+import org.apache.flink.table.connector.source.lookup.LookupFunctionProvider;
+import org.apache.flink.table.expressions.ResolvedExpression;
+import org.apache.flink.table.functions.AsyncLookupFunction;
+import org.apache.flink.table.functions.LookupFunction;
+import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
+import tailrace.flink.bridge.TableSpec;
+import tailrace.flink.lookup.AsyncLookup;
+import tailrace.flink.lookup.SyncLookup;
+import tailrace.flink.source.TableSource;
+
+/** A table as a scan, a change stream or a dimension, and what the planner has pushed into it. */
+final class SqlSource
+    implements ScanTableSource,
+        LookupTableSource,
+        SupportsProjectionPushDown,
+        SupportsFilterPushDown,
+        SupportsLimitPushDown,
+        SupportsReadingMetadata {
+  private final Declaration table;
+  private final Map<String, DataType> metadataTypes;
+
+  private List<String> projected;
+  private List<String> metadata = List.of();
+  private List<String> filters = List.of();
+  private Long limit;
+
+  SqlSource(Declaration table, Map<String, DataType> metadataTypes) {
+    this.table = table;
+    this.metadataTypes = metadataTypes;
+    this.projected = table.columns.getFieldNames();
+  }
+
+  private TableSpec toSpec(Map<String, String> options) {
+    List<RowType.RowField> declared = new ArrayList<>(table.columns.getFields());
+    List<String> selected = new ArrayList<>(projected);
+    for (String name : metadata) {
+      declared.add(new RowType.RowField(name, metadataTypes.get(name).getLogicalType()));
+      selected.add(name);
+    }
+    return table.toSpec(options, new RowType(declared)).selecting(selected).filtering(filters);
+  }
+
+  /** The default mode of a stream needs a key, which a dimension may lack. */
+  private Map<String, String> lookupOptions() {
+    Map<String, String> options = new HashMap<>(table.options);
+    if (table.connector.equals("hologres")) {
+      options.put("source.binlog", "false");
+    }
+    return options;
+  }
+
+  @Override
+  public ChangelogMode getChangelogMode() {
+    // The planner asks this of a dimension too. A stream's own error comes with its provider.
+    boolean isUndecided =
+        table.key.isEmpty() && !table.options.containsKey("source.binlog.change-log-mode");
+    return toSpec(isUndecided ? lookupOptions() : table.options).inspectSource().changes;
+  }
+
+  @Override
+  public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+    TableSpec spec = toSpec(table.options);
+    boolean isLimited = limit != null && spec.inspectSource().bounded;
+    return SourceProvider.of(new TableSource(isLimited ? spec.limitedTo(limit) : spec));
+  }
+
+  @Override
+  public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
+    TableSpec spec = toSpec(lookupOptions());
+    spec.inspectSource();
+    List<String> key = namesAt(context.getKeys(), spec.rowType());
+    if (table.says("lookup.async", "false") && !table.says("async", "true")) {
+      return LookupFunctionProvider.of(new SyncLookup(spec, key));
+    }
+    return new EitherLookup(spec, key);
+  }
+
+  @Override
+  public boolean supportsNestedProjection() {
+    return false;
+  }
+
+  @Override
+  public void applyProjection(int[][] fields, DataType producedType) {
+    projected = namesAt(fields, table.columns);
+  }
+
+  private static List<String> namesAt(int[][] paths, RowType type) {
+    List<String> names = type.getFieldNames();
+    return Arrays.stream(paths).map(path -> names.get(path[0])).collect(Collectors.toList());
+  }
+
+  @Override
+  public Result applyFilters(List<ResolvedExpression> offered) {
+    FilterText text = new FilterText(table.columns);
+    List<ResolvedExpression> accepted = new ArrayList<>();
+    List<ResolvedExpression> remaining = new ArrayList<>();
+    filters = new ArrayList<>(filters);
+    for (ResolvedExpression filter : offered) {
+      text.of(filter).ifPresent(filters::add);
+      (text.of(filter).isPresent() ? accepted : remaining).add(filter);
+    }
+    return Result.of(accepted, remaining);
+  }
+
+  @Override
+  public void applyLimit(long rows) {
+    limit = rows;
+  }
+
+  @Override
+  public Map<String, DataType> listReadableMetadata() {
+    return new TreeMap<>(metadataTypes);
+  }
+
+  @Override
+  public void applyReadableMetadata(List<String> keys, DataType producedType) {
+    metadata = keys;
+  }
+
+  @Override
+  public DynamicTableSource copy() {
+    SqlSource copy = new SqlSource(table, metadataTypes);
+    copy.projected = projected;
+    copy.metadata = metadata;
+    copy.filters = filters;
+    copy.limit = limit;
+    return copy;
+  }
+
+  @Override
+  public String asSummaryString() {
+    return table.connector;
+  }
+
+  /** The planner takes the asynchronous one, unless a hint or the plan demands the other. */
+  private static final class EitherLookup
+      implements LookupFunctionProvider, AsyncLookupFunctionProvider {
+    private final TableSpec spec;
+    private final List<String> key;
+
+    EitherLookup(TableSpec spec, List<String> key) {
+      this.spec = spec;
+      this.key = key;
+    }
+
+    @Override
+    public LookupFunction createLookupFunction() {
+      return new SyncLookup(spec, key);
+    }
+
+    @Override
+    public AsyncLookupFunction createAsyncLookupFunction() {
+      return new AsyncLookup(spec, key);
+    }
+  }
+}

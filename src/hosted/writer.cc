@@ -1,0 +1,154 @@
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <random>
+#include <utility>
+
+#include "core/arrow_bridge.h"
+#include "core/bytes.h"
+#include "core/fail.h"
+#include "core/seal.h"
+#include "core/stored_changes.h"
+#include "hosted/hosted.h"
+
+namespace tailrace::hosting {
+namespace {
+
+constexpr uint8_t kFormatVersion = 1;
+
+/// Changes to write, or with no claim, what a sink has prepared.
+struct Record {
+  static Record Parse(const std::string& bytes) {
+    ByteReader reader(Unseal(kFormatVersion, bytes));
+    return {std::string(reader.ReadSized()), std::string(reader.ReadSized()),
+            reader.Read<int64_t>(), std::string(reader.rest())};
+  }
+
+  std::string Serialize() const {
+    std::string bytes;
+    AppendSized(bytes, table);
+    AppendSized(bytes, claim);
+    AppendBigEndian(bytes, rows_before);
+    return Seal(kFormatVersion, bytes += content);
+  }
+
+  /// The sink's identity.
+  std::string table;
+  /// Of the writer that made it, which had taken `rows_before` changes by then.
+  std::string claim;
+  int64_t rows_before = 0;
+  std::string content;
+};
+
+/// A writer never counts on from an earlier one's: its rows need not be those of that one's future.
+std::string NewClaim() {
+  std::random_device random;
+  return fmt::format("tailrace_flink_{:08x}{:08x}", random(), random());
+}
+
+class TableWriter final : public TaskWith<Writer> {
+ public:
+  TableWriter(std::shared_ptr<const Sink> sink, WriteRequest request, JobContext job)
+      : TaskWith(std::move(job)),
+        sink_(std::move(sink)),
+        request_(std::move(request)),
+        writer_(sink_->CreateWriter(request_, context())) {
+    const SinkNeeds needs = writer_->needs();
+    // An append that shows only at its commit can be sent at once, and is then not sent again.
+    logs_changes_ = request_.replays && (!needs.commit_interval || !needs.key.empty());
+    if (!request_.replays && !request_.bounded && needs.commit_interval)
+      commit_time_.emplace(*needs.commit_interval);
+  }
+
+  std::string Write(ArrowArray* rows, std::span<const RowKind> kinds) override {
+    const ChangeBatch changes(ImportChecked(rows, request_.schema), {kinds.begin(), kinds.end()});
+    if (request_.change_mode == ChangeMode::kInsertOnly && !changes.inserts_only()) {
+      Fail(ErrorKind::kData, "'{}' only appends, and has been given an update or a delete.",
+           sink_->Describe().front());
+    }
+    if (!logs_changes_) {
+      writer_->Write(changes);
+      return "";
+    }
+    const int64_t rows_before = std::exchange(rows_logged_, rows_logged_ + changes.num_rows());
+    return Record{identity_, claim_, rows_before, StoreChanges(changes)}.Serialize();
+  }
+
+  void Flush() override {
+    writer_->Flush();
+    if (commit_time_ && commit_time_->Due()) Commit();
+  }
+
+  std::string Prepare() override {
+    if (logs_changes_) return "";
+    Committable prepared = writer_->Prepare();
+    return prepared.empty() ? "" : Record{identity_, "", 0, std::move(prepared)}.Serialize();
+  }
+
+  void Deliver(const std::string& bytes) override {
+    const Record record = Record::Parse(bytes);
+    if (record.table != identity_) {
+      Fail(
+          ErrorKind::kContinuity,
+          "The savepoint holds rows for {}, and this sink is {}. Undo the change, or start without "
+          "the savepoint.",
+          record.table, identity_);
+    }
+    if (record.claim.empty()) {
+      sink_->Commit(record.content, request_, context());
+      return;
+    }
+    if (record.claim != resumed_claim_) Resume(record);
+    writer_->Write(WithSameColumns(LoadChanges(record.content)));
+    is_settled_ = false;
+  }
+
+  void Settle() override {
+    if (!std::exchange(is_settled_, true)) Commit();
+  }
+
+ private:
+  void Commit() {
+    if (const Committable prepared = writer_->Prepare(); !prepared.empty())
+      sink_->Commit(prepared, request_, context());
+  }
+
+  /// Goes on where the table stands in the changes of the writer that made `first`.
+  void Resume(const Record& first) {
+    if (!resumed_claim_.empty()) {
+      Settle();
+      writer_ = sink_->CreateWriter(request_, context());
+    }
+    resumed_claim_ = first.claim;
+    writer_->Resume({first.claim, [](const std::string& /*holding*/) {}}, first.rows_before);
+  }
+
+  ChangeBatch WithSameColumns(ChangeBatch changes) const {
+    if (changes.rows()->schema()->Equals(ToArrow(request_.schema))) return changes;
+    Fail(ErrorKind::kContinuity,
+         "The savepoint holds rows for {} with other columns than this sink's. Undo the change, or "
+         "start without the savepoint.",
+         identity_);
+  }
+
+  const std::shared_ptr<const Sink> sink_;
+  const WriteRequest request_;
+  const std::string identity_ = sink_->Identity();
+  const std::string claim_ = NewClaim();
+  std::unique_ptr<SinkWriter> writer_;
+  bool logs_changes_ = false;
+  int64_t rows_logged_ = 0;
+  std::string resumed_claim_;
+  bool is_settled_ = true;
+  /// Set if only a timer can say when to commit.
+  std::optional<Periodic> commit_time_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> MakeWriter(std::shared_ptr<const Sink> sink, WriteRequest request,
+                                   JobContext context) {
+  return std::make_unique<TableWriter>(std::move(sink), std::move(request), std::move(context));
+}
+
+}  // namespace tailrace::hosting
