@@ -1,4 +1,5 @@
 #include "bindings.h"
+#include "flink.h"
 
 NB_MODULE(_native, module) {
   // Frames that live in a program's globals are alive at exit, and that is no leak.
@@ -9,5 +10,6 @@ NB_MODULE(_native, module) {
   tailrace::python::BindResults(module);
   tailrace::python::BindWrites(module);
   tailrace::python::BindFrames(module);
+  tailrace::python::BindFlink(module);
   tailrace::python::BindFiles(module);
 }

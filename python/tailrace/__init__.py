@@ -24,6 +24,7 @@ from tailrace.errors import (
 )
 from tailrace.expressions import Expression, col, lit
 from tailrace.files import read_generic, read_json, read_parquet
+from tailrace.flink import FlinkJob
 from tailrace.io import read_hologres, read_odps, read_postgres
 from tailrace.recovery import retire
 from tailrace.row import Row, RowKind
@@ -41,6 +42,7 @@ __all__ = [
     "DataType",
     "Error",
     "Expression",
+    "FlinkJob",
     "FunctionContext",
     "GroupedDataFrame",
     "NotFoundError",

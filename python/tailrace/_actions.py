@@ -48,6 +48,10 @@ class Actions:
             if show_estimated_cost:
                 print(f"Estimated rows: {rows}")
 
+    def to_flink_sql(self) -> str:
+        """The settings, tables and query by which Flink would run this, with secrets hidden."""
+        return _native.query_to_flink_sql(self._native, config.to_dict())
+
     def to_arrow(self) -> pa.Table:
         batches = self._read_all("to_arrow()")
         from tailrace import _tables

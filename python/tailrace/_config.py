@@ -3,6 +3,8 @@ from typing import Self
 
 from tailrace import _native
 
+_TARGET = "execution.target"
+
 
 class Config:
     """Settings, under Flink's keys, for the jobs that start from now on."""
@@ -14,7 +16,8 @@ class Config:
         if not isinstance(key, str):
             raise TypeError(f"A configuration key is a string, not {type(key).__name__}.")
         text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-        _native.validate_config({key: text})
+        # Which keys there are depends on the target.
+        _native.validate_config({_TARGET: self._values.get(_TARGET, "local"), key: text})
         self._values[key] = text
         return self
 

@@ -159,7 +159,7 @@ def _write_files(
     ignore_null_fields: object = None,
     decimal_as_plain_number: object = None,
     **keywords: object,
-) -> WriteJob | None:
+) -> WriteJob | Any:
     # Apache Flink's names for three of the vendor's keywords.
     if sink_shuffle_by_partition is not None:
         keywords["shuffle_by_partition_enable"] = sink_shuffle_by_partition

@@ -195,7 +195,7 @@ class Writers(FileWriters):
         return _write_odps(**locals())
 
 
-def _write_odps(*, self: Writers, statement_set: object, **keywords: object) -> WriteJob | None:
+def _write_odps(*, self: Writers, statement_set: object, **keywords: object) -> StartedJob:
     destination = _native.to_odps(_odps_options.spell(_ODPS_KEYWORDS, keywords))
     return start_or_stage((self._native, destination), statement_set)
 
@@ -208,7 +208,7 @@ def _write(
     extra_options: object,
     statement_set: object,
     **keywords: object,
-) -> WriteJob | None:
+) -> StartedJob:
     options |= _KEYWORDS.spell(keywords, extra_options)
     destination = _native.to_hologres(options, key_names(primary_key))
     return start_or_stage((self._native, destination), statement_set)

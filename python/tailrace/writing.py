@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from typing import NoReturn, Self
 
-from tailrace import _native
+from tailrace import _native, flink
 from tailrace._config import config
 from tailrace._job import STEP_MS
 from tailrace._running import running
@@ -115,31 +115,40 @@ class StatementSet:
 
     def __init__(self) -> None:
         self._native = _native.StatementSet()
-        self._is_bounded = True
+        self._writes: list[Write] = []
 
     def explain(self) -> str:
         return self._native.explain(config.to_dict())
 
-    def execute(self) -> WriteJob:
+    def to_flink_sql(self) -> str:
+        """What a cluster would be sent, as far as the declared keys tell, with secrets hidden."""
+        return _native.writes_to_flink_sql(self._writes, config.to_dict())
+
+    def execute(self) -> WriteJob | flink.FlinkJob:
         """Starts the writes, as a writer starts its own, and leaves the set empty."""
-        writes, is_bounded = self._native, self._is_bounded
-        self._native, self._is_bounded = _native.StatementSet(), True
-        return WriteJob(lambda: writes.execute(config.to_dict()), is_bounded=is_bounded)
+        native, writes = self._native, self._writes
+        self._native, self._writes = _native.StatementSet(), []
+        if flink.is_target():
+            return flink.submit(writes)
+        is_bounded = all(frame.is_bounded for frame, _ in writes)
+        return WriteJob(lambda: native.execute(config.to_dict()), is_bounded=is_bounded)
 
 
 def create_statement_set() -> StatementSet:
     return StatementSet()
 
 
-def start_or_stage(write: Write, statement_set: object) -> WriteJob | None:
+def start_or_stage(write: Write, statement_set: object) -> WriteJob | flink.FlinkJob | None:
     frame, destination = write
+    if statement_set is None and flink.is_target():
+        return flink.submit([write])
     if statement_set is None:
         start = functools.partial(frame.write, destination, config.to_dict())
         return WriteJob(start, is_bounded=frame.is_bounded)
     if not isinstance(statement_set, StatementSet):
         raise TypeError("statement_set must come from create_statement_set().")
     statement_set._native.add(frame, destination)
-    statement_set._is_bounded &= frame.is_bounded
+    statement_set._writes.append(write)
     return None
 
 

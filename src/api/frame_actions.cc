@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/cluster_config.h"
 #include "core/fail.h"
 #include "plan/explain.h"
 #include "plan/graph.h"
@@ -100,6 +101,8 @@ std::string StatementSet::Explain(const Options& config) const {
 
 WriteJob StatementSet::Execute(const Options& config) const {
   if (writes_.empty()) Fail(ErrorKind::kInvalidArgument, "The statement set has no write to run.");
+  Require(!TargetsCluster(config),
+          "execution.target is remote, so start these writes with FlinkJob::Submit.");
   Writes writes;
   for (const auto& [frame, destination] : writes_) writes.Add(frame.plan_, destination.sink());
   return WriteJob(std::make_unique<SinkDriver>(std::move(writes), JobConfig::Parse(config)));

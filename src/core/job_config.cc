@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "core/cluster_config.h"
 #include "core/disk.h"
 #include "core/fail.h"
 #include "core/option_reader.h"
@@ -100,8 +101,9 @@ void ReadFlinksTuning(OptionReader& read) {
 
 JobConfig JobConfig::Parse(const Options& options) {
   constexpr int64_t kMaxParallelism = 32'768;  // Flink's own.
-  OptionReader read(options);
+  OptionReader read(WithoutClustersSettings(options));
   JobConfig config;
+  ReadClusterUrl(read);
   config.parallelism = static_cast<int>(std::min(
       kMaxParallelism,
       read.Integer({"parallelism.default", "", "Most threads for one step."}, 1, UsableCores())));
@@ -121,7 +123,7 @@ JobConfig JobConfig::Parse(const Options& options) {
   config.tolerances = ReadTolerances(read);
   config.metrics_address = ReadMetricsAddress(read);
   ReadFlinksTuning(read);
-  read.RejectUnknown();
+  RejectUnknownSettings(read, options);
   config.skipped = read.skipped();
 
   const auto time_zone = zone == "default" ? TimeZone::Local() : TimeZone::Named(zone);

@@ -3,6 +3,7 @@
 #include "connector/duplicates.h"
 #include "core/schema.h"
 #include "hologres/catalog.h"
+#include "hologres/declaration.h"
 #include "hologres/write_dialect.h"
 #include "postgres/write/table_writer.h"
 
@@ -11,10 +12,10 @@ namespace {
 
 using postgres::TableWriter;
 
-class TableSink final : public Sink {
+class TableSink final : public Sink, public Declared {
  public:
-  TableSink(WriterOptions options, Names key)
-      : options_(std::move(options)), key_(std::move(key)) {}
+  TableSink(const Options& given, Names key)
+      : given_(given), options_(WriterOptions::Parse(given)), key_(std::move(key)) {}
 
   void Validate(const WriteRequest& request) const override {
     const postgres::WriteOptions& common = options_.common;
@@ -35,6 +36,10 @@ class TableSink final : public Sink {
 
   std::string Identity() const override {
     return fmt::format("{} by ({})", options_.common.table, postgres::QuoteIdentifiers(key_));
+  }
+
+  Declaration Declare() const override {
+    return DeclareTable(given_, WriterOptions::Declarations(), key_);
   }
 
   SinkNeeds declared_needs() const override { return options_.common.NeedsWith(key_); }
@@ -83,6 +88,7 @@ class TableSink final : public Sink {
     return std::make_unique<TableWriter>(std::move(target), make_dialect, request.defers, context);
   }
 
+  Options given_;
   WriterOptions options_;
   Names key_;
 };
@@ -90,7 +96,7 @@ class TableSink final : public Sink {
 }  // namespace
 
 std::shared_ptr<const Sink> MakeSink(const Options& options, Names primary_key) {
-  return std::make_shared<TableSink>(WriterOptions::Parse(options), std::move(primary_key));
+  return std::make_shared<TableSink>(options, std::move(primary_key));
 }
 
 }  // namespace tailrace::hologres

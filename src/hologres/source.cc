@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/schema.h"
+#include "hologres/declaration.h"
 #include "hologres/enumerator.h"
 #include "hologres/lookup.h"
 #include "hologres/reader.h"
@@ -115,10 +116,11 @@ Read Begin(const ConnectorOptions& options, const Names& key, const ReadRequest&
   return read;
 }
 
-class TableSource final : public Source {
+class TableSource final : public Source, public Declared {
  public:
-  TableSource(ConnectorOptions options, Schema schema, Names key)
-      : options_(std::move(options)),
+  TableSource(ConnectorOptions options, Schema schema, Names key, Options given = {})
+      : given_(std::move(given)),
+        options_(std::move(options)),
         key_(std::move(key)),
         properties_(PropertiesOf(options_.common, std::move(schema), key_)) {}
 
@@ -191,6 +193,15 @@ class TableSource final : public Source {
     return identity.dump();
   }
 
+  Declaration Declare() const override {
+    Declaration table = DeclareTable(given_, ConnectorOptions::Declarations(), key_);
+    if (const auto& stream = options_.common.stream; stream && stream->prefer_physical_columns)
+      table.options["scan.prefer.physical-column.over.metadata-column"] = "true";
+    // Here either of the two options is enough, and Flink would else ask for one key at a time.
+    if (AsciiLower(Trim(table.options["lookup.async"])) == "true") table.options["async"] = "true";
+    return table;
+  }
+
   ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
     const Read read = Begin(options_, key_, request, context);
     return read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {
@@ -232,6 +243,7 @@ class TableSource final : public Source {
     return all;
   }
 
+  Options given_;
   ConnectorOptions options_;
   Names key_;
   StreamProperties properties_;
@@ -289,7 +301,7 @@ std::shared_ptr<const Source> MakeSource(const Options& options, TableDefinition
   ConnectorOptions parsed = ConnectorOptions::Parse(options, may_have_key);
   if (!definition.schema) InferFromCatalog(parsed, definition, stop);
   return std::make_shared<TableSource>(std::move(parsed), std::move(definition.schema).value(),
-                                       std::move(definition.primary_key));
+                                       std::move(definition.primary_key), options);
 }
 
 }  // namespace tailrace::hologres

@@ -4,6 +4,7 @@
 
 #include "connector/duplicates.h"
 #include "core/option_reader.h"
+#include "maxcompute/declaration.h"
 #include "maxcompute/write/writer.h"
 
 namespace tailrace::maxcompute {
@@ -11,9 +12,9 @@ namespace {
 
 using Mode = WriteOptions::Mode;
 
-class TableSink final : public Sink {
+class TableSink final : public Sink, public Declared {
  public:
-  explicit TableSink(WriteOptions options) : options_(std::move(options)) {}
+  explicit TableSink(const Options& given) : given_(given), options_(WriteOptions::Parse(given)) {}
 
   void Validate(const WriteRequest& request) const override {
     Require(request.change_mode == ChangeMode::kInsertOnly || options_.mode == Mode::kUpsert,
@@ -43,6 +44,10 @@ class TableSink final : public Sink {
                        options_.mode == Mode::kUpsert ? upsert : "");
   }
 
+  Declaration Declare() const override {
+    return DeclareTable(given_, WriteOptions::Declarations());
+  }
+
   std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
                                            const JobContext& context) const override {
     if (options_.mode == Mode::kStream) {
@@ -60,13 +65,14 @@ class TableSink final : public Sink {
   }
 
  private:
+  Options given_;
   WriteOptions options_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Sink> MakeSink(const Options& options) {
-  return std::make_shared<TableSink>(WriteOptions::Parse(options));
+  return std::make_shared<TableSink>(options);
 }
 
 }  // namespace tailrace::maxcompute

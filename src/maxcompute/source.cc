@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/option_reader.h"
 #include "core/schema.h"
+#include "maxcompute/declaration.h"
 #include "maxcompute/read/read.h"
 
 namespace tailrace::maxcompute {
@@ -33,10 +34,12 @@ StreamProperties PropertiesOf(const ReadOptions& options, Schema schema, Names k
   return {.schema = std::move(schema), .bounded = !options.is_incremental(), .key = std::move(key)};
 }
 
-class TableSource final : public Source {
+class TableSource final : public Source, public Declared {
  public:
-  TableSource(ReadOptions options, StreamProperties properties)
-      : options_(std::move(options)), properties_(std::move(properties)) {}
+  TableSource(ReadOptions options, StreamProperties properties, Options given = {})
+      : given_(std::move(given)),
+        options_(std::move(options)),
+        properties_(std::move(properties)) {}
 
   const ReadOptions& options() const { return options_; }
   const StreamProperties& properties() const override { return properties_; }
@@ -66,6 +69,10 @@ class TableSource final : public Source {
                        options_.is_incremental() ? "" : options_.partition.text);
   }
 
+  Declaration Declare() const override {
+    return DeclareTable(given_, ReadOptions::Declarations(), properties_.key);
+  }
+
   ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
     return maxcompute::Preview({options_, request, context});
   }
@@ -87,6 +94,7 @@ class TableSource final : public Source {
   }
 
  private:
+  Options given_;
   ReadOptions options_;
   StreamProperties properties_;
 };
@@ -130,9 +138,10 @@ std::shared_ptr<const Source> MakeSource(const Options& options, TableDefinition
                                          const std::stop_token& stop) {
   const ReadOptions parsed = ReadOptions::Parse(options);
   if (!definition.schema) InferFromCatalog(parsed, definition, stop);
-  return std::make_shared<TableSource>(parsed,
-                                       PropertiesOf(parsed, std::move(definition.schema).value(),
-                                                    std::move(definition.primary_key)));
+  return std::make_shared<TableSource>(
+      parsed,
+      PropertiesOf(parsed, std::move(definition.schema).value(), std::move(definition.primary_key)),
+      options);
 }
 
 }  // namespace tailrace::maxcompute

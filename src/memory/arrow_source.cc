@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "connector/declaration.h"
 #include "connector/lookup.h"
 #include "core/arrow_bridge.h"
 #include "core/fail.h"
@@ -54,7 +55,7 @@ class ArrowSource : public SequentialSource, public std::enable_shared_from_this
   }
 };
 
-class KeptSource final : public ArrowSource {
+class KeptSource final : public ArrowSource, public HeldRows {
  public:
   KeptSource(Schema schema, const Reader& reader) : ArrowSource("Arrow data", std::move(schema)) {
     while (ReadNext(*reader, properties().schema, batches_)) {
@@ -69,6 +70,7 @@ class KeptSource final : public ArrowSource {
   }
 
   std::string Identity() const override { return "Arrow data, " + DescribeContent(batches_); }
+  const std::vector<ChangeBatch>& rows() const override { return batches_; }
 
  private:
   std::vector<ChangeBatch> batches_;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <random>
 
+#include "connector/declaration.h"
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
 #include "core/stored.h"
@@ -171,13 +172,13 @@ class Reader final : public SourceReader {
   std::deque<Rows> splits_;
 };
 
-class DatagenSource final : public Source {
+class DatagenSource final : public Source, public Declared {
  public:
-  DatagenSource(Recipe recipe, StreamProperties properties, bool skips_key, std::string identity)
+  DatagenSource(Recipe recipe, StreamProperties properties, bool skips_key, Options given)
       : recipe_(std::move(recipe)),
         properties_(std::move(properties)),
         skips_key_(skips_key),
-        identity_(std::move(identity)) {}
+        given_(std::move(given)) {}
 
   const StreamProperties& properties() const override { return properties_; }
   bool caps_batches() const override { return false; }
@@ -191,7 +192,16 @@ class DatagenSource final : public Source {
     return lines;
   }
 
-  std::string Identity() const override { return identity_; }
+  std::string Identity() const override {
+    Names parts{"datagen"};
+    for (const auto& [key, value] : given_) {
+      if (key == "number-of-rows" || key.starts_with("fields."))
+        parts.push_back(fmt::format("{}={}", key, value));
+    }
+    return Join(parts);
+  }
+
+  Declaration Declare() const override { return {"datagen", "datagen", given_, properties_.key}; }
 
   ReadPreview Preview(const ReadRequest& /*request*/,
                       const JobContext& /*context*/) const override {
@@ -220,17 +230,8 @@ class DatagenSource final : public Source {
   Recipe recipe_;
   StreamProperties properties_;
   bool skips_key_;
-  std::string identity_;
+  Options given_;
 };
-
-std::string IdentityOf(const Options& options) {
-  Names parts{"datagen"};
-  for (const auto& [key, value] : options) {
-    if (key == "number-of-rows" || key.starts_with("fields."))
-      parts.push_back(fmt::format("{}={}", key, value));
-  }
-  return Join(parts);
-}
 
 }  // namespace
 
@@ -248,7 +249,7 @@ std::shared_ptr<const Source> MakeDatagenSource(const Options& options, TableDef
       });
   if (skips_key) properties.key.clear();
   return std::make_shared<DatagenSource>(std::move(recipe), std::move(properties), skips_key,
-                                         IdentityOf(options));
+                                         options);
 }
 
 std::vector<OptionInfo> DatagenDeclarations() {

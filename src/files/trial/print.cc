@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "connector/declaration.h"
 #include "core/arrow_bridge.h"
 #include "core/option_reader.h"
 #include "core/schema.h"
@@ -81,11 +82,14 @@ class Writer final : public SinkWriter {
   std::string lines_;
 };
 
-class TrialSink final : public Sink {
+class TrialSink final : public Sink, public Declared {
  public:
   /// With no console, rows are dropped.
-  TrialSink(std::optional<Console> console, Names key, Names skipped)
-      : console_(std::move(console)), key_(std::move(key)), skipped_(std::move(skipped)) {}
+  TrialSink(std::optional<Console> console, Names key, Options given, Names skipped)
+      : console_(std::move(console)),
+        key_(std::move(key)),
+        given_(std::move(given)),
+        skipped_(std::move(skipped)) {}
 
   void Validate(const WriteRequest& request) const override {
     for (const std::string& name : key_) IndexOf(request.schema, name);
@@ -100,6 +104,11 @@ class TrialSink final : public Sink {
 
   std::string Identity() const override {
     return fmt::format("{}, key ({})", console_ ? "print" : "blackhole", Join(key_));
+  }
+
+  Declaration Declare() const override {
+    const char* const connector = console_ ? "print" : "blackhole";
+    return {connector, connector, given_, key_};
   }
 
   SinkNeeds declared_needs() const override {
@@ -121,6 +130,7 @@ class TrialSink final : public Sink {
  private:
   std::optional<Console> console_;
   Names key_;
+  Options given_;
   Names skipped_;
 };
 
@@ -129,7 +139,7 @@ class TrialSink final : public Sink {
 std::shared_ptr<const Sink> MakePrintSink(const Options& options, Names key) {
   OptionReader read(options);
   const Console console = Console::Read(read);
-  return std::make_shared<TrialSink>(console, std::move(key), read.skipped());
+  return std::make_shared<TrialSink>(console, std::move(key), options, read.skipped());
 }
 
 std::vector<OptionInfo> PrintDeclarations() {
@@ -140,7 +150,7 @@ std::vector<OptionInfo> PrintDeclarations() {
 
 std::shared_ptr<const Sink> MakeBlackholeSink(const Options& options, Names key) {
   OptionReader(options).RejectUnknown();
-  return std::make_shared<TrialSink>(std::nullopt, std::move(key), Names());
+  return std::make_shared<TrialSink>(std::nullopt, std::move(key), options, Names());
 }
 
 }  // namespace tailrace::files

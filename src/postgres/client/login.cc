@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "postgres/client/uri.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -61,7 +62,19 @@ Parameters ParseEndpoint(std::string_view endpoint) {
           {"port", match[3].matched ? match[3].str() : "5432"}};
 }
 
+bool IsSecret(const Parameters::value_type& parameter) {
+  const auto& [name, value] = parameter;
+  const bool is_secret = name.ends_with("password") || name.ends_with("_secret") ||
+                         (name.starts_with("scram_") && name.ends_with("_key"));
+  return is_secret && !Secrets::IsReference(value);
+}
+
 }  // namespace
+
+bool HoldsSecret(const std::string& uri) {
+  return !Secrets::IsReference(uri) &&
+         std::ranges::any_of(ParseUri(std::string(Trim(uri))), IsSecret);
+}
 
 void Login::Validate() const {
   if (uri && !Secrets::IsReference(*uri)) ParseUri(std::string(Trim(*uri)));
@@ -112,12 +125,7 @@ Login Login::WithoutSecrets() const {
       std::erase_if(given, [](auto& one) { return one.first == "host" || one.first == "port"; });
     safe.parameters.merge(given);
   }
-  std::erase_if(safe.parameters, [](const auto& parameter) {
-    const auto& [name, value] = parameter;
-    const bool is_secret = name.ends_with("password") || name.ends_with("_secret") ||
-                           (name.starts_with("scram_") && name.ends_with("_key"));
-    return is_secret && !Secrets::IsReference(value);
-  });
+  std::erase_if(safe.parameters, IsSecret);
   const ResolvedLogin now = Resolve();
   if (now.parameters.contains("service")) return safe;  // Its file wins over the environment.
   for (const char* name : {"host", "hostaddr", "port", "dbname", "user"}) {
