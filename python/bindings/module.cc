@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "flink.h"
+#include "tables.h"
 
 NB_MODULE(_native, module) {
   // Frames that live in a program's globals are alive at exit, and that is no leak.
@@ -12,4 +13,5 @@ NB_MODULE(_native, module) {
   tailrace::python::BindFrames(module);
   tailrace::python::BindFlink(module);
   tailrace::python::BindFiles(module);
+  tailrace::python::BindTables(module);
 }

@@ -7,6 +7,13 @@ from numbers import Number
 _WIDEST_CELL = 40
 
 
+def printable(text: str) -> str:
+    """Control characters in the data must not reach the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def format_table(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
     columns = [_format_column(name, [row[name] for row in rows]) for name in names]
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
@@ -22,9 +29,7 @@ def _format_column(name: str, values: Sequence[object]) -> list[str]:
 
 
 def _format_cell(value: object) -> str:
-    text = "NULL" if value is None else str(value)[: _WIDEST_CELL + 1]
-    # Control characters in the data must not reach the terminal.
-    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    text = "NULL" if value is None else printable(str(value)[: _WIDEST_CELL + 1])
     return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 3] + "..."
 
 

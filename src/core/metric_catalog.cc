@@ -15,6 +15,7 @@ constexpr auto kMetrics = std::to_array<MetricMeaning>({
     {"source.bytes_read", kCounter, "Their size in memory."},
     {"source.lag_ms", kGauge, "How long ago the changes that a stream is reading were made.",
      kMost},
+    {"source.is_following", kGauge, "1 once a stream is past its snapshot.", kMost},
     {"source.retained_wal_bytes", kGauge, "WAL that the server keeps for the slot.", kMost},
     {"source.ignored_truncates", kCounter, "Truncations that were ignored as asked."},
     {"source.ignored_dropped_partitions", kCounter,

@@ -4,6 +4,7 @@
 
 #include "connector/removal.h"
 #include "core/hash.h"
+#include "core/problem.h"
 #include "hologres/binlog/cursor.h"
 #include "hologres/partition_clock.h"
 #include "hologres/scan/shard_scan.h"
@@ -87,9 +88,11 @@ void CheckServerCanStream(const Read& read, Connection& connection, const Column
     if (error.kind() == ErrorKind::kNotFound) return;  // The engine has no choice any more.
     throw;
   }
-  Fail(ErrorKind::kSetup,
-       "The binlog carries jsonb in a private form. Run: ALTER DATABASE ... SET "
-       "hg_experimental_enable_binlog_jsonb = on; or leave the jsonb columns out.");
+  FailUntil(ErrorKind::kSetup, "The binlog carries jsonb in a private form.",
+            fmt::format(
+                "ALTER DATABASE {} SET hg_experimental_enable_binlog_jsonb = on",
+                postgres::QuoteIdentifier(connection.Query("select current_database()")[0].Text())),
+            "leave the jsonb columns out");
 }
 
 /// How many splits each part is scanned as, at most.
@@ -125,11 +128,10 @@ void PlanShards(const Read& read, Connection& connection, Survey& survey, const 
          part.name);
   }
   if (!properties.has_binlog) {
-    Fail(ErrorKind::kSetup,
-         "{} has no binlog. Run: CALL set_table_property({}, 'binlog.level', 'replica'); or read "
-         "with "
-         "binlog=False.",
-         part.name, postgres::QuoteLiteral(part.name));
+    FailUntil(ErrorKind::kSetup, part.name + " has no binlog.",
+              fmt::format("CALL set_table_property({}, 'binlog.level', 'replica')",
+                          postgres::QuoteLiteral(part.name)),
+              "read with binlog=False");
   }
   const bool takes_snapshot = startup == StartupMode::kInitial;
   ShardSplit split = survey.SplitOf(part, takes_snapshot ? Phase::kSnapshot : Phase::kBinlog);

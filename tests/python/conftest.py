@@ -10,9 +10,10 @@ import tailrace as pf
 from tailrace.sandbox import Sandbox
 from tailrace.sandbox.postgres import PostgresServer, free_port, server_account
 
-pytest.register_assert_rewrite("checks", "crashing", "database", "warehouse")
+pytest.register_assert_rewrite("checks", "command", "crashing", "database", "warehouse")
 
 from checks import wait_until  # noqa: E402
+from command import Command, odps_project  # noqa: E402
 from database import Database, fresh_database  # noqa: E402
 from lake import Lake, numbered  # noqa: E402
 from proxy import Proxy  # noqa: E402
@@ -23,7 +24,7 @@ from warehouse import Warehouse  # noqa: E402
 def known_settings(monkeypatch):
     """Keeps the machine, and earlier tests, from deciding what a test does."""
     for name in list(os.environ):
-        if name.startswith(("PG", "TAILRACE_SECRET")):
+        if name.startswith(("PG", "TAILRACE_SECRET", "TAILRACE_PROGRESS", "ALIBABA_CLOUD_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr(pf.config, "_values", {})
     pf.config.set("parallelism.default", "4")
@@ -136,3 +137,17 @@ def odps(sandbox):
     """MaxCompute. Its table `t (id, name)` has the ids 0 to 99."""
     sandbox.odps.create_table("t", numbered(100))
     return Lake(sandbox.odps)
+
+
+@pytest.fixture
+def project(odps, monkeypatch):
+    """Its location, for the command line."""
+    return odps_project(odps, monkeypatch)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the `tailrace` command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    with Command() as command:
+        yield command

@@ -117,3 +117,11 @@ def test_read_postgres_obeys_libpqs_tls_keywords(tls_db, certificates):
     plain = pf.read_postgres(tls_db.uri + "?sslmode=disable", table_name="items")
     assert tls_db.open(plain).take(1) == [("+I", 1, 10)]
     assert not tls_db.sessions("ssl AND usename = 'postgres'")
+
+
+def test_the_root_certificate_system_is_what_the_machine_trusts(tls_db, certificates, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "stranger.crt"))
+    tls_db.refuses(pf.AuthenticationError, "verify failed", **tls("verify-full", "system"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.crt"))
+    assert rows_of(tls_db.scan(**tls("verify-full", "system"))) == [(1, 10)]
+    tls_db.refuses(ValueError, "verify-full", **tls("verify-ca", "system"))

@@ -11,6 +11,7 @@ void BinlogReader::Add(const ShardSplit& split) {
   shards_.push_back({{session_, split, ShardStream::Filters::kAsRequested},
                      session_.client().NewBackoff(),
                      shards_added_++});
+  (*session_.read().context.metrics)["source.is_following"] = 1;
 }
 
 template <typename Work>

@@ -13,8 +13,8 @@
 namespace tailrace::maxcompute {
 namespace {
 
-constexpr auto kKeptHeaders =
-    std::to_array<const char*>({"date", "odps-tunnel-routed-server", "odps-tunnel-slot-num"});
+constexpr auto kKeptHeaders = std::to_array<const char*>(
+    {"date", "location", "odps-tunnel-routed-server", "odps-tunnel-slot-num"});
 
 void SetIfGiven(Fields& fields, const char* name, const std::string& value) {
   if (!value.empty()) fields[name] = value;

@@ -3,9 +3,9 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <new>
 
+#include "core/authorities.h"
 #include "core/fail.h"
 #include "core/text.h"
 
@@ -126,8 +126,7 @@ Transfer::Transfer(Http& http, const std::string& endpoint, const Request& reque
   if (request.expects_bulk) {
     set(CURLOPT_BUFFERSIZE, int64_t{kSocketBytes});
   }
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): the engine never changes the environment.
-  if (const char* authorities = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authorities);
+  if (const auto authorities = HostAuthorities()) set(CURLOPT_CAINFO, authorities->c_str());
   if (request.method != "GET") {
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));

@@ -1,6 +1,7 @@
 #include "postgres/client/client.h"
 
 #include "core/log.h"
+#include "core/problem.h"
 #include "postgres/client/server_error.h"
 
 namespace tailrace::postgres {
@@ -38,8 +39,9 @@ std::unique_ptr<Connection> Client::ConnectForReplication(
     }
     if (error.kind() != ErrorKind::kPermissionDenied) throw;
     login.parameters.merge(login.environment);
-    Fail(error.kind(), "{} Run: ALTER ROLE {} REPLICATION; or read with binlog=False.",
-         error.what(), login.secrets.Conceal(QuoteIdentifier(login.parameters["user"])));
+    const std::string role = login.secrets.Conceal(QuoteIdentifier(login.parameters["user"]));
+    FailUntil(error.kind(), error.what(), fmt::format("ALTER ROLE {} REPLICATION", role),
+              "read with binlog=False");
   }
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <regex>
 
+#include "core/authorities.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "postgres/client/uri.h"
@@ -69,6 +70,25 @@ bool IsSecret(const Parameters::value_type& parameter) {
   return is_secret && !Secrets::IsReference(value);
 }
 
+/// `sslrootcert=system`, as libpq has it from version 16. An older one would look for a file of
+/// that name, and one that came in a wheel for the authorities of the machine that built it.
+void TrustHostIfAsked(ResolvedLogin& login) {
+  Parameters all = login.parameters;
+  all.insert(login.environment.begin(), login.environment.end());
+  if (all["sslrootcert"] != "system") return;
+  // A public authority vouches for anyone, so only the host's name makes the check worth anything.
+  if (login.parameters.try_emplace("sslmode", "verify-full").first->second != "verify-full") {
+    Fail(ErrorKind::kInvalidArgument, "The root certificate 'system' needs the mode verify-full.");
+  }
+  const auto authorities = HostAuthorities();
+  if (!authorities) {
+    Fail(ErrorKind::kSetup,
+         "This machine has no file of certificate authorities. Install ca-certificates, or name "
+         "one in SSL_CERT_FILE.");
+  }
+  login.parameters["sslrootcert"] = *authorities;
+}
+
 }  // namespace
 
 bool HoldsSecret(const std::string& uri) {
@@ -111,6 +131,7 @@ ResolvedLogin Login::Resolve() const {
        {"keepalives_count", "3"},
        {"tcp_user_timeout", "60000"}});
   login.environment = ToParameters({PQconndefaults(), PQconninfoFree});
+  TrustHostIfAsked(login);
   for (const auto& adjust : adjustments) adjust(login);
   return login;
 }

@@ -14,7 +14,33 @@ void CheckKeyIsImmediate(const TableRead& read, const Table& table) {
        Join(read.declared_key), table.label());
 }
 
-Names CheckIdentities(Connection& connection, const TableRead& read, const Table& table) {
+std::string FullIdentityFor(const std::string& member) {
+  return fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", member);
+}
+
+/// The message names the first of the members.
+Problem MissingIdentity(const TableRead& read, const Names& members) {
+  Names statements;
+  for (const std::string& member : members) statements.push_back(FullIdentityFor(member));
+  const std::string message =
+      read.options.stream.value().mode == ChangeLogMode::kUpsert
+          ? fmt::format(
+                "Updates and deletes of {} do not carry the old key ({}). Run: {}; or make "
+                "that key its replica identity.",
+                members.front(), Join(read.declared_key), statements.front())
+          : fmt::format(
+                "Updates and deletes of {} do not carry the old row, which this "
+                "binlog_change_log_mode emits. Run: {}; or, if it has a primary key, use "
+                "binlog_change_log_mode='UPSERT'.",
+                members.front(), statements.front());
+  return {ErrorKind::kSetup, message, std::move(statements)};
+}
+
+}  // namespace
+
+Names CheckReplicaIdentity(Connection& connection, const TableRead& read, const Table& table) {
+  const bool key_is_enough = read.options.stream.value().mode == ChangeLogMode::kUpsert;
+  if (key_is_enough) CheckKeyIsImmediate(read, table);
   const Rows leaves = connection.QueryCatalog(fmt::format(
       R"(SELECT c.oid, relreplident = 'f',
                 ARRAY(SELECT attname FROM pg_index, generate_series(0, indnkeyatts - 1) n, pg_attribute
@@ -23,45 +49,55 @@ Names CheckIdentities(Connection& connection, const TableRead& read, const Table
                         AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
          FROM pg_class c WHERE c.oid = ANY ({}) AND relkind = 'r')",
       table.MemberOids()));
-  const bool key_is_enough = read.options.stream.value().mode == ChangeLogMode::kUpsert;
   Names carried;
+  Names lacking;
   for (const Column& column : table.columns) carried.push_back(column.name);
   for (Rows::Row leaf : leaves) {
     const Member& member = *table.FindMember(leaf.Number<Oid>());
     if (leaf.Flag()) continue;
     const Names identity = leaf.List();
-    if (!key_is_enough || !ContainsAll(identity, read.declared_key)) {
-      FailMissingIdentity(read, member.name);
-    }
+    if (!key_is_enough || !ContainsAll(identity, read.declared_key)) lacking.push_back(member.name);
     std::erase_if(carried, [&](const std::string& name) { return !Contains(identity, name); });
   }
+  if (!lacking.empty()) throw MissingIdentity(read, lacking);
   return carried;
 }
 
-}  // namespace
-
-void CheckServerCanStream(Connection& connection, int new_slots) {
-  const auto require = [](bool condition, std::string_view problem) {
-    if (!condition) Fail(ErrorKind::kSetup, "{} Or read with binlog=False.", problem);
+std::vector<Problem> FindServerProblems(Connection& connection, int new_slots) {
+  std::vector<Problem> problems;
+  const auto require = [&](bool condition, std::string_view problem, Names statements = {}) {
+    if (condition) return;
+    problems.emplace_back(ErrorKind::kSetup, fmt::format("{} Or read with binlog=False.", problem),
+                          std::move(statements));
   };
   require(connection.server_version() >= 140'000, "Changes need PostgreSQL 14 or later.");
   const Rows facts = connection.QueryCatalog(
       R"(SELECT current_setting('wal_level') = 'logical', pg_is_in_recovery(),
                 current_setting('synchronous_standby_names') LIKE '%*%',
-                current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots))");
+                current_setting('max_replication_slots'), (SELECT count(*) FROM pg_replication_slots))");
   Rows::Row fact = facts[0];
   require(fact.Flag(),
           "Changes need wal_level = logical. Run ALTER SYSTEM SET wal_level = logical, and restart "
-          "the server.");
+          "the server.",
+          {"ALTER SYSTEM SET wal_level = logical"});
   require(!fact.Flag(), "This server is a standby; changes must be read from the primary.");
   require(!fact.Flag(),
           "synchronous_standby_names holds '*', so the server would take this stream for a standby "
           "that keeps its commits safe. Name the real standbys in that setting.");
-  const int free_slots = fact.Number<int>();
-  require(free_slots >= new_slots,
+  const int all_slots = fact.Number<int>();
+  const int used_slots = fact.Number<int>();
+  require(all_slots - used_slots >= new_slots,
           fmt::format("This stream needs {} free replication slots, and the server has {}. Raise "
-                      "max_replication_slots, or drop unused slots (see pg_replication_slots).",
-                      new_slots, free_slots));
+                      "max_replication_slots and restart the server, or drop unused slots (see "
+                      "pg_replication_slots).",
+                      new_slots, all_slots - used_slots),
+          {fmt::format("ALTER SYSTEM SET max_replication_slots = {}", used_slots + new_slots)});
+  return problems;
+}
+
+void CheckServerCanStream(Connection& connection, int new_slots) {
+  const std::vector<Problem> problems = FindServerProblems(connection, new_slots);
+  if (!problems.empty()) throw Problem(problems.front());
 }
 
 void CheckTableIsLoggedAndVisible(const Table& table) {
@@ -73,10 +109,12 @@ void CheckTableIsLoggedAndVisible(const Table& table) {
            member.name);
     }
     if (!member.logged && member.kind == relkind::kTable) {
-      Fail(ErrorKind::kSetup,
-           "{0} is unlogged, so it has no changes to read. Run ALTER TABLE {0} SET LOGGED, or read "
-           "with binlog=False.",
-           member.name);
+      const std::string statement = fmt::format("ALTER TABLE {} SET LOGGED", member.name);
+      throw Problem(ErrorKind::kSetup,
+                    fmt::format("{} is unlogged, so it has no changes to read. Run {}, or read "
+                                "with binlog=False.",
+                                member.name, statement),
+                    {statement});
     }
   }
   if (table.row_security) {
@@ -87,11 +125,8 @@ void CheckTableIsLoggedAndVisible(const Table& table) {
   }
 }
 
-Names CheckTableCanStream(Connection& connection, const TableRead& read, const Table& table,
-                          const std::vector<BoundColumn>& columns) {
-  CheckTableIsLoggedAndVisible(table);
-  const Names physical = PhysicalNames(columns);
-  for (const std::string& name : physical) {
+void CheckColumnsAreLogged(const Table& table, const Names& columns) {
+  for (const std::string& name : columns) {
     if (table.FindColumn(name)->generated) {
       Fail(ErrorKind::kSetup,
            "The column '{}' of {} is generated, and PostgreSQL leaves such columns out of a change "
@@ -99,25 +134,21 @@ Names CheckTableCanStream(Connection& connection, const TableRead& read, const T
            name, table.label());
     }
   }
+}
+
+Names CheckTableCanStream(Connection& connection, const TableRead& read, const Table& table,
+                          const std::vector<BoundColumn>& columns) {
+  CheckTableIsLoggedAndVisible(table);
+  const Names physical = PhysicalNames(columns);
+  CheckColumnsAreLogged(table, physical);
   // Replication itself would let the role read what it may not select.
   connection.Query(
       fmt::format("SELECT {} FROM {} LIMIT 0", QuoteIdentifiers(physical), table.root().name));
-  if (read.options.stream.value().mode == ChangeLogMode::kUpsert) CheckKeyIsImmediate(read, table);
-  return CheckIdentities(connection, read, table);
+  return CheckReplicaIdentity(connection, read, table);
 }
 
 void FailMissingIdentity(const TableRead& read, const std::string& member) {
-  if (read.options.stream.value().mode == ChangeLogMode::kUpsert) {
-    Fail(ErrorKind::kSetup,
-         "Updates and deletes of {0} do not carry the old key ({1}). Run: ALTER TABLE {0} REPLICA "
-         "IDENTITY FULL; or make that key its replica identity.",
-         member, Join(read.declared_key));
-  }
-  Fail(ErrorKind::kSetup,
-       "Updates and deletes of {0} do not carry the old row, which this binlog_change_log_mode "
-       "emits. Run: ALTER TABLE {0} REPLICA IDENTITY FULL; or, if it has a primary key, use "
-       "binlog_change_log_mode='UPSERT'.",
-       member);
+  throw MissingIdentity(read, {member});
 }
 
 }  // namespace tailrace::postgres

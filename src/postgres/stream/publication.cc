@@ -100,6 +100,16 @@ void DropPublication(Connection& connection, const std::string& name) {
   if (!found.empty()) connection.Query(Drop(name));
 }
 
+Problem CannotPublish(const Names& labels, const Names& tables) {
+  const std::string statement = "CREATE PUBLICATION tailrace FOR TABLE " + Join(tables);
+  return {ErrorKind::kPermissionDenied,
+          fmt::format("To publish {}, the role must be the owner and have CREATE on the database. "
+                      "Otherwise have the owner run: {}; and pass "
+                      "extra_options={{'publication.name': 'tailrace'}}.",
+                      Join(labels), statement),
+          {statement}};
+}
+
 void CreatePublication(const Client& client, Connection& connection, const std::string& name,
                        std::vector<Wanted> reads) {
   const auto drop_conditions = [&] {
@@ -126,11 +136,7 @@ void CreatePublication(const Client& client, Connection& connection, const std::
       drop_conditions();
       CreatePublication(client, connection, name, std::move(reads));
     } else if (error.kind() == ErrorKind::kPermissionDenied) {
-      Fail(error.kind(),
-           "To publish {0}, the role must be the owner and have CREATE on the database. Otherwise "
-           "have the owner run: CREATE PUBLICATION tailrace FOR TABLE {1}; and pass "
-           "extra_options={{'publication.name': 'tailrace'}}. {2}",
-           Join(labels), Join(roots), error.what());
+      Fail(error.kind(), "{} {}", CannotPublish(labels, roots).what(), error.what());
     } else {
       throw;
     }
@@ -140,10 +146,8 @@ void CreatePublication(const Client& client, Connection& connection, const std::
 void SweepPublications(Connection& connection) {
   const Rows unused = connection.QueryCatalog(fmt::format(
       R"(SELECT pubname FROM pg_publication
-         WHERE pubname ~ '^{}[0-9a-f]{{16}}$' AND pg_has_role(pubowner, 'USAGE')
-           AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = pubname)
-           AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE starts_with(slot_name, pubname)))",
-      kPrefix));
+         WHERE pubname ~ '^{}[0-9a-f]{{16}}$' AND pg_has_role(pubowner, 'USAGE') AND {})",
+      kPrefix, kPublicationIsUnused));
   for (Rows::Row row : unused) {
     try {
       connection.Query(Drop(row.Text()));
@@ -192,16 +196,15 @@ void CheckPublishesAll(Connection& connection, const std::string& name, const Ta
                   "FROM pg_publication WHERE pubname = {}",
                   QuoteLiteral(name)));
   if (found.empty()) {
-    Fail(ErrorKind::kNotFound,
-         "There is no publication {0}. Run: CREATE PUBLICATION {0} FOR TABLE {1}", quoted,
-         table.root().name);
+    FailUntil(ErrorKind::kNotFound, fmt::format("There is no publication {}.", quoted),
+              fmt::format("CREATE PUBLICATION {} FOR TABLE {}", quoted, table.root().name));
   }
   Rows::Row publication = found[0];
   if (!publication.Flag()) {
-    Fail(ErrorKind::kSetup,
-         "The publication {0} leaves out some kinds of change. Run: ALTER PUBLICATION {0} SET "
-         "(publish = 'insert, update, delete, truncate')",
-         quoted);
+    FailUntil(ErrorKind::kSetup,
+              fmt::format("The publication {} leaves out some kinds of change.", quoted),
+              fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')",
+                          quoted));
   }
   if (publication.Flag() && table.root().kind == relkind::kPartitioned) {
     Fail(ErrorKind::kSetup,
@@ -210,9 +213,9 @@ void CheckPublishesAll(Connection& connection, const std::string& name, const Ta
          quoted);
   }
   if (const auto missing = FindUnpublished(connection, name, table)) {
-    Fail(ErrorKind::kSetup,
-         "The publication {0} does not cover {1}. Run: ALTER PUBLICATION {0} ADD TABLE {1}", quoted,
-         *missing);
+    FailUntil(ErrorKind::kSetup,
+              fmt::format("The publication {} does not cover {}.", quoted, *missing),
+              fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quoted, *missing));
   }
   if (connection.server_version() < 150'000) return;
   const Rows limits = connection.QueryCatalog(

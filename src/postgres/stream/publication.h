@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/problem.h"
 #include "postgres/split.h"
 
 namespace tailrace::postgres {
@@ -21,6 +22,8 @@ struct Wanted {
 /// Conditions are used if the server takes them.
 void CreatePublication(const Client& client, Connection& connection, const std::string& name,
                        std::vector<Wanted> reads);
+/// For a role that may not make that. `tables` are quoted.
+Problem CannotPublish(const Names& labels, const Names& tables);
 /// Does nothing if there is none.
 void DropPublication(Connection& connection, const std::string& name);
 
@@ -37,6 +40,11 @@ class TemporaryPublication {
   Client client_;
   std::string name_;
 };
+
+/// SQL that is true of a row of `pg_publication` that no connection or slot is named after.
+constexpr std::string_view kPublicationIsUnused =
+    "NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = pubname) AND "
+    "NOT EXISTS (SELECT FROM pg_replication_slots WHERE starts_with(slot_name, pubname))";
 
 /// Drops the publications of this role's jobs that were killed.
 void SweepPublications(Connection& connection);

@@ -1,6 +1,7 @@
 #include "postgres/stream/slot.h"
 
 #include "core/log.h"
+#include "core/problem.h"
 #include "postgres/client/server_error.h"
 
 namespace tailrace::postgres {
@@ -90,10 +91,9 @@ Lsn CheckUsersSlot(Connection& connection, const std::string& slot) {
   while (true) {
     const auto state = LookUpSlot(connection, slot);
     if (!state) {
-      Fail(ErrorKind::kNotFound,
-           "There is no replication slot '{}'. Run: SELECT pg_create_logical_replication_slot({}, "
-           "'pgoutput')",
-           slot, QuoteLiteral(slot));
+      FailUntil(ErrorKind::kNotFound, fmt::format("There is no replication slot '{}'.", slot),
+                fmt::format("SELECT pg_create_logical_replication_slot({}, 'pgoutput')",
+                            QuoteLiteral(slot)));
     }
     if (!state->is_usable) {
       Fail(ErrorKind::kSetup,

@@ -45,6 +45,7 @@ StreamReader::StreamReader(const DatabaseRead& read, StreamSplit split)
       // Asking for replies is what lets a quiet server be told from a dead one.
       status_(std::min<Duration>(std::chrono::seconds(1), client_.patience().timeout / 3)) {
   if (split_.last_commit.lsn == 0) split_.last_commit.lsn = split_.position.lsn;
+  (*context().metrics)["source.is_following"] = 1;
 }
 
 StreamReader::~StreamReader() {

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pytest
 import requests
 from every_type import ROWS, TYPES
+from odps import ODPS
+from odps.errors import ODPSError
 from odps_clients import PyOdps
 from pyarrow import feather, parquet
 from raw_tunnel import code
@@ -127,8 +129,23 @@ def test_a_reset_leaves_nothing_of_a_test(odps, raw):
     assert raw.download()().ok
 
 
+def test_pyodps_creates_and_truncates_a_table_by_sql(odps):
+    login = odps.login()
+    client = ODPS(login["access_id"], login["access_key"], login["project"], login["endpoint"])
+    columns = "id bigint not null, m map<string,decimal(9,2)>"
+    table = client.create_table(
+        "made", (columns, "ds string"), transactional=True, primary_key="id"
+    )
+    assert [column.name for column in table.table_schema.columns] == ["id", "m", "ds"]
+    assert table.primary_key == ["id"]
+    with pytest.raises(ODPSError, match="exists already"):
+        client.create_table("made", "id bigint")
+    client.get_table("t").truncate()
+    assert odps.read("t").num_rows == 0
+
+
 def test_hologres_alone_does_not_import_pyodps():
-    program = "import sys, tailrace.cli; sys.exit('odps' in sys.modules)"
+    program = "import sys, tailrace.cli.sandbox; sys.exit('odps' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

@@ -10,6 +10,7 @@ from xml.sax.saxutils import escape
 
 OPERATIONS = (
     *("project", "route", "table", "partitions", "partition"),
+    *(f"instance.{step}" for step in ("create", "reload")),
     *(f"download.{step}" for step in ("create", "reload", "read", "close")),
     *(f"upload.{step}" for step in ("create", "reload", "write", "commit")),
     *(f"stream.{step}" for step in ("create", "reload", "write")),

@@ -17,7 +17,7 @@ from tailrace.sandbox.maxcompute.tables import DEFAULT_SCHEMA, Partition, Table,
 def describe_project(_project: Project, _request: Request) -> Response:
     response = as_xml("Project", elements(Name=PROJECT, Type="managed") + "<Properties/>")
     response.headers["x-odps-owner"] = OWNER
-    response.headers |= dict.fromkeys(("x-odps-creation-time", "Last-Modified"), _date(0))
+    response.headers |= dict.fromkeys(("x-odps-creation-time", "Last-Modified"), http_date(0))
     return response
 
 
@@ -51,8 +51,8 @@ def describe_table(project: Project, request: Request) -> Response:
         SchemaName=schema or DEFAULT_SCHEMA,
         Type=table.kind,
         Owner=OWNER,
-        CreationTime=_date(table.created),
-        LastModifiedTime=_date(table.modified),
+        CreationTime=http_date(table.created),
+        LastModifiedTime=http_date(table.modified),
     )
     return as_xml("Table", summary + _schema(details))
 
@@ -134,5 +134,5 @@ def _schema(details: dict[str, Any]) -> str:
     return f'<Schema format="Json">{escape(json.dumps(details))}</Schema>'
 
 
-def _date(seconds: int) -> str:
+def http_date(seconds: int) -> str:
     return formatdate(seconds, usegmt=True)

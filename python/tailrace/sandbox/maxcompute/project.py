@@ -69,6 +69,8 @@ class Project:
         self.tables: dict[str, Table] = {}
         self.tunnels: dict[str, str] = {}
         """The address for each quota. That of no quota is under the empty name."""
+        self.instances: dict[str, tuple[str, str]] = {}
+        """By id, the name of its task, and why that failed or else nothing."""
         self.folder: ProjectFolder | None = None
         self.clock_offset = 0.0
         self._sessions: dict[str, Session] = {}
@@ -83,7 +85,7 @@ class Project:
 
     def clear(self) -> None:
         with self.changing():
-            for collection in (self.tables, self._sessions, self._events):
+            for collection in (self.tables, self.instances, self._sessions, self._events):
                 collection.clear()
 
     def now(self) -> float:

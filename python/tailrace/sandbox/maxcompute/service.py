@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tailrace.sandbox.maxcompute import downloads, metadata, storage, uploads, upserts
+from tailrace.sandbox.maxcompute import downloads, instances, metadata, storage, uploads, upserts
 from tailrace.sandbox.maxcompute.faults import Effect, Faults
 from tailrace.sandbox.maxcompute.messages import REST, Request, Response, ServiceError
 from tailrace.sandbox.maxcompute.project import PROJECT, Project
@@ -30,6 +30,8 @@ _REST_ROUTES: list[tuple[str, str, str, Handler]] = [
     (f"GET /api{_PROJECT}{_NAME}", "partitions", "partitions", metadata.list_partitions),
     (f"GET /api{_PROJECT}{_NAME}", "partition", "partition", metadata.describe_partition),
     (f"GET /api{_PROJECT}{_NAME}", "", "table", metadata.describe_table),
+    (f"POST /api{_PROJECT}/instances", "", "instance.create", instances.create),
+    (f"GET /api{_PROJECT}/instances/[^/]+", "", "instance.reload", instances.describe),
 ]
 _TUNNEL_ROUTES: list[tuple[str, str, str, Handler]] = [
     (f"POST {_TABLE}", "downloads", "download.create", downloads.create),

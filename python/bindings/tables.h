@@ -1,0 +1,9 @@
+#pragma once
+
+#include "bindings.h"
+
+namespace tailrace::python {
+
+void BindTables(nb::module_& module);
+
+}  // namespace tailrace::python

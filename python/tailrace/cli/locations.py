@@ -1,0 +1,186 @@
+"""A table's location, as the options of its connector. No message here quotes one whole."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote
+
+from tailrace import _native
+from tailrace.errors import AuthenticationError
+
+ACCESS_ID = "ALIBABA_CLOUD_ACCESS_KEY_ID"
+ACCESS_KEY = "ALIBABA_CLOUD_ACCESS_KEY_SECRET"
+SECURITY_TOKEN = "ALIBABA_CLOUD_SECURITY_TOKEN"
+
+Role = Literal["source", "target"]
+
+_URL = re.compile(
+    r"(?P<scheme>[a-z+]+)://(?:(?P<user>[^/?@]*)@)?(?P<host>[^/?@]*)(?P<path>/[^?]*)?", re.DOTALL
+)
+_HOSTS = re.compile(r"(?:(?:\[[^\]]+\]|[^:,\[]*)(?::\d+)?(?:,|$))*")
+_FORMS = {
+    "postgresql": "postgresql://USER@HOST:PORT/DATABASE",
+    "hologres": "hologres://HOST:PORT/DATABASE",
+    "odps": "odps://HOST/PROJECT",
+}
+_SCHEMES = {"postgres": "postgresql", "odps+http": "odps"} | {name: name for name in _FORMS}
+_FORMATS = {".parquet": "parquet", ".csv": "csv"} | dict.fromkeys(
+    (".json", ".jsonl", ".ndjson"), "json"
+)
+_DECLARED: dict[tuple[str, Role], Callable[[], list[_native.OptionInfo]]] = {
+    ("hologres", "source"): _native.read_hologres_options,
+    ("hologres", "target"): _native.write_hologres_options,
+    ("odps", "source"): _native.read_odps_options,
+    ("odps", "target"): _native.write_odps_options,
+    ("filesystem", "source"): _native.filesystem_options,
+    ("filesystem", "target"): _native.filesystem_options,
+}
+
+
+@dataclass(frozen=True)
+class Location:
+    label: str
+    """With no login and no options."""
+    connector: str
+    options: Mapping[str, str] = field(repr=False)
+    columns: list[str]
+    primary_key: list[str]
+
+    @property
+    def is_files(self) -> bool:
+        return self.connector == "filesystem"
+
+    def catalogue(self) -> tuple[str, dict[str, str]]:
+        """The first arguments of `describe_table` and its kin. A wrong address fails at once."""
+        if self.is_files:
+            raise ValueError(f"{self.label} is a path, and this needs a table of a server.")
+        written = _keys(self.connector, "target").values()
+        read = _keys(self.connector, "source").values()
+        dropped = {*written} - {*read} | {"partition"}
+        retries = "retryTimes" if self.connector == "odps" else "retry-count"
+        kept = {key: value for key, value in self.options.items() if key not in dropped}
+        return self.connector, {retries: "0"} | kept
+
+    def describe(self) -> _native.TableDescription:
+        return _native.describe_table(*self.catalogue())
+
+
+def parse(text: str, role: Role, table: str | None = None) -> Location:
+    """With `table`, the text names only its database, project or folder."""
+    address, _, query = text.partition("?")
+    parameters = _parameters(query)
+    columns, key = (_names(parameters.pop(name, "")) for name in ("columns", "primary_key"))
+    if "://" not in address or address.startswith("file://"):
+        path = unquote(address.removeprefix("file://")) if "://" in address else address
+        path = path if table is None else f"{Path(path, table)}/"
+        return Location(path, "filesystem", _file_options(path, parameters, role), columns, key)
+
+    url = _URL.fullmatch(address)
+    kind = _SCHEMES.get(address.partition("://")[0])
+    if kind is None:
+        raise ValueError(
+            "A location is a path, or starts with postgresql://, hologres:// or odps://."
+        )
+    parts = [unquote(part) for part in (url["path"] or "/")[1:].split("/")] if url else []
+    parts += [] if table is None else [table]
+    if not (url and _HOSTS.fullmatch(url["host"]) and len(parts) == 2 and parts[1]):
+        raise ValueError(
+            f"Write the location as {_FORMS[kind]}{'/TABLE' if table is None else ''}, and "
+            "percent-encode any of @ / ? % within a part."
+        )
+    spell = {"postgresql": _postgres_options, "hologres": _hologres_options, "odps": _odps_options}
+    connector = "odps" if kind == "odps" else "hologres"
+    keys = _keys(connector, role)
+    if kind == "postgresql":  # What is left is for libpq, whose names have neither mark.
+        own = [name for name in parameters if name in keys or {".", "-"} & {*name}]
+    else:
+        own = [*parameters]
+    given = {keys.get(name, name): parameters.pop(name) for name in own}
+    options = spell[kind](url, parts[0], parts[1], parameters) | given
+    if kind != "postgresql" and not options.keys() & {"username", "accessId"}:
+        raise AuthenticationError(f"There is no login. Set {ACCESS_ID} and {ACCESS_KEY}.")
+    label = f"{url['scheme']}://{url['host']}/{parts[0]}/{parts[1]}"
+    return Location(label, connector, options, columns, key)
+
+
+def format_of(path: Path) -> str | None:
+    return _FORMATS.get(path.suffix.lower())
+
+
+def _keys(connector: str, role: Role) -> dict[str, str]:
+    """Each option's key, by its keyword and by itself."""
+    declared = _DECLARED[connector, role]()
+    return {name: one.key for one in declared for name in (one.key, one.keyword) if name}
+
+
+def _parameters(query: str) -> dict[str, str]:
+    pairs = [parameter.partition("=") for parameter in query.split("&") if parameter]
+    if not all(mark for _, mark, _ in pairs):
+        raise ValueError("Write a location's options as ?NAME=VALUE&NAME=VALUE.")
+    return {unquote(name): unquote(value) for name, _, value in pairs}
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",") if text else []
+
+
+def _postgres_options(
+    url: re.Match[str], database: str, table: str, for_libpq: dict[str, str]
+) -> dict[str, str]:
+    user = "" if url["user"] is None else f"{url['user']}@"
+    query = "&".join(f"{quote(name)}={quote(value)}" for name, value in for_libpq.items())
+    uri = f"postgresql://{user}{url['host']}/{quote(database, safe='')}?{query}"
+    return {"uri": uri.removesuffix("?"), "tablename": table}
+
+
+def _hologres_options(url: re.Match[str], database: str, table: str, _: object) -> dict[str, str]:
+    options = {"endpoint": url["host"], "dbname": database, "tablename": table}
+    if url["user"] is None:
+        return options | _access_key("username", "password", "connection.sts.token")
+    user, _, password = url["user"].partition(":")
+    options["username"] = unquote(user)
+    return options | ({"password": unquote(password)} if password else {})
+
+
+def _odps_options(url: re.Match[str], project: str, table: str, _: object) -> dict[str, str]:
+    if url["user"] is not None:
+        raise ValueError(f"An odps:// location holds no login. Set {ACCESS_ID} and {ACCESS_KEY}.")
+    scheme = "http" if url["scheme"] == "odps+http" else "https"
+    schema, _, name = table.rpartition(".")
+    options = {"endpoint": f"{scheme}://{url['host']}/api", "project": project, "tableName": name}
+    options |= {"schemaName": schema} if schema else {}
+    return options | _access_key("accessId", "accessKey", "securityToken")
+
+
+def _access_key(*keys: str) -> dict[str, str]:
+    values = [os.environ.get(name) for name in (ACCESS_ID, ACCESS_KEY, SECURITY_TOKEN)]
+    return {key: value for key, value in zip(keys, values, strict=True) if value}
+
+
+def _file_options(path: str, parameters: dict[str, str], role: Role) -> dict[str, str]:
+    keys = _keys("filesystem", role)
+    options = {"path": path} | {keys.get(name, name): text for name, text in parameters.items()}
+    if "format" not in options:
+        found = _format_to_read(Path(path)) if role == "source" else format_of(Path(path))
+        if found is None:
+            raise ValueError(
+                f"The name '{path}' gives no format. End it in .parquet, .json or .csv, or add "
+                "?format=parquet."
+            )
+        options["format"] = found
+    if role == "target" and options["format"] == "csv":
+        options.setdefault("csv.header", "true")
+    return options
+
+
+def _format_to_read(path: Path) -> str | None:
+    def of(file: Path) -> str | None:
+        return format_of(file.with_suffix("") if file.suffix in (".gz", ".zst", ".bz2") else file)
+
+    visible = (file for file in path.rglob("[!._]*") if file.is_file())
+    return of(path) or next(filter(None, map(of, visible)), None)

@@ -1,0 +1,106 @@
+"""A location to write to: finding or making its table, and the write."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tailrace import _native
+from tailrace.cli.locations import Location
+from tailrace.cli.sources import Source
+from tailrace.dataframe import DataFrame
+from tailrace.datatype import DataType
+from tailrace.errors import NotFoundError, SchemaError
+from tailrace.expressions import lit
+from tailrace.files import read_generic
+from tailrace.writing import StatementSet
+
+
+class Target:
+    def __init__(self, location: Location, *, may_create: bool) -> None:
+        self.location = location
+        self.options = dict(location.options)
+        self.table: _native.TableDescription | None = None
+        """None for files, and for a table that is still to be created."""
+        if location.columns:
+            raise ValueError("Choose the columns in the source's location, not in the target's.")
+        if location.is_files:
+            return
+        try:
+            self.table = location.describe()
+        except NotFoundError as error:
+            if not may_create:
+                raise NotFoundError(f"{error} To create a missing table, pass --create.") from None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.table is None and not self.location.is_files
+
+    def source_from(self, location: Location, types: Mapping[str, DataType]) -> Source:
+        source = Source(location, types, like=self.table)
+        if self.location.connector == "hologres" and source.table.server == "PostgreSQL":
+            source.read_bare_numerics_as_text()
+        return source
+
+    def is_same_as(self, source: Source) -> bool:
+        ours, theirs = self.table, source.table
+        return ours is not None and (ours.identity, ours.instance) == (
+            theirs.identity,
+            theirs.instance,
+        )
+
+    def check_has_columns_of(self, source: Source) -> None:
+        if self.table is None:
+            return
+        fold = str.lower if self.location.connector == "odps" else str
+        ours = {fold(column.name) for column in self.table.columns}
+        if missing := [name for name in source.names if fold(name) not in ours]:
+            raise SchemaError(
+                f"{self.location.label} has no column '{missing[0]}'. Add it, or choose the "
+                "source's columns with ?columns=A,B."
+            )
+
+    def stage(self, frame: DataFrame, writes: StatementSet) -> None:
+        """Checks the options, and leaves the write to `writes`."""
+        key = self.location.primary_key or None
+        if self.location.connector == "hologres":
+            self.options.setdefault("sink.create-missing-partition", "true")
+        if self.location.connector == "odps":
+            is_keyed = self.table.primary_key if self.table else key or frame._native.has_updates
+            if is_keyed and not self.options.keys() & {"sink.operation", "overwrite"}:
+                self.options.setdefault("enableUpsert", "true")
+            key = None
+        frame.write_generic(
+            self.location.connector, primary_key=key, options=self.options, statement_set=writes
+        )
+
+    def create_like(self, source: Source) -> str:
+        """After `stage`. Gives the statement that it ran."""
+        statement = _native.create_table(*self.location.catalogue(), self._model_for(source))
+        self.table = self.location.describe()
+        return statement
+
+    def has_rows(self) -> bool:
+        if self.location.is_files:
+            folder = Path(self.options["path"])
+            return any(file.is_file() for file in folder.rglob("[!._]*"))
+        if self.table is None:
+            return False
+        connector, options = self.location.catalogue()
+        options |= (
+            {"maxPartitionCount": "1000000"} if connector == "odps" else {"source.binlog": "false"}
+        )
+        frame = read_generic(connector, schema="infer", options=options)
+        return bool(frame.select(one=lit(1)).take(1))
+
+    def _model_for(self, source: Source) -> _native.TableDescription:
+        model = source.table.copy()
+        model.primary_key = self.location.primary_key or model.primary_key
+        if self.location.connector != "odps":
+            return model
+        if levels := self.options.get("partition"):
+            model.partition_columns = [one.partition("=")[0].strip() for one in levels.split(",")]
+        upserts = self.options.get("enableUpsert", "").lower() == "true"
+        if not (upserts or self.options.get("sink.operation") == "upsert"):
+            model.primary_key = []
+        return model

@@ -1,0 +1,45 @@
+#include "tailrace/tables.h"
+
+#include "core/fail.h"
+#include "hologres/doctor.h"
+#include "hologres/tables.h"
+#include "maxcompute/doctor.h"
+#include "maxcompute/tables.h"
+
+namespace tailrace {
+namespace {
+
+/// Throws for a connector that has no catalogue.
+bool IsMaxCompute(const std::string& connector) {
+  if (connector != "odps" && connector != "hologres") {
+    Fail(ErrorKind::kInvalidArgument, "Only 'hologres' and 'odps' have tables, and not '{}'.",
+         connector);
+  }
+  return connector == "odps";
+}
+
+}  // namespace
+
+TableDescription DescribeTable(const std::string& connector, const Options& options,
+                               const std::stop_token& stop) {
+  return (IsMaxCompute(connector) ? maxcompute::Describe : hologres::Describe)(options, stop);
+}
+
+std::string CreateTable(const std::string& connector, const Options& options,
+                        const TableDescription& model, const std::stop_token& stop) {
+  if (model.columns.empty()) Fail(ErrorKind::kInvalidArgument, "A table needs a column.");
+  return (IsMaxCompute(connector) ? maxcompute::Create : hologres::Create)(options, model, stop);
+}
+
+void EmptyTable(const std::string& connector, const Options& options, const std::stop_token& stop) {
+  (IsMaxCompute(connector) ? maxcompute::Empty : hologres::Empty)(options, stop);
+}
+
+std::vector<Finding> Diagnose(const std::string& connector, const Options& options, TableUse use,
+                              const std::vector<std::string>& columns,
+                              const std::stop_token& stop) {
+  const auto diagnose = IsMaxCompute(connector) ? maxcompute::Diagnose : hologres::Diagnose;
+  return diagnose(options, use, columns, stop);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,106 @@
+"""`tailrace sync` and `tailrace retire`."""
+
+import json
+import signal
+
+import pytest
+from checks import wait_until
+from command import location
+
+
+def stop(process, number=signal.SIGTERM):
+    process.send_signal(number)
+    return process.wait()
+
+
+def test_it_keeps_tables_in_step_across_stops_until_it_is_retired(cli, db, holo, monkeypatch):
+    db.execute("CREATE TABLE plain (id int PRIMARY KEY, n text); INSERT INTO plain VALUES (1, 'a')")
+    tables = ["-t", "items=stock", "-t", "plain"]
+    command = ["sync", location(db), location(holo), *tables, "--state", "state", "--create"]
+
+    def in_step():
+        plain = db.rows("SELECT id, n FROM plain ORDER BY 1")
+        return (holo.contents("stock"), holo.contents("plain")) == (db.contents("items"), plain)
+
+    sync = cli.start(*command, until="Started")
+    wait_until(in_step)
+    assert len(db.slots()) == 1
+    assert "is running" in cli.fails(6, "retire", "state")
+    assert stop(sync, signal.SIGINT) == 130
+    assert "tailrace retire state" in sync.stderr.read()
+
+    db.execute("UPDATE items SET id = 5; ALTER TABLE plain ADD extra int; DELETE FROM plain")
+    sync = cli.start(*command, until="Going on")
+    assert "extra of public.plain" in sync.said
+    wait_until(in_step)
+    stop(sync, signal.SIGKILL)
+
+    db.execute("INSERT INTO plain VALUES (2, 'b')")
+    sync = cli.start(*command, "--json", until="extra")
+    assert json.loads(sync.stdout.readline()) == {"event": "started", "resumed": True}
+    wait_until(in_step)
+    assert stop(sync) == 0
+    assert json.loads(sync.stdout.read())["metrics"]["source.rows_read"] <= 4
+
+    assert "PGPASSWORD" in cli.fails(4, "retire", "state")
+    monkeypatch.setenv("PGPASSWORD", db.login["password"])
+    cli("retire", "state")
+    assert (db.slots(), db.publications()) == ([], [])
+    assert "no job" in cli.fails(5, "retire", "state")
+
+
+@pytest.fixture
+def into_result(db):
+    """The command for a target that has a row of its own."""
+    db.execute(
+        "CREATE TABLE result (id int PRIMARY KEY, qty int); INSERT INTO result VALUES (9, 9)"
+    )
+    return ["sync", location(db, "items"), location(db, "result"), "--state", "state"]
+
+
+@pytest.mark.parametrize(("answer", "left"), [("keep", [(9, 9)]), ("delete", [])])
+def test_only_a_first_run_asks_about_the_targets_rows(cli, db, into_result, answer, left):
+    terminal = cli.in_terminal(*into_result)
+    terminal.expect("Keep or delete")
+    terminal.type(f"{answer}\n")
+    wait_until(lambda: db.contents() == [(1, 10), *left])
+    terminal.expect("Started")
+    terminal.type("\x03")
+    assert terminal.status() == 130
+    stop(cli.start(*into_result, "--existing", "delete", until="Going on"))
+    assert db.contents() == [(1, 10), *left]
+
+    retire = cli.in_terminal("retire", "state")
+    retire.expect("Password:")
+    retire.type(f"{db.login['password']}\n")
+    assert (retire.status(), db.slots()) == (0, [])
+
+
+def test_no_row_is_deleted_unasked_or_for_a_sync_that_cannot_start(cli, db, into_result):
+    assert "--existing keep" in cli.fails(2, *into_result)
+    itself = ["sync", location(db, "result"), location(db, "public.result"), "--state", "state"]
+    assert "read and written" in cli.fails(2, *itself, "--existing", "delete")
+    db.execute("ALTER TABLE items REPLICA IDENTITY NOTHING")
+    assert "REPLICA IDENTITY" in cli.fails(6, *into_result, "--existing", "delete")
+    assert db.contents() == [(9, 9)]
+
+
+def test_a_state_does_not_go_on_into_a_target_that_was_made_anew(cli, db, into_result):
+    sync = cli.start(*into_result, "--existing", "keep", until="Started")
+    wait_until(lambda: len(db.contents()) == 2)
+    stop(sync)
+    db.execute("DROP TABLE result")
+    assert "tailrace retire state" in cli.fails(8, *into_result, "--create")
+    db.execute("CREATE TABLE result (LIKE items INCLUDING ALL)")
+    assert "made anew" in cli.fails(8, *into_result)
+
+
+def test_maxcompute_gets_a_delta_table_and_is_emptied_on_request(cli, holo, odps, project):
+    command = ["sync", location(holo, "items"), f"{project}/delta?flush_interval_ms=50", "--create"]
+    sync = cli.start(*command, "--state", "one", until="Started")
+    holo.execute("INSERT INTO items VALUES (2, 20); DELETE FROM items WHERE id = 1")
+    wait_until(lambda: odps.stored_ids("delta") == [2])
+    assert stop(sync) == 0
+    holo.execute("INSERT INTO items VALUES (3, 30); DELETE FROM items WHERE id = 2")
+    cli.start(*command, "--state", "two", "--existing", "delete", until="Started")
+    wait_until(lambda: odps.stored_ids("delta") == [3])
