@@ -18,8 +18,6 @@ struct WriteRequest {
   Schema schema;
   ChangeMode change_mode = ChangeMode::kInsertOnly;
   bool bounded = true;
-  /// Nothing may become visible before `Commit`, so that only checkpointed output is written.
-  bool defers = false;
   /// It gets only checkpointed output. After a failure it gets the same changes again, in the same
   /// order, from some `Prepare` on: no earlier than the last that gave something to commit.
   bool replays = false;
@@ -77,9 +75,10 @@ class Sink {
   /// Checks the server and the table. Throws if the table cannot take changes of this mode.
   virtual std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
                                                    const JobContext& context) const = 0;
-  /// Committing the same bytes again changes nothing.
-  virtual void Commit(const Committable& prepared, const WriteRequest& request,
-                      const JobContext& context) const = 0;
+  /// Committing the same bytes again changes nothing. Only for a sink whose writers leave
+  /// something.
+  virtual void Commit(const Committable& /*prepared*/, const WriteRequest& /*request*/,
+                      const JobContext& /*context*/) const {}
 };
 
 }  // namespace tailrace

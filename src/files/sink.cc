@@ -54,7 +54,7 @@ class FileSink final : public Sink {
       publication.Commit();
     } catch (const Error&) {
       // Without a checkpoint, nobody will try again.
-      if (!request.defers && !request.replays) publication.Abandon();
+      if (!request.replays) publication.Abandon();
       throw;
     }
   }

@@ -46,16 +46,6 @@ class TableSink final : public Sink, public Declared {
 
   std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
                                            const JobContext& context) const override {
-    return Open(request, context);
-  }
-
-  void Commit(const Committable& prepared, const WriteRequest& request,
-              const JobContext& context) const override {
-    Open(request, context)->Commit(prepared);
-  }
-
- private:
-  std::unique_ptr<TableWriter> Open(const WriteRequest& request, const JobContext& context) const {
     postgres::WriteOptions common = options_.common;
     common.client.retry.metrics = context.metrics;
     Read read;
@@ -74,7 +64,7 @@ class TableSink final : public Sink, public Declared {
         });
     if (!read.engine)
       return std::make_unique<TableWriter>(std::move(target), postgres::MakeTransactionalDialect,
-                                           request.defers, context);
+                                           context);
     if (!target.is_idempotent()) {
       RequireDuplicatesAllowed(
           request, context.config,
@@ -85,9 +75,10 @@ class TableSink final : public Sink, public Declared {
     const auto make_dialect = [&](const postgres::Target& bound, const postgres::Client& client) {
       return MakeWriteDialect(bound, client, *read.engine, read.hologres);
     };
-    return std::make_unique<TableWriter>(std::move(target), make_dialect, request.defers, context);
+    return std::make_unique<TableWriter>(std::move(target), make_dialect, context);
   }
 
+ private:
   Options given_;
   WriterOptions options_;
   Names key_;

@@ -23,8 +23,6 @@ class TableSink final : public Sink, public Declared {
             options_.login.label());
     Require(request.bounded || !options_.overwrites,
             "overwrite needs a frame that ends, and this one is an endless stream.");
-    Require(!request.defers || options_.mode != Mode::kStream,
-            "use_stream_tunnel shows rows at once, so it cannot wait for checkpoints.");
   }
 
   Names Describe() const override {

@@ -68,7 +68,7 @@ class Folder final : public Backend {
  private:
   Options options_;
   fs::path path_;
-  WriteRequest request_{.schema = IdAndValue(), .defers = true};
+  WriteRequest request_{.schema = IdAndValue(), .replays = true};
 };
 
 BackendCase Case(const std::string& name, const std::string& format, const Options& options) {

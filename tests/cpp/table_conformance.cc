@@ -30,9 +30,9 @@ TEST_P(LookupConformance, EachKeyGetsItsOwnRowsAndAMissGetsNone) {
 
 class Writing {
  public:
-  Writing(Backend& backend, bool defers)
+  explicit Writing(Backend& backend)
       : sink_(backend.MakeSink()),
-        request_{IdAndValue(), ChangeMode::kRetract, /*bounded=*/false, defers},
+        request_{IdAndValue(), ChangeMode::kRetract, /*bounded=*/false},
         writer_(sink_->CreateWriter(request_, {})) {}
 
   SinkWriter* operator->() const { return writer_.get(); }
@@ -57,35 +57,12 @@ Changes Outcome() { return {{kInsert, 1, 11}, {kInsert, 2, 22}, {kInsert, 4, 30}
 
 TEST_P(SinkConformance, ChangesAreDurableOncePreparedAndCommitted) {
   backend().Load(Inserts(1, 2));
-  const Writing writer(backend(), /*defers=*/false);
+  const Writing writer(backend());
   EXPECT_EQ(writer->needs().key, Names{"id"});
   writer->Write(ToBatch(History()));
   writer.Commit(backend(), writer->Prepare());
   EXPECT_EQ(backend().Contents(), Outcome());
   EXPECT_THAT(writer->Prepare(), IsEmpty());
-}
-
-TEST_P(SinkConformance, DeferredChangesShowOnlyAtTheirCommitWhichMayBeRepeated) {
-  backend().Load(Inserts(1, 2));
-  const Writing writer(backend(), /*defers=*/true);
-  writer->Write(ToBatch(History()));
-  writer->Flush();
-  const Committable prepared = writer->Prepare();
-  writer->Write(ToBatch(Inserts(50, 1)));
-  EXPECT_EQ(backend().Contents(), Inserts(1, 2));
-  for (int time = 0; time < 2; ++time) {
-    writer.Commit(backend(), prepared);
-    EXPECT_EQ(backend().Contents(), Outcome());
-  }
-}
-
-TEST_P(SinkConformance, DamagedBytesAreNotCommitted) {
-  const Writing writer(backend(), /*defers=*/true);
-  writer->Write(ToBatch(Inserts(1, 5)));
-  Committable prepared = writer->Prepare();
-  prepared.pop_back();
-  EXPECT_FAILS(kContinuity, writer.Commit(backend(), prepared));
-  EXPECT_THAT(backend().Contents(), IsEmpty());
 }
 
 }  // namespace

@@ -59,9 +59,6 @@ class FunctionSink final : public Sink {
 
   void Validate(const WriteRequest& request) const override {
     for (const std::string& name : needs_.key) IndexOf(request.schema, name);
-    if (request.defers) {
-      Fail(ErrorKind::kUnsupported, "A custom sink cannot hold rows back for a checkpoint.");
-    }
   }
 
   Names Describe() const override {
@@ -81,9 +78,6 @@ class FunctionSink final : public Sink {
   }
 
   // Its writer leaves nothing to commit.
-  void Commit(const Committable& /*prepared*/, const WriteRequest& /*request*/,
-              const JobContext& /*context*/) const override {}
-
  private:
   std::string name_;
   std::unique_ptr<SinkFunction> function_;

@@ -9,15 +9,12 @@
 #include "core/arrow_bridge.h"
 #include "core/option_reader.h"
 #include "core/schema.h"
-#include "core/stored.h"
 #include "files/connectors.h"
 #include "files/format/nested_spelling.h"
 
 // The sinks that keep nothing: print and blackhole.
 namespace tailrace::files {
 namespace {
-
-constexpr int kVersion = 1;
 
 struct Console {
   static Console Read(OptionReader& read) {
@@ -53,33 +50,27 @@ struct Console {
 
 class Writer final : public SinkWriter {
  public:
-  Writer(std::optional<Console> console, SinkNeeds needs, bool defers, Counter& rows_written)
-      : console_(std::move(console)),
-        needs_(std::move(needs)),
-        defers_(defers),
-        rows_written_(rows_written) {}
+  Writer(std::optional<Console> console, SinkNeeds needs, Counter& rows_written)
+      : console_(std::move(console)), needs_(std::move(needs)), rows_written_(rows_written) {}
 
   SinkNeeds needs() const override { return needs_; }
 
   void Write(const ChangeBatch& changes) override {
     rows_written_ += changes.num_rows();
     if (!console_) return;
-    console_->Spell(changes, lines_);
-    if (!defers_) console_->Print(std::exchange(lines_, {}));
+    std::string lines;
+    console_->Spell(changes, lines);
+    console_->Print(lines);
   }
 
   void Flush() override {}
 
-  Committable Prepare() override {
-    return lines_.empty() ? "" : Pack(kVersion, "lines", std::exchange(lines_, {}));
-  }
+  Committable Prepare() override { return {}; }
 
  private:
   std::optional<Console> console_;
   SinkNeeds needs_;
-  bool defers_;
   Counter& rows_written_;
-  std::string lines_;
 };
 
 class TrialSink final : public Sink, public Declared {
@@ -117,14 +108,8 @@ class TrialSink final : public Sink, public Declared {
 
   std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
                                            const JobContext& context) const override {
-    return std::make_unique<Writer>(console_, declared_needs(), request.defers,
+    return std::make_unique<Writer>(console_, declared_needs(),
                                     (*context.metrics)["sink.rows_written"]);
-  }
-
-  /// A console cannot say what it has shown, so a second commit prints the rows again.
-  void Commit(const Committable& prepared, const WriteRequest& /*request*/,
-              const JobContext& /*context*/) const override {
-    if (console_) console_->Print(UnpackAs<std::string>(kVersion, "lines", prepared));
   }
 
  private:

@@ -81,18 +81,6 @@ void AddWithinCaps(Operation operation, const BatchCaps& caps, std::vector<Opera
 
 }  // namespace
 
-ChangeBatch NetChanges(const Target& target, const ChangeBatch& changes) {
-  if (!target.rows_are_independent)
-    return changes;  // Each step may be needed to satisfy a constraint.
-  std::vector<int32_t> kept;
-  for (const Round& round : MergeChanges(changes, target.key, RulesOf(target))) {
-    kept.insert(kept.end(), round.retractions.begin(), round.retractions.end());
-    kept.insert(kept.end(), round.additions.begin(), round.additions.end());
-  }
-  std::ranges::sort(kept);
-  return changes.Take(kept);
-}
-
 std::vector<Operation> MergeIntoOperations(const Target& target, const ChangeBatch& changes) {
   const std::string& table = target.table.root().name;
   if (target.key.empty()) return {{Action::kAdd, table, changes.rows()}};

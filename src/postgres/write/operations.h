@@ -6,9 +6,6 @@
 
 namespace tailrace::postgres {
 
-/// The fitted changes that merging leaves, in their order.
-ChangeBatch NetChanges(const Target& target, const ChangeBatch& changes);
-
 /// Nets fitted changes into operations on the table. They do not name their columns yet.
 std::vector<Operation> MergeIntoOperations(const Target& target, const ChangeBatch& changes);
 

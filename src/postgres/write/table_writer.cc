@@ -7,13 +7,12 @@
 
 #include "connector/merge.h"
 #include "core/arrow_bridge.h"
-#include "core/stored_changes.h"
 #include "postgres/client/server_error.h"
 #include "postgres/write/operations.h"
 
 namespace tailrace::postgres {
 
-TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool defers,
+TableWriter::TableWriter(Target target, const DialectFactory& make_dialect,
                          const JobContext& context)
     : target_(std::move(target)),
       stop_(context.stop),
@@ -23,19 +22,11 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect, bool
       bad_rows_(context, target_.key),
       rows_written_((*context.metrics)["sink.rows_written"]),
       rows_deleted_((*context.metrics)["sink.rows_deleted"]),
-      defers_(defers),
       needs_progress_(target_.replays && dialect_->is_atomic() &&
                       NeedsProgress(target_, client_, context.config)),
       lanes_(LaneLimits(), target_.key, stop_, [this](const ChangeBatch& changes) {
         Apply(changes, rows_taken_ += changes.num_rows());
-      }) {
-  if (defers && !target_.is_idempotent()) {
-    Fail(ErrorKind::kUnsupported,
-         "Rows that are written to {} again after a failure would count twice. Give it a key, and "
-         "leave insert_conflict_* out.",
-         target_.table.label());
-  }
-}
+      }) {}
 
 WriteLanes::Limits TableWriter::LaneLimits() const {
   // The more rows a statement has, the closer they lie in the index and the table.
@@ -59,34 +50,14 @@ ChangeBatch TableWriter::Fit(const ChangeBatch& changes) {
 }
 
 void TableWriter::Write(const ChangeBatch& changes) {
-  const ChangeBatch fitted =
-      progress_ ? progress_->FitMissing(changes, std::bind_front(&TableWriter::Fit, this))
-                : Fit(changes);
-  if (!defers_) {
-    lanes_.Add(fitted);
-  } else if (fitted.num_rows() > 0) {
-    deferred_.push_back(fitted);
-  }
+  lanes_.Add(progress_ ? progress_->FitMissing(changes, std::bind_front(&TableWriter::Fit, this))
+                       : Fit(changes));
 }
 
 Committable TableWriter::Prepare() {
   lanes_.Drain();
   if (progress_) progress_->Prepare();
-  if (deferred_.empty()) return {};
-  return StoreChanges(NetChanges(target_, ChangeBatch::Concatenate(std::exchange(deferred_, {}))));
-}
-
-void TableWriter::Commit(const Committable& prepared) {
-  constexpr int64_t kRowsAtOnce = 1 << 16;
-  const ChangeBatch changes = LoadChanges(prepared);
-  if (!changes.rows()->schema()->Equals(ToArrow(target_.schema))) {
-    Fail(
-        ErrorKind::kSchema,
-        "The columns of {} have changed since these rows were prepared. Start from a new snapshot.",
-        target_.table.label());
-  }
-  for (const ChangeBatch& part : changes.Chop(kRowsAtOnce)) lanes_.Add(part);
-  lanes_.Drain();
+  return {};
 }
 
 // Halving the changes finds the row that is refused. It also gets past a constraint that each

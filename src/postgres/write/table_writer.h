@@ -20,17 +20,13 @@ class TableWriter final : public SinkWriter {
  public:
   using DialectFactory = std::function<std::unique_ptr<Dialect>(const Target&, const Client&)>;
 
-  TableWriter(Target target, const DialectFactory& make_dialect, bool defers,
-              const JobContext& context);
+  TableWriter(Target target, const DialectFactory& make_dialect, const JobContext& context);
 
   SinkNeeds needs() const override { return target_.options.NeedsWith(target_.key); }
   void Resume(const Claim& claim, int64_t rows_before) override;
   void Write(const ChangeBatch& changes) override;
   void Flush() override { lanes_.Flush(); }
   Committable Prepare() override;
-
-  /// Applies what a writer that defers has prepared.
-  void Commit(const Committable& prepared);
 
  private:
   WriteLanes::Limits LaneLimits() const;
@@ -51,8 +47,6 @@ class TableWriter final : public SinkWriter {
   const BadRows bad_rows_;
   Counter& rows_written_;
   Counter& rows_deleted_;
-  const bool defers_;
-  std::vector<ChangeBatch> deferred_;
   /// Then there is only one lane.
   const bool needs_progress_;
   std::optional<Progress> progress_;
