@@ -1,11 +1,8 @@
-"""`HologresConfigs` in C++ has each declared option, with its type and its choices."""
+"""`HologresConfigs` has each declared option, with its type and its choices."""
 
-from pathlib import Path
-
-from configs_header import configs_header
-
-HEADER = Path(__file__).parents[2] / "include" / "tailrace" / "hologres_configs.h"
+from configs_header import files
 
 
-def test_the_header_is_what_the_declarations_give():
-    assert HEADER.read_text() == configs_header()
+def test_the_files_are_what_the_declarations_give():
+    for path, text in files().items():
+        assert path.read_text() == text

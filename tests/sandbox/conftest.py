@@ -1,4 +1,3 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -6,21 +5,6 @@ import psycopg
 import pytest
 from java_programs import JavaClient
 from raw_client import Stream
-
-from tailrace.sandbox import Sandbox
-
-
-@pytest.fixture(autouse=True)
-def no_libpq_variables(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith("PG"):
-            monkeypatch.delenv(name)
-
-
-@pytest.fixture(scope="session")
-def shared_sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 @pytest.fixture

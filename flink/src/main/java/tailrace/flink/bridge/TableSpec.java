@@ -61,6 +61,15 @@ public final class TableSpec implements Serializable {
         .selecting(columns.getFieldNames());
   }
 
+  /** With one more declared column, which it gives after the others. */
+  TableSpec adding(RowType.RowField column) {
+    List<RowType.RowField> all = new ArrayList<>(declared.getFields());
+    List<String> given = new ArrayList<>(rowType.getFieldNames());
+    all.add(column);
+    given.add(column.getName());
+    return new TableSpec(fields, new RowType(false, all), null).selecting(given);
+  }
+
   /** Gives only these of the declared columns. */
   public TableSpec selecting(List<String> columns) {
     // The engine counts rows by a column, which is then not looked at.
@@ -116,7 +125,12 @@ public final class TableSpec implements Serializable {
     }
   }
 
-  /** Checks a sink's options, and says whether it needs the rows that updates replace. */
+  /** Checks a sink's options. */
+  public void checkSink() {
+    needsBeforeImages();
+  }
+
+  /** The same, and says whether the sink needs the rows that updates replace. */
   public boolean needsBeforeImages() {
     return Native.needsBeforeImages(toJson());
   }

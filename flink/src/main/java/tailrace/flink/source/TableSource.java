@@ -26,6 +26,10 @@ public class TableSource implements Source<RowData, Split, byte[]>, ResultTypeQu
     this.bounded = spec.inspectSource().bounded;
   }
 
+  protected final boolean isBounded() {
+    return bounded;
+  }
+
   @Override
   public Boundedness getBoundedness() {
     return bounded ? Boundedness.BOUNDED : Boundedness.CONTINUOUS_UNBOUNDED;

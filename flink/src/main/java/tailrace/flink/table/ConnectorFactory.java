@@ -3,12 +3,12 @@ package tailrace.flink.table;
 import java.util.Map;
 import java.util.Set;
 import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.DataType;
+import tailrace.flink.bridge.Metadata;
 
 /**
  * A connector of Flink SQL. The engine declares and checks the options, and does so only once the
@@ -19,7 +19,7 @@ public abstract class ConnectorFactory
   /** For Hologres and PostgreSQL. */
   public static final class Hologres extends ConnectorFactory {
     public Hologres() {
-      super("hologres", METADATA);
+      super("hologres", Metadata.types());
     }
   }
 
@@ -29,16 +29,6 @@ public abstract class ConnectorFactory
       super("odps", Map.of());
     }
   }
-
-  /** The columns that describe a change of Hologres or PostgreSQL, by name. */
-  public static final Map<String, DataType> METADATA =
-      Map.of(
-          "hg_binlog_lsn", DataTypes.BIGINT(),
-          "hg_binlog_event_type", DataTypes.BIGINT(),
-          "hg_binlog_timestamp_us", DataTypes.BIGINT(),
-          "hg_shard_id", DataTypes.INT(),
-          "db_name", DataTypes.STRING(),
-          "table_name", DataTypes.STRING());
 
   private final String identifier;
   private final Map<String, DataType> metadata;

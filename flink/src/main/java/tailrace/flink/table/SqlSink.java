@@ -71,7 +71,7 @@ final class SqlSink implements DynamicTableSink, SupportsOverwrite {
             .toArray();
     RowType written = (RowType) Projection.of(positions).project(table.columns);
     TableSpec spec = toSpec(written, changes, context.isBounded());
-    spec.needsBeforeImages(); // Checks it.
+    spec.checkSink();
     return new Provider(spec, positions);
   }
 

@@ -5,7 +5,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
@@ -23,6 +22,7 @@ import org.apache.flink.table.functions.AsyncLookupFunction;
 import org.apache.flink.table.functions.LookupFunction;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
+import tailrace.flink.bridge.Metadata;
 import tailrace.flink.bridge.TableSpec;
 import tailrace.flink.lookup.AsyncLookup;
 import tailrace.flink.lookup.SyncLookup;
@@ -51,13 +51,8 @@ final class SqlSource
   }
 
   private TableSpec toSpec(Map<String, String> options) {
-    List<RowType.RowField> declared = new ArrayList<>(table.columns.getFields());
-    List<String> selected = new ArrayList<>(projected);
-    for (String name : metadata) {
-      declared.add(new RowType.RowField(name, metadataTypes.get(name).getLogicalType()));
-      selected.add(name);
-    }
-    return table.toSpec(options, new RowType(declared)).selecting(selected).filtering(filters);
+    return Metadata.append(table.toSpec(options, table.columns).selecting(projected), metadata)
+        .filtering(filters);
   }
 
   /** The default mode of a stream needs a key, which a dimension may lack. */
@@ -130,7 +125,7 @@ final class SqlSource
 
   @Override
   public Map<String, DataType> listReadableMetadata() {
-    return new TreeMap<>(metadataTypes);
+    return metadataTypes;
   }
 
   @Override

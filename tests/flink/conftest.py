@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from flink_cluster import JAR, LONG_TERM, Cluster
+
+QUICK = {
+    "heartbeat.interval": "500 ms",
+    "metrics.fetcher.update-interval": "100 ms",
+    "jobmanager.memory.jvm-metaspace.size": "512 mb",
+    "jobmanager.memory.process.size": "2 gb",
+}
+
+
+@pytest.fixture(scope="session")
+def secrets_folder(tmp_path_factory):
+    """A file in it is a `${secret_values.NAME}` of the cluster."""
+    return tmp_path_factory.mktemp("secrets")
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(secrets_folder):
+    assert JAR.exists(), "Run scripts/build-flink."
+    variables = {
+        "TAILRACE_SECRETS_DIR": str(secrets_folder),
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -Duser.timezone=UTC",
+    }
+    version = os.environ.get("FLINK_VERSION", LONG_TERM)
+    with Cluster(version, settings=QUICK, variables=variables) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    """Ask for it after the databases, so that its jobs end before they do."""
+    yield shared_cluster
+    shared_cluster.cancel_jobs()
+    shared_cluster.restore_task_managers()

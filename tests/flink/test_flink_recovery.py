@@ -1,0 +1,172 @@
+"""Jobs that lose a task manager, or move through a savepoint, while their source is written."""
+
+import random
+import threading
+from contextlib import contextmanager
+
+import pytest
+from checks import raises
+from flink_cluster import FlinkError, until
+from flink_sql import ALL, ITEMS, STREAM, await_rows, completed_checkpoints, table, together
+
+pytestmark = pytest.mark.timeout(900)
+
+ROWS = 60_000
+TOTALS = "SELECT qty, count(*) FROM bulk GROUP BY qty"
+RESTARTS = {
+    "restart-strategy.type": "fixed-delay",
+    "restart-strategy.fixed-delay.attempts": 20,
+    "restart-strategy.fixed-delay.delay": "200 ms",
+}
+
+
+@pytest.fixture
+def shop(either):
+    """Its table `bulk` has several ranges or shards."""
+    either.create_table("bulk", "id int PRIMARY KEY, qty int, pad text")
+    either.execute(f"""
+        INSERT INTO bulk SELECT n, n % 100, repeat(md5(n::text), 12)
+        FROM generate_series(1, {ROWS}) n""")
+    either.create_table("result", "id int PRIMARY KEY, qty int")
+    either.create_table("totals", "qty int PRIMARY KEY, total bigint")
+    return either
+
+
+def copy_and_count(shop):
+    """Each row waits for a lookup in `items`, so a lock on that holds the job where it is."""
+    looked_up = "bulk LEFT JOIN items FOR SYSTEM_TIME AS OF bulk.now ON items.id = bulk.qty"
+    return [
+        table(shop, "bulk", f"{ITEMS}, now AS PROCTIME()", ALL),
+        table(shop, "items", ITEMS, {"cache": "LRU", "lookup.async": "false"}),
+        table(shop, "result", ITEMS),
+        table(shop, "totals", "qty INT PRIMARY KEY NOT ENFORCED, total BIGINT"),
+        together(
+            f"INSERT INTO `result` SELECT bulk.id, bulk.qty FROM {looked_up}",
+            "INSERT INTO totals SELECT qty, COUNT(*) FROM bulk GROUP BY qty",
+        ),
+    ]
+
+
+def await_answers(job, shop):
+    await_rows(job, shop, TOTALS, "totals")
+    await_rows(job, shop, "SELECT id, qty FROM bulk")
+
+
+@contextmanager
+def writing(database, statement_for):
+    connection, stop = database.connect(), threading.Event()
+
+    def write():
+        chance = random.Random(1)
+        while not stop.wait(0.02):
+            connection.execute(statement_for(chance))
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        yield
+        assert writer.is_alive()
+    finally:
+        stop.set()
+        writer.join()
+
+
+def any_change(chance):
+    low = chance.randrange(ROWS)
+    return chance.choice(
+        [
+            f"UPDATE bulk SET qty = (qty + 1) % 100 WHERE id BETWEEN {low} AND {low + 20}",
+            f"DELETE FROM bulk WHERE id BETWEEN {low} AND {low + 5}",
+            f"INSERT INTO bulk VALUES ({-low}, 7) ON CONFLICT (id) DO NOTHING",
+        ]
+    )
+
+
+def kill_a_task_manager(cluster, job):
+    failures = len(job.failures())
+    cluster.kill_task_manager(next(iter(cluster.task_managers)))
+    until(lambda: len(job.failures()) > failures)
+
+
+def await_checkpoints(job, count):
+    goal = completed_checkpoints(job) + count
+    until(lambda: job.has_ended() or completed_checkpoints(job) >= goal)
+
+
+def test_a_task_manager_is_killed_in_the_snapshot_and_in_the_stream(shop, cluster):
+    holder = shop.connect()
+    with writing(shop, any_change):
+        holder.execute("BEGIN")
+        holder.execute("LOCK TABLE items")
+        job = cluster.submit(copy_and_count(shop), STREAM | RESTARTS)
+        until(lambda: shop.rows("SELECT FROM pg_locks WHERE NOT granted"))
+        assert not shop.contents()
+        kill_a_task_manager(cluster, job)
+        holder.execute("COMMIT")
+        cluster.restore_task_managers()
+
+        until(lambda: shop.rows("SELECT FROM result WHERE id < 0") or job.has_ended())
+        await_checkpoints(job, 5)
+        kill_a_task_manager(cluster, job)
+        cluster.restore_task_managers()
+        await_checkpoints(job, 2)
+    await_answers(job, shop)
+    assert len(shop.slots("NOT temporary")) <= 1
+
+
+def test_a_savepoint_is_restored_at_another_parallelism(shop, cluster):
+    statements = copy_and_count(shop)
+    with writing(shop, any_change):
+        job = cluster.submit(statements, STREAM)
+        until(lambda: shop.rows("SELECT FROM result LIMIT 1") or job.has_ended())
+        for parallelism in (2, 4):
+            restored = {"execution.state-recovery.path": job.stop()}
+            job = cluster.submit(
+                statements, STREAM | restored | {"parallelism.default": parallelism}
+            )
+            until(lambda job=job: job.get("/status")["status"] != "INITIALIZING")
+            await_checkpoints(job, 4)
+    await_answers(job, shop)
+    assert not job.failures()
+
+
+def test_a_savepoint_that_the_slot_has_passed_is_refused(db, cluster):
+    db.create_table("result", "id int PRIMARY KEY, qty int")
+    statements = [
+        table(db, "items", ITEMS),
+        table(db, "result", ITEMS),
+        "INSERT INTO `result` SELECT * FROM items",
+    ]
+    job = cluster.submit(statements, STREAM)
+    await_rows(job, db, "TABLE items")
+    await_checkpoints(job, 3)
+    restored = STREAM | {"execution.state-recovery.path": job.stop()}
+
+    db.execute("INSERT INTO items VALUES (2, 20)")
+    moved = f"confirmed_flush_lsn >= '{db.value('SELECT pg_current_wal_lsn()::text')}'"
+    job = cluster.submit(statements, restored)
+    await_rows(job, db, "TABLE items")
+    until(lambda: db.slots(moved))
+    job.cancel()
+
+    with raises(FlinkError, "[CONTINUITY]", "slot"):
+        cluster.submit(statements, restored).wait()
+
+
+def test_a_table_with_no_key_gets_each_row_once(db, cluster):
+    db.create_table("result", "id int, qty int")
+    db.execute("CREATE SEQUENCE ids START 2")
+    statements = [
+        table(db, "items", ITEMS, {"source.binlog.change-log-mode": "ALL_AS_APPEND_ONLY"}),
+        table(db, "result", "id INT, qty INT"),
+        "INSERT INTO `result` SELECT * FROM items",
+    ]
+    insert = "INSERT INTO items SELECT nextval('ids'), 1 FROM generate_series(1, 10)"
+    with writing(db, lambda _: insert):
+        job = cluster.submit(statements, STREAM | RESTARTS)
+        until(lambda: db.contents() or job.has_ended())
+        await_checkpoints(job, 5)
+        kill_a_task_manager(cluster, job)
+        cluster.restore_task_managers()
+        await_checkpoints(job, 2)
+    await_rows(job, db, "TABLE items")
