@@ -58,7 +58,7 @@ def test_flink_sees_each_type_and_writes_it_back(db, cluster):
     db.create_table("printed", f"id int, {columns_of(['text'] * len(TYPES))}")
     casts = ", ".join(f"CAST(c{i} AS STRING)" for i in range(len(TYPES)))
     statements = [
-        table(db, "given", f"id INT, {columns_of(declared)}", SCAN),
+        table(db, "given", f"id INT, {columns_of(declared)}"),
         table(db, "copied", f"id INT, {columns_of(declared)}"),
         table(db, "printed", f"id INT, {columns_of(['STRING'] * len(TYPES))}"),
         together(

@@ -106,7 +106,7 @@ class TrialSink final : public Sink, public Declared {
     return {.key = key_, .whole_retractions = console_.has_value()};
   }
 
-  std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& request,
+  std::unique_ptr<SinkWriter> CreateWriter(const WriteRequest& /*request*/,
                                            const JobContext& context) const override {
     return std::make_unique<Writer>(console_, declared_needs(),
                                     (*context.metrics)["sink.rows_written"]);

@@ -38,6 +38,10 @@ final class Declaration {
     return options.getOrDefault(option, "").trim().equalsIgnoreCase(value);
   }
 
+  boolean isInBatchJob() {
+    return config.getOrDefault("execution.runtime-mode", "").equalsIgnoreCase("BATCH");
+  }
+
   TableSpec toSpec(Map<String, String> options, RowType columns) {
     return TableSpec.of(connector, options, config).declaring(columns, key);
   }

@@ -36,6 +36,8 @@ final class SqlSource
         SupportsFilterPushDown,
         SupportsLimitPushDown,
         SupportsReadingMetadata {
+  private static final String BINLOG = "source.binlog";
+
   private final Declaration table;
   private final Map<String, DataType> metadataTypes;
 
@@ -59,9 +61,16 @@ final class SqlSource
   private Map<String, String> lookupOptions() {
     Map<String, String> options = new HashMap<>(table.options);
     if (table.connector.equals("hologres")) {
-      options.put("source.binlog", "false");
+      options.put(BINLOG, "false");
     }
     return options;
+  }
+
+  /** A batch job can have no stream, so there a table is a scan unless it says otherwise. */
+  private Map<String, String> scanOptions() {
+    return table.isInBatchJob() && !table.options.containsKey(BINLOG)
+        ? lookupOptions()
+        : table.options;
   }
 
   @Override
@@ -69,12 +78,12 @@ final class SqlSource
     // The planner asks this of a dimension too. A stream's own error comes with its provider.
     boolean isUndecided =
         table.key.isEmpty() && !table.options.containsKey("source.binlog.change-log-mode");
-    return toSpec(isUndecided ? lookupOptions() : table.options).inspectSource().changes;
+    return toSpec(isUndecided ? lookupOptions() : scanOptions()).inspectSource().changes;
   }
 
   @Override
   public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-    TableSpec spec = toSpec(table.options);
+    TableSpec spec = toSpec(scanOptions());
     boolean isLimited = limit != null && spec.inspectSource().bounded;
     return SourceProvider.of(new TableSource(isLimited ? spec.limitedTo(limit) : spec));
   }
