@@ -34,12 +34,8 @@ hosting::Table TableOf(const json& spec) {
 }
 
 hosting::Query QueryOf(const json& spec) {
-  return {TableOf(spec),
-          spec.at("columns"),
-          spec.value("filters", json::array()),
-          IfSet(spec, "limit"),
-          IfSet(spec, "maxChanges"),
-          spec.value("nullValues", json::array())};
+  return {TableOf(spec),        spec.at("columns"),        spec.value("filters", json::array()),
+          IfSet(spec, "limit"), IfSet(spec, "maxChanges"), spec.value("nullValues", json::array())};
 }
 
 hosting::Output OutputOf(const json& spec) {

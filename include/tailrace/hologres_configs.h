@@ -97,6 +97,7 @@ struct HologresConfigs {
   static constexpr ConfigOption<bool> BINLOG_COMPRESSION{"source.binlog.compression.enabled"};
   static constexpr ConfigOption<bool> BINLOG_INITIAL_ALLOW_DUPLICATES{
       "source.binlog.initial.allow-duplicates"};
+  static constexpr ConfigOption<bool> BINLOG_ASSUME_STAYED_ON{"source.binlog.assume-stayed-on"};
   static constexpr ConfigOption<int64_t> PARTITION_BINLOG_LATENESS_TIMEOUT_MINUTES{
       "source.binlog.partition-binlog-lateness-timeout-minutes"};
   static constexpr ConfigOption<int64_t> SINK_PARALLELISM{"sink.parallelism"};

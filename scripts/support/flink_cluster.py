@@ -156,7 +156,7 @@ class Cluster:
     def _launch(self, script: str, name: str) -> subprocess.Popen[bytes]:
         settings = {**self._settings, "taskmanager.resource-id": name}
         command = ["bash", str(self._home / "bin" / f"{script}.sh"), "start-foreground"]
-        command += [f"-D{key}={value}" for key, value in settings.items()]
+        command += [word for key, value in settings.items() for word in ("-D", f"{key}={value}")]
         with (self.folder / f"{name}.out").open("wb") as log:
             process = subprocess.Popen(
                 command, env=self._variables, stdout=log, stderr=log, start_new_session=True

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/arrays.h"
 #include "connector/sink.h"
+#include "core/arrays.h"
 #include "plan/plan.h"
 #include "tailrace/hosting.h"
 

@@ -3,11 +3,12 @@ import os
 import pytest
 from flink_cluster import JAR, LONG_TERM, Cluster
 
+# Flink's scripts split an argument at a space.
 QUICK = {
-    "heartbeat.interval": "500 ms",
-    "metrics.fetcher.update-interval": "100 ms",
-    "jobmanager.memory.jvm-metaspace.size": "512 mb",
-    "jobmanager.memory.process.size": "2 gb",
+    "heartbeat.interval": "500ms",
+    "metrics.fetcher.update-interval": "100ms",
+    "jobmanager.memory.jvm-metaspace.size": "512mb",
+    "jobmanager.memory.process.size": "2gb",
 }
 
 

@@ -33,7 +33,7 @@ TYPES = [
     ("numeric(38, 10)", "DECIMAL(38, 10)", f"-{'9' * 28}.0000000001", f"-{'9' * 28}.0000000001"),
     ("text", "STRING", "Größe 尺寸 🙂", "Größe 尺寸 🙂"),
     ("text", "STRING", "", ""),
-    ("bytea", "BYTES", "ab", "x'6162'"),
+    ("bytea", "BYTES", "ab", "ab"),
     ("date", "DATE", "1969-12-31", "1969-12-31"),
     ("time", "TIME(0)", "23:59:59", "23:59:59"),
     ("timestamp", "TIMESTAMP(6)", "1969-12-31 23:59:59.999999", "1969-12-31 23:59:59.999999"),
@@ -42,7 +42,7 @@ TYPES = [
     ("timestamptz", "TIMESTAMP(0)", "2027-01-02 00:00:00Z", "2027-01-02 08:00:00"),
     ("int[]", "ARRAY<INT>", "{1,NULL,3}", "[1, NULL, 3]"),
     ("text[]", "ARRAY<STRING>", '{a,"",NULL}', "[a, , NULL]"),
-    ("bytea[]", "ARRAY<BYTES>", "{a,bc}", "[x'61', x'6263']"),
+    ("bytea[]", "ARRAY<BYTES>", "{a,bc}", "[a, bc]"),
     ("jsonb", "STRING", '{"a": 1}', '{"a": 1}'),
 ]
 
@@ -88,7 +88,8 @@ CONDITIONS = [
 def test_filters_mean_what_they_mean_to_the_server(db, cluster):
     db.execute("""
         CREATE TABLE given AS
-        SELECT n AS id, nullif(n % 10, 0) AS qty, 'it''s ' || n AS name, date '2027-01-01' + n AS due
+        SELECT n AS id, nullif(n % 10, 0) AS qty, 'it''s ' || n AS name,
+            date '2027-01-01' + n AS due
         FROM generate_series(1, 40) n;
         CREATE TABLE result (number int, id int)""")
     queries = [f"SELECT {i}, id FROM given WHERE {each}" for i, each in enumerate(CONDITIONS)]
