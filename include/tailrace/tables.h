@@ -34,8 +34,9 @@ struct TableDescription {
   /// The same at every address of the table, and in a physical copy of its database. Except on
   /// MaxCompute, a table that is made anew gets another.
   std::string identity = {};
-  /// Tells such copies apart, for as long as their servers run.
-  std::string instance = {};
+  /// Names the table and each of its partitions, for as long as its server runs. Two tables that
+  /// share one of these share rows.
+  std::vector<std::string> parts = {};
 };
 
 TAILRACE_EXPORT TableDescription DescribeTable(const std::string& connector, const Options& options,
@@ -47,7 +48,8 @@ TAILRACE_EXPORT std::string CreateTable(const std::string& connector, const Opti
                                         const TableDescription& model,
                                         const std::stop_token& stop = {});
 
-/// Deletes every row. On PostgreSQL and Hologres, streams of the table see each go.
+/// Deletes every row. On PostgreSQL and Hologres, streams of the table see each go. Refused if
+/// that would change another table: through a view, or by a foreign key's action.
 TAILRACE_EXPORT void EmptyTable(const std::string& connector, const Options& options,
                                 const std::stop_token& stop = {});
 

@@ -24,7 +24,7 @@ nb::str DetailOf(const Finding& finding) {
 
 void BindDescriptions(nb::module_& module) {
   nb::class_<ColumnDescription>(module, "ColumnDescription")
-      .def(nb::init<std::string, DataType, std::string>())
+      .def(nb::init<std::string, DataType, std::string, bool>())
       .def_ro("name", &ColumnDescription::name)
       .def_ro("type", &ColumnDescription::type, nb::rv_policy::copy)
       .def_ro("stored_type", &ColumnDescription::stored_type)
@@ -40,7 +40,7 @@ void BindDescriptions(nb::module_& module) {
       .def_rw("primary_key", &TableDescription::primary_key)
       .def_rw("partition_columns", &TableDescription::partition_columns)
       .def_ro("identity", &TableDescription::identity)
-      .def_ro("instance", &TableDescription::instance)
+      .def_ro("parts", &TableDescription::parts)
       .def("copy", [](const TableDescription& table) { return table; });
 }
 

@@ -1,5 +1,6 @@
 #include "hologres/tables.h"
 
+#include "core/fail.h"
 #include "core/secrets.h"
 #include "hologres/bare_read.h"
 #include "hologres/catalog.h"
@@ -8,6 +9,8 @@
 
 namespace tailrace::hologres {
 namespace {
+
+using postgres::Member;
 
 /// Calls `work` with the read and a connection, and again if that is lost.
 template <typename Work>
@@ -19,19 +22,45 @@ auto OnServer(const Options& options, const std::stop_token& stop, Work work) {
       [&](Connection& connection) { return work(read, connection); });
 }
 
-void Identify(Connection& connection, const Read& read, const Table& table,
-              TableDescription& description) {
-  if (read.engine) {
-    const Properties own =
-        ReadProperties(connection, {{table.schema, table.name}})[table.root().name];
-    description.identity = fmt::format("{} in {}, table {} of {}", table.label(), table.database,
-                                       own.table_id, own.created_micros.value_or(0));
-    return;
+void IdentifyOnHologres(Connection& connection, const Table& table, TableDescription& description) {
+  std::vector<PartName> names;
+  for (const Member& member : table.members) names.push_back({member.schema, member.table});
+  auto properties = ReadProperties(connection, names);
+  for (const Member& member : table.members) {
+    const Properties& own = properties[member.name];
+    description.parts.push_back(fmt::format("{} in {}, table {} of {}", member.name, table.database,
+                                            own.table_id, own.created_micros.value_or(0)));
   }
+  description.identity = description.parts.front();
+}
+
+void IdentifyOnPostgres(Connection& connection, const Table& table, TableDescription& description) {
   description.identity =
       fmt::format("{}, table {}", postgres::IdentifyServer(connection), table.root().oid);
-  description.instance =
+  // Physical copies of a database have all else in common.
+  const std::string started =
       connection.QueryCatalog("SELECT extract(epoch FROM pg_postmaster_start_time())")[0].Text();
+  for (const Member& member : table.members)
+    description.parts.push_back(
+        fmt::format("{} in {} since {}", member.oid, table.database, started));
+}
+
+void CheckDeletesStayWithin(Connection& connection, const Table& table) {
+  const char kind = table.root().kind;
+  if (kind != postgres::relkind::kTable && kind != postgres::relkind::kPartitioned) {
+    Fail(ErrorKind::kUnsupported, "{} shows the rows of another table. Delete them yourself.",
+         table.label());
+  }
+  const Rows referring = connection.QueryCatalog(fmt::format(
+      R"(SELECT conrelid::regclass::text FROM pg_constraint
+         WHERE contype = 'f' AND confdeltype IN ('c', 'd', 'n')
+           AND confrelid = ANY ({0}) AND conrelid <> ALL ({0}))",
+      table.MemberOids()));
+  if (referring.empty()) return;
+  Fail(ErrorKind::kSetup,
+       "Deleting the rows of {} would also change {}, through its foreign key. Delete them "
+       "yourself.",
+       table.label(), referring[0].Text());
 }
 
 }  // namespace
@@ -47,7 +76,7 @@ TableDescription Describe(const Options& options, const std::stop_token& stop) {
                                      column.type.name, column.generated});
     }
     if (table.primary_key() != nullptr) description.primary_key = table.primary_key()->columns;
-    Identify(connection, read, table, description);
+    (read.engine ? IdentifyOnHologres : IdentifyOnPostgres)(connection, table, description);
     return description;
   });
 }
@@ -69,8 +98,10 @@ std::string Create(const Options& options, const TableDescription& model,
 
 void Empty(const Options& options, const std::stop_token& stop) {
   OnServer(options, stop, [](const Read& read, Connection& connection) {
+    const Table table = DescribeEither(connection, read);
+    CheckDeletesStayWithin(connection, table);
     // Not TRUNCATE, which would stop the table's streams.
-    connection.Query("DELETE FROM " + DescribeEither(connection, read).root().name);
+    connection.Query("DELETE FROM " + table.root().name);
   });
 }
 

@@ -110,6 +110,7 @@ TableDescription Describe(const Options& options, const std::stop_token& stop) {
         {column.name, is_required ? type.NotNull() : type, column.type.text});
   }
   description.identity = AsciiLower(table.label);
+  description.parts = {description.identity};
   return description;
 }
 

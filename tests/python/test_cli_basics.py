@@ -57,6 +57,15 @@ def test_a_password_that_breaks_its_location_is_not_shown(password):
     assert "hush" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    "text", ["postgresql:/ada:hush@localhost/d/t", "ada:hush@localhost/d/t", "user=a password=hush"]
+)
+def test_a_mistyped_location_is_not_quoted_as_a_path(text):
+    with pytest.raises(ValueError, match="starts with postgresql://") as caught:
+        locations.parse(text, "source")
+    assert "hush" not in str(caught.value)
+
+
 def test_a_stray_argument_does_not_show_its_password():
     result = CliRunner().invoke(main, ["schema", "a.parquet", "postgresql://a:hush@localhost/d/t"])
     assert result.exit_code == 2

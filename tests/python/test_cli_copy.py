@@ -10,6 +10,8 @@ import pytest
 from command import location
 from pyarrow import parquet
 
+import tailrace as pf
+
 COLUMNS = """
     SELECT attname, format_type(atttypid, atttypmod), attnotnull FROM pg_attribute
     WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum"""
@@ -105,6 +107,7 @@ def test_text_files_take_their_types_from_options(cli, db):
         (["--overwrite"], "files and MaxCompute"),
         (["--type", "qyt", "int64"], "Did you mean 'qty'"),
         (["--type", "qty", "__import__('os')"], "is no type"),
+        (["--set", "execution.target=remote"], "tailrace run"),
         (["--set", "parallelism.defualt=2"], "parallelism.default"),
     ],
 )
@@ -118,3 +121,31 @@ def test_a_mistake_is_refused_before_anything_is_created(cli, db, options, fact)
 def test_a_table_is_not_copied_onto_itself(cli, either):
     twin = location(either, "public.items")
     assert "same table" in cli.fails(2, "copy", location(either, "items"), twin)
+
+
+def test_nor_is_a_partition_copied_into_its_table_or_a_folder_into_itself(cli, db):
+    db.execute("""
+        CREATE TABLE whole (id int) PARTITION BY LIST (id);
+        CREATE TABLE part PARTITION OF whole DEFAULT""")
+    assert "holds the other" in cli.fails(2, "copy", location(db, "part"), location(db, "whole"))
+    pf.from_dict({"x": [1, 2], "ds": [1, 2]}).write_parquet("lake", partition_by="ds")
+    assert "holds the other" in cli.fails(2, "copy", "lake", "./lake?format=parquet")
+    assert "holds the other" in cli.fails(
+        2, "copy", "lake/ds=1", "lake?format=parquet", "--overwrite"
+    )
+    assert parquet.read_table("lake").num_rows == 2
+
+
+def test_json_that_lacks_a_column_does_not_blank_it_in_the_table(cli, db):
+    Path("some.json").write_text('{"id": 1}\n')
+    assert "'qty'" in cli.fails(7, "copy", "some.json", location(db, "items"))
+    cli("copy", "some.json?columns=id", location(db, "items"))
+    assert db.contents("items") == [(1, 10)]
+    cli("copy", "some.json?fail_on_missing_field=false", location(db, "items"))
+    assert db.contents("items") == [(1, None)]
+
+
+def test_a_condition_compares_a_bare_numeric_as_a_number(cli, db):
+    db.create_table("prices", "price numeric", (9,), (100,))
+    cli("copy", location(db, "prices"), location(db, "high"), "--create", "--where", "price > 20")
+    assert db.contents("high") == [(100,)]

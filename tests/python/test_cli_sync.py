@@ -104,3 +104,38 @@ def test_maxcompute_gets_a_delta_table_and_is_emptied_on_request(cli, holo, odps
     holo.execute("INSERT INTO items VALUES (3, 30); DELETE FROM items WHERE id = 2")
     cli.start(*command, "--state", "two", "--existing", "delete", until="Started")
     wait_until(lambda: odps.stored_ids("delta") == [3])
+
+
+def test_deleting_a_targets_rows_reaches_no_other_table(cli, db, into_result):
+    db.execute("""
+        CREATE TABLE notes (id int REFERENCES result ON DELETE CASCADE);
+        INSERT INTO notes VALUES (9);
+        CREATE VIEW alias AS SELECT * FROM items;
+        CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY LIST (id);
+        CREATE TABLE part PARTITION OF whole DEFAULT;
+        INSERT INTO whole VALUES (1)""")
+    delete = ["--state", "state", "--existing", "delete"]
+    assert "public.notes" in cli.fails(6, *into_result[:3], *delete)
+    alias = location(db, "alias?primary_key=id")
+    assert "another table" in cli.fails(6, "sync", location(db, "items"), alias, *delete)
+    nested = location(db, "part"), location(db, "whole")
+    assert "read and written" in cli.fails(2, "sync", *nested, *delete)
+    assert [len(db.contents(table)) for table in ("notes", "items", "part")] == [1, 1, 1]
+
+
+def test_no_table_is_made_for_a_sync_that_cannot_start(cli, db):
+    db.create_table("keyless", "id int")
+    command = ["sync", location(db, "keyless"), location(db, "made"), "--create", "--state", "s"]
+    assert "?primary_key=" in cli.fails(6, *command)
+    assert db.value("SELECT to_regclass('made')") is None
+
+
+def test_a_generated_column_is_left_out_and_a_failure_names_the_slot(cli, db):
+    db.create_table("lines", "id int PRIMARY KEY, total numeric GENERATED ALWAYS AS (id) STORED")
+    command = ["sync", location(db, "lines"), location(db, "result"), "--create", "--state", "s"]
+    sync = cli.start(*command, until="Started")
+    db.execute("INSERT INTO lines VALUES (1)")
+    wait_until(lambda: db.contents() == [(1,)])
+    db.execute("TRUNCATE lines")
+    assert sync.wait() == 8
+    assert "tailrace retire s\n" in sync.stderr.read()

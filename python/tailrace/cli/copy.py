@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from tailrace.cli import locations, parameters
+from tailrace._config import config
+from tailrace.cli import locations, parameters, targets
 from tailrace.cli.reporting import emit, reporting, say, unwind_on_sigterm
 from tailrace.cli.sources import check_types_are_used
 from tailrace.cli.targets import Target
@@ -47,14 +48,13 @@ def copy(
     """
     unwind_on_sigterm()
     with reporting(as_json=as_json):
+        parameters.check_runs_here()
         start = time.monotonic()
         read = locations.parse(origin, "source")
         target = Target(locations.parse(destination, "target"), may_create=create)
-        source = target.source_from(read, types)
+        source = target.source_from(read, types, where or "")
         check_types_are_used(types, source)
         target.check_has_columns_of(source)
-        if target.is_same_as(source) and "partition" not in target.options:
-            raise ValueError("FROM and TO are the same table.")
         frame = source.frame(
             {"source.binlog": "false", "source.scan.filter-push-down.enabled": "true"}
         )
@@ -65,13 +65,15 @@ def copy(
         is_one_file = _names_one_file(target)
         if overwrite and not is_one_file:
             _ask_to_overwrite(target)
+        if target.overlaps(source) and "partition" not in target.options:
+            raise ValueError("FROM and TO are the same table or files, or one holds the other.")
         with _as_one_file(target, frame, overwrite) if is_one_file else nullcontext():
             writes = create_statement_set()
             target.stage(frame, writes)
             created = target.create_like(source) if target.is_missing else None
             if created and not as_json:
                 say(f"{created};")
-            rows = writes.execute().metrics()["sink.rows_received"]
+            rows = targets.start(writes).metrics().get("sink.rows_received", 0)
         seconds = time.monotonic() - start
         if as_json:
             emit(rows=rows, seconds=round(seconds, 3), created=created)
@@ -104,6 +106,10 @@ def _as_one_file(target: Target, frame: DataFrame, overwrite: bool) -> Iterator[
         raise ValueError(f"{path} exists. To replace it, pass --overwrite.")
     if "sink.rolling-policy.file-size" in target.options:
         raise ValueError(f"To write several files, name a folder: {path}/")
+    if config.get("execution.checkpointing.dir"):
+        raise ValueError(
+            f"A copy with checkpoints writes a folder, such as {path.with_suffix('')}/"
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".staged-", dir=path.parent) as folder:
         target.options |= {"path": folder, "sink.rolling-policy.file-size": "1024tb"}

@@ -22,6 +22,8 @@ Role = Literal["source", "target"]
 _URL = re.compile(
     r"(?P<scheme>[a-z+]+)://(?:(?P<user>[^/?@]*)@)?(?P<host>[^/?@]*)(?P<path>/[^?]*)?", re.DOTALL
 )
+# What is left of a login in a mistyped location, which as a path would be quoted in messages.
+_LOGIN = re.compile(r"^(?:postgres(?:ql)?|hologres|odps):|:[^/]*@|\bpassword\s*=")
 _HOSTS = re.compile(r"(?:(?:\[[^\]]+\]|[^:,\[]*)(?::\d+)?(?:,|$))*")
 _FORMS = {
     "postgresql": "postgresql://USER@HOST:PORT/DATABASE",
@@ -75,7 +77,7 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
     address, _, query = text.partition("?")
     parameters = _parameters(query)
     columns, key = (_names(parameters.pop(name, "")) for name in ("columns", "primary_key"))
-    if "://" not in address or address.startswith("file://"):
+    if address.startswith("file://") or not ("://" in address or _LOGIN.search(address)):
         path = unquote(address.removeprefix("file://")) if "://" in address else address
         path = path if table is None else f"{Path(path, table)}/"
         return Location(path, "filesystem", _file_options(path, parameters, role), columns, key)
@@ -84,7 +86,7 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
     kind = _SCHEMES.get(address.partition("://")[0])
     if kind is None:
         raise ValueError(
-            "A location is a path, or starts with postgresql://, hologres:// or odps://."
+            "A location is a path, or starts with postgresql://, hologres://, odps:// or file://."
         )
     parts = [unquote(part) for part in (url["path"] or "/")[1:].split("/")] if url else []
     parts += [] if table is None else [table]

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tailrace import flink
 from tailrace._config import config
 from tailrace.datatype import DataType
 
@@ -61,6 +62,11 @@ def _configure(_context: object, _: object, settings: Sequence[str]) -> None:
             config.set(key, value)
         except ValueError as error:
             raise click.BadParameter(str(error)) from None
+
+
+def check_runs_here() -> None:
+    if flink.is_target():
+        raise ValueError("This command runs in its own process. For a cluster, use tailrace run.")
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")

@@ -27,7 +27,7 @@ def retire(state: Path, as_json: bool) -> None:
     with reporting(as_json=as_json), sync_state.locked(state):
         if sync_state.has_checkpoints(state):
             _release(state)
-        elif sync_state.load(state) is None:
+        elif not sync_state.exists(state):
             raise NotFoundError(f"{state} holds no job.")
         sync_state.forget(state)
         if as_json:

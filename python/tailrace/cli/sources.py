@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 
 from tailrace import _native
@@ -25,6 +26,7 @@ class Source:
     ) -> None:
         """CSV and JSON have the columns of `like`, or else those of `types` alone."""
         self.location = location
+        self._has_borrowed_columns = like is not None
         self.table = (
             _describe_files(location, types, like) if location.is_files else location.describe()
         )
@@ -50,7 +52,7 @@ class Source:
             is_required = DataType(column.type) == DataType(column.type).not_null()
             stored = column.stored_type if dtype == DataType.string() else ""
             new = dtype.not_null() if is_required else dtype
-            return _native.ColumnDescription(name, new._native, stored)
+            return _native.ColumnDescription(name, new._native, stored, column.is_generated)
 
         self.table.columns = [
             declared(column) if column.name == name else column for column in self.table.columns
@@ -67,10 +69,17 @@ class Source:
             self.table.primary_key = []
         self.table.partition_columns = [n for n in self.table.partition_columns if n in names]
 
-    def read_bare_numerics_as_text(self) -> None:
-        """No decimal type holds every value of one, or keeps the scale that each value has."""
+    def read_bare_numerics_as_text(self, condition: str = "") -> None:
+        """No decimal type holds every value of one, or keeps the scale that each value has.
+
+        One that `condition` may name stays a number, or it would be compared as text.
+        """
         for column in self.table.columns:
-            if column.stored_type == "numeric" and column.name not in self._declared:
+            name = re.escape(column.name.replace("`", "``"))
+            is_compared = re.search(rf"(?<!\w){name}(?!\w)", condition, re.IGNORECASE)
+            if column.stored_type == "numeric" and not (
+                is_compared or column.name in self._declared
+            ):
                 self.declare(column.name, DataType.string())
 
     def drop_unlogged_columns(self) -> None:
@@ -87,6 +96,10 @@ class Source:
         if self.location.connector == "hologres":
             physical = {"scan.prefer.physical-column.over.metadata-column": "true"}
             options = {**physical, **defaults, **options}
+        is_json = options.get("format") == "json" and "json.ignore-parse-errors" not in options
+        if is_json and self._has_borrowed_columns:
+            # Or a file with some of the columns would set the others to NULL in each stored row.
+            options.setdefault("json.fail-on-missing-field", "true")
         return read_generic(
             self.location.connector,
             schema=extra | self.schema,
@@ -131,6 +144,6 @@ def _describe_files(
         )
     table = _native.TableDescription()
     table.columns = [
-        _native.ColumnDescription(name, one._native, "") for name, one in schema.items()
+        _native.ColumnDescription(name, one._native, "", False) for name, one in schema.items()
     ]
     return table

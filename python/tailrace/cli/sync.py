@@ -9,12 +9,13 @@ import click
 
 from tailrace import _native
 from tailrace._config import config
-from tailrace.cli import locations, parameters, sync_state
+from tailrace.cli import locations, parameters, sync_state, targets
 from tailrace.cli.reporting import emit, reporting, say
 from tailrace.cli.sources import MODE, Source, check_types_are_used
 from tailrace.cli.targets import Target
+from tailrace.dataframe import DataFrame
 from tailrace.datatype import DataType
-from tailrace.errors import ContinuityError, SetupError
+from tailrace.errors import ContinuityError, Error, SetupError
 from tailrace.writing import StatementSet, WriteJob, create_statement_set
 
 
@@ -29,6 +30,9 @@ class _Link:
         return self.source.location.options.get(
             MODE, "UPSERT" if self.source.table.primary_key else "ALL"
         )
+
+    def frame(self) -> DataFrame:
+        return self.source.frame({MODE: self.mode})
 
     def as_pair(self) -> sync_state.Pair:
         table, options = self.target.table, self.target.options
@@ -89,6 +93,7 @@ def sync(
         -t orders -t buyers=customers --state shop-sync
     """
     with reporting(as_json=as_json):
+        parameters.check_runs_here()
         if config.get("execution.checkpointing.dir"):
             raise ValueError("--state is the checkpoint folder. Leave that setting out.")
         links = [_link(origin, destination, table, create, types) for table in tables or [None]]
@@ -107,7 +112,7 @@ def sync(
                 _prepare_targets(links, existing)
                 sync_state.save(state, [link.as_pair() for link in links])
             config.set("execution.checkpointing.dir", state)
-            _run(writes.execute(), state, resumes=resumes, as_json=as_json)
+            _run(writes, state, resumes=resumes, as_json=as_json)
 
 
 def _link(
@@ -140,10 +145,10 @@ def _match(links: list[_Link], stored: list[sync_state.Pair], state: Path) -> No
 def _stage(links: list[_Link]) -> StatementSet:
     writes = create_statement_set()
     for link in links:
-        if any(link.target.is_same_as(other.source) for other in links):
+        if any(link.target.overlaps(other.source) for other in links):
             raise ValueError(f"{link.target.location.label} is both read and written.")
         link.target.check_has_columns_of(link.source)
-        frame = link.source.frame({MODE: link.mode})
+        frame = link.frame()
         link.source.check_is_endless(frame)
         link.target.stage(frame, writes)
     return writes
@@ -154,9 +159,13 @@ def _prepare_targets(links: list[_Link], existing: str) -> None:
     doomed = [target for target in filled if (existing == "delete" or _ask(target) == "delete")]
     if any(target.location.is_files for target in doomed):
         raise ValueError("tailrace deletes no files. Empty the folder, or pass --existing keep.")
-    if doomed:
-        for link in links:
-            _check_can_start(link)
+    for link in links:
+        # No table is emptied or made for the sake of a sync that would then fail.
+        if doomed or any(one.target.is_missing for one in links):
+            _check_source(link)
+            _check_has_key(link)
+        if doomed and link.target.table and link.target.location.connector == "hologres":
+            _check(*link.target.location.catalogue(), _native.TableUse.WRITE, link)
     for link in links:
         if link.target.is_missing:
             say(f"{link.target.create_like(link.source)};")
@@ -177,28 +186,39 @@ def _ask(target: Target) -> str:
     return str(click.prompt("Keep or delete them?", type=choices, err=True))
 
 
-def _check_can_start(link: _Link) -> None:
-    """No rows are deleted for the sake of a sync that would then fail."""
-    source, target = link.source, link.target
-    findings = []
-    if source.location.connector == "hologres":
-        connector, options = source.location.catalogue()
-        options[MODE] = link.mode
-        findings += _native.diagnose(connector, options, _native.TableUse.CHANGES, source.names)
-    if target.location.connector == "hologres" and target.table:
-        use = _native.TableUse.WRITE
-        findings += _native.diagnose(*target.location.catalogue(), use, source.names)
-        if (
-            not (target.table.primary_key or target.location.primary_key)
-            and link.mode != "ALL_AS_APPEND_ONLY"
-        ):
-            raise SetupError(f"{target.location.label} has no primary key to apply changes by.")
-    for finding in findings:
+def _check_source(link: _Link) -> None:
+    if link.source.location.connector == "hologres":
+        connector, options = link.source.location.catalogue()
+        _check(connector, options | {MODE: link.mode}, _native.TableUse.CHANGES, link)
+
+
+def _check(connector: str, options: dict[str, str], use: _native.TableUse, link: _Link) -> None:
+    for finding in _native.diagnose(connector, options, use, link.source.names):
         if finding.status == _native.FindingStatus.FAILED:
             raise SetupError(finding.detail)
 
 
-def _run(job: WriteJob, state: Path, *, resumes: bool, as_json: bool) -> None:
+def _check_has_key(link: _Link) -> None:
+    target = link.target
+    has_key = target.location.primary_key or (target.table or link.source.table).primary_key
+    only_appends = target.options.get("sink.delete-strategy", "").upper() == "IGNORE_DELETE"
+    if link.frame()._native.has_updates and not (has_key or only_appends):
+        raise SetupError(
+            f"{target.location.label} needs a key to apply changes by. Name its columns in that "
+            "location, with ?primary_key=A,B."
+        )
+
+
+def _run(writes: StatementSet, state: Path, *, resumes: bool, as_json: bool) -> None:
+    try:
+        _follow(targets.start(writes), state, resumes=resumes, as_json=as_json)
+    except Error:
+        if sync_state.has_checkpoints(state) and not as_json:
+            say(f"It may keep a slot, and so WAL, until it goes on or: {_retire_command(state)}")
+        raise
+
+
+def _follow(job: WriteJob, state: Path, *, resumes: bool, as_json: bool) -> None:
     try:
         if as_json:
             emit(event="started", resumed=resumes)

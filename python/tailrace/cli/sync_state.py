@@ -40,7 +40,7 @@ def locked(folder: Path) -> Iterator[None]:
 def load(folder: Path) -> list[Pair] | None:
     """None before a first run has started."""
     file = folder / _FILE
-    if not file.exists():
+    if not exists(folder):
         if has_checkpoints(folder):
             raise ContinuityError(f"{folder} holds another job's checkpoints. Name a new folder.")
         return None
@@ -51,6 +51,10 @@ def load(folder: Path) -> list[Pair] | None:
         return [Pair(**pair) for pair in stored["tables"]]
     except (KeyError, TypeError, ValueError):
         raise ContinuityError(f"{file} is damaged. Run tailrace retire, and start again.") from None
+
+
+def exists(folder: Path) -> bool:
+    return (folder / _FILE).exists()
 
 
 def has_checkpoints(folder: Path) -> bool:

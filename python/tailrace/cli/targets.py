@@ -13,7 +13,13 @@ from tailrace.datatype import DataType
 from tailrace.errors import NotFoundError, SchemaError
 from tailrace.expressions import lit
 from tailrace.files import read_generic
-from tailrace.writing import StatementSet
+from tailrace.writing import StatementSet, WriteJob
+
+
+def start(writes: StatementSet) -> WriteJob:
+    job = writes.execute()
+    assert isinstance(job, WriteJob)  # The commands refuse a cluster as the target.
+    return job
 
 
 class Target:
@@ -36,18 +42,22 @@ class Target:
     def is_missing(self) -> bool:
         return self.table is None and not self.location.is_files
 
-    def source_from(self, location: Location, types: Mapping[str, DataType]) -> Source:
+    def source_from(
+        self, location: Location, types: Mapping[str, DataType], condition: str = ""
+    ) -> Source:
         source = Source(location, types, like=self.table)
         if self.location.connector == "hologres" and source.table.server == "PostgreSQL":
-            source.read_bare_numerics_as_text()
+            source.read_bare_numerics_as_text(condition)
         return source
 
-    def is_same_as(self, source: Source) -> bool:
-        ours, theirs = self.table, source.table
-        return ours is not None and (ours.identity, ours.instance) == (
-            theirs.identity,
-            theirs.instance,
-        )
+    def overlaps(self, source: Source) -> bool:
+        """True if writing here would change what `source` reads."""
+        if self.location.is_files and source.location.is_files:
+            ours = Path(self.options["path"]).resolve()
+            theirs = Path(source.location.options["path"]).resolve()
+            replaces = self.options.get("sink.mode", "").lower() == "overwrite"
+            return ours.is_relative_to(theirs) or (replaces and theirs.is_relative_to(ours))
+        return self.table is not None and not {*self.table.parts}.isdisjoint(source.table.parts)
 
     def check_has_columns_of(self, source: Source) -> None:
         if self.table is None:
