@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from tailrace import _native
 from tailrace._arguments import count
 from tailrace._config import config
-from tailrace._display import format_table
+from tailrace._display import format_html, format_table
 from tailrace._job import ANY_SIZE, CloseableIterator, Job
 from tailrace._native import Batch
 from tailrace.datatype import DataType, TableSchema
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # Few enough that the objects of one batch stay in the processor's cache.
 _ROWS_PER_CONVERSION = 1024
+_ROWS_IN_A_NOTEBOOK = 10
 
 
 class Actions:
@@ -72,8 +74,9 @@ class Actions:
     def collect(self) -> list[Row]:
         names = tuple(self.columns)
         rows: list[Row] = []
-        for batch in self._read_all("collect()", _ROWS_PER_CONVERSION):
-            rows += rows_from_columns(names, [batch.column(i) for i in range(len(names))])
+        with closing(self._read_all("collect()", _ROWS_PER_CONVERSION)) as batches:
+            for batch in batches:
+                rows += rows_from_columns(names, [batch.column(i) for i in range(len(names))])
         return rows
 
     def __arrow_c_schema__(self) -> object:
@@ -81,7 +84,7 @@ class Actions:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The job starts with the first batch that is asked for."""
-        batches = self._read_all("An Arrow stream")
+        batches = self._read_all("An Arrow stream", shows_progress=False)
         from tailrace import _tables
 
         reader = _tables.to_reader(batches, _tables.schema_of(self._native))
@@ -159,28 +162,47 @@ class Actions:
 
     def show(self, n: int = 20) -> None:
         """Prints the first rows, or a stream's first changes until it is quiet for a second."""
+        print(format_table(*self._head(n)))
+
+    def _repr_html_(self) -> str:
+        """For notebooks: what `show` prints. It must not use up a stream that is read only once."""
+        types = {name: str(dtype) for name, dtype in self.schema.to_dict().items()}
+        if "Read an Arrow stream" in self._native.explain(config.to_dict()):
+            return format_html(self.columns, types, [], "An Arrow stream, which is read only once")
+        names, rows = self._head(_ROWS_IN_A_NOTEBOOK + 1)
+        if not self._native.is_bounded:
+            caption = "The start of an endless stream"
+        elif len(rows) > _ROWS_IN_A_NOTEBOOK:
+            caption = f"The first {_ROWS_IN_A_NOTEBOOK} rows"
+        else:
+            caption = f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}"
+        return format_html(names, types, rows[:_ROWS_IN_A_NOTEBOOK], caption)
+
+    def _head(self, n: int) -> tuple[list[str], list[dict[str, Any]]]:
+        """The names and the rows to show. A change's kind has the empty name."""
         names = ["", *self.columns] if self._native.has_updates else self.columns
         with self._peek(n) as job:
-            rows = _first_rows(job, n, lambda batch: batch.with_row_kind(""), quiet=1.0)
-        print(format_table(names, rows))
+            return names, _first_rows(job, n, lambda batch: batch.with_row_kind(""), quiet=1.0)
 
-    def _start(self) -> Job:
-        return Job(lambda: self._native.execute(config.to_dict()))
+    def _start(self, *, shows_progress: bool = False) -> Job:
+        return Job(lambda: self._native.execute(config.to_dict()), shows_progress=shows_progress)
 
     def _peek(self, n: int) -> Job:
         count("n", n, minimum=0)
         frame = self._native.limit(n) if self._native.is_bounded else self._native
-        return Job(lambda: frame.peek(config.to_dict()))
+        return Job(lambda: frame.peek(config.to_dict()), shows_progress=True)
 
-    def _read_all(self, action: str, max_rows: int = ANY_SIZE) -> Iterator[Batch]:
+    def _read_all(
+        self, action: str, max_rows: int = ANY_SIZE, *, shows_progress: bool = True
+    ) -> Generator[Batch, None, None]:
         if not self._native.is_bounded:
             raise ValueError(
                 f"{action} would never end on a change stream. Read with binlog=False, or use "
                 "limit(), take() or iter_batches()."
             )
 
-        def batches() -> Iterator[Batch]:
-            yield from self._start().batches(max_rows)
+        def batches() -> Generator[Batch, None, None]:
+            yield from self._start(shows_progress=shows_progress).batches(max_rows)
 
         return batches()
 

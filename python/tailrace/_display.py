@@ -1,4 +1,4 @@
-"""Rows as a table of text."""
+"""Rows as a table of text or HTML."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,31 @@ def printable(text: str) -> str:
 def format_table(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
     columns = [_format_column(name, [row[name] for row in rows]) for name in names]
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def format_html(
+    names: Sequence[str],
+    types: Mapping[str, str],
+    rows: Sequence[Mapping[str, object]],
+    caption: str,
+) -> str:
+    from html import escape
+
+    def cell(value: object) -> str:
+        text = "<i>NULL</i>" if value is None else escape(_format_cell(value))
+        return f"<td>{text}</td>"
+
+    head = "".join(
+        f"<th>{escape(printable(name))}<br><small>{escape(types.get(name, ''))}</small></th>"
+        for name in names
+    )
+    body = "".join(f"<tr>{''.join(cell(row[name]) for name in names)}</tr>" for row in rows)
+    # The classes keep a notebook from setting the text between two dollar signs as a formula.
+    return (
+        '<table class="tex2jax_ignore mathjax_ignore">'
+        f'<caption style="caption-side: bottom">{escape(caption)}</caption>'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    )
 
 
 def _format_column(name: str, values: Sequence[object]) -> list[str]:

@@ -6,10 +6,11 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import Generic, Self, TypeVar
 
 from tailrace import _native
+from tailrace._progress import Progress
 from tailrace._running import running
 
 T = TypeVar("T")
@@ -19,8 +20,9 @@ STEP_MS = 50
 
 
 class Job:
-    def __init__(self, start: Callable[[], _native.ResultStream]) -> None:
+    def __init__(self, start: Callable[[], _native.ResultStream], *, shows_progress: bool) -> None:
         self._stream = running.start(start)
+        self.progress = Progress(self._stream, is_wanted=shows_progress)
         # At exit, `running` stops it instead, after the writes that may be reading it.
         weakref.finalize(self, running.stop, self._stream).atexit = False
 
@@ -38,6 +40,7 @@ class Job:
                 batch = self._stream.next_within(STEP_MS, max_rows)
             finally:
                 _native.forward_log()
+            self.progress.tick()
             if batch is not None or self._stream.finished:
                 return batch
             if self._stream.is_scanning:
@@ -45,7 +48,7 @@ class Job:
             if time.monotonic() > min(deadline, quiet_until):
                 return None
 
-    def batches(self, max_rows: int) -> Iterator[_native.Batch]:
+    def batches(self, max_rows: int) -> Generator[_native.Batch, None, None]:
         """The result of a bounded plan."""
         quiet = 2.0
         with self:
@@ -63,6 +66,7 @@ class Job:
         return self._stream.metrics()
 
     def close(self) -> None:
+        self.progress.close()
         running.stop(self._stream)
         _native.forward_log()
 

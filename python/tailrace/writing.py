@@ -17,6 +17,7 @@ from typing import NoReturn, Self
 from tailrace import _native, flink
 from tailrace._config import config
 from tailrace._job import STEP_MS
+from tailrace._progress import Progress
 from tailrace._running import running
 from tailrace.recovery import stop_on_sigterm
 
@@ -46,7 +47,8 @@ class WriteJob:
             running.stop(self._job)
             raise
         _unfinished.add(self)
-        threading.Thread(target=self._watch, name="tailrace write", daemon=True).start()
+        watch = functools.partial(self._watch, Progress.in_background(self._job))
+        threading.Thread(target=watch, name="tailrace write", daemon=True).start()
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits until all is written or the job is cancelled, and raises its failure.
@@ -55,9 +57,11 @@ class WriteJob:
             TimeoutError: If it still runs after `timeout` seconds.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while not self._poll():
-            if time.monotonic() >= deadline:
-                raise TimeoutError(f"The write still runs after {timeout} s.")
+        with Progress(self._job) as progress:
+            while not self._poll():
+                progress.tick()
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"The write still runs after {timeout} s.")
         _unfinished.discard(self)
         if self._failure is not None:
             raise self._failure
@@ -101,9 +105,10 @@ class WriteJob:
                     self._failure = error
         return True
 
-    def _watch(self) -> None:
-        while not self._poll():
-            pass
+    def _watch(self, progress: Progress) -> None:
+        with progress:
+            while not self._poll():
+                progress.tick()
         if self._failure is None:
             _unfinished.discard(self)
         else:
@@ -160,11 +165,13 @@ os.register_at_fork(after_in_child=_unfinished.clear)
 def _await_writes() -> BaseException | None:
     """Until all have ended, or one has failed. Not at a prompt, or after an uncaught exception."""
     try:
-        while _unfinished and not (hasattr(sys, "ps1") or hasattr(sys, "last_value")):
-            for job in list(_unfinished):
-                if job._failure is not None:
-                    return job._failure
-            time.sleep(STEP_MS / 1000)
+        with Progress(*(job._job for job in list(_unfinished))) as progress:
+            while _unfinished and not (hasattr(sys, "ps1") or hasattr(sys, "last_value")):
+                for job in list(_unfinished):
+                    if job._failure is not None:
+                        return job._failure
+                progress.tick()
+                time.sleep(STEP_MS / 1000)
     except KeyboardInterrupt:
         _exit(130)
     except SystemExit as stopped:

@@ -13,6 +13,7 @@ using enum MetricTotal;
 constexpr auto kMetrics = std::to_array<MetricMeaning>({
     {"source.rows_read", kCounter, "Changes that a source has given."},
     {"source.bytes_read", kCounter, "Their size in memory."},
+    {"source.rows_expected", kGauge, "An estimate of the rows in a scan or a snapshot."},
     {"source.lag_ms", kGauge, "How long ago the changes that a stream is reading were made.",
      kMost},
     {"source.is_following", kGauge, "1 once a stream is past its snapshot.", kMost},

@@ -10,6 +10,7 @@
 #include "hologres/scan/shard_scan.h"
 #include "hologres/session.h"
 #include "postgres/partitions.h"
+#include "postgres/scan/row_estimate.h"
 
 namespace tailrace::hologres {
 namespace {
@@ -291,6 +292,10 @@ EnumeratorState PlanRead(const Read& read, Connection& connection, int readers) 
     SetWindows(read, connection, survey, state);
   } else {
     PlanScan(read, survey, readers, state);
+  }
+  if (state.unfinished > 0 && read.hologres.logical_partitions.columns.empty()) {
+    (*read.context.metrics)["source.rows_expected"] =
+        postgres::EstimateRows(connection, read, survey.table);
   }
   if (survey.table.root().kind != postgres::relkind::kPartitioned || !read.options.stream) {
     state.most_readers = static_cast<int>(state.ready.size());

@@ -47,6 +47,7 @@ def tail(
     """
     unwind_on_sigterm()
     with reporting(as_json=bool(as_json)):
+        parameters.check_runs_here()
         source = Source(locations.parse(table, "source"), types)
         check_types_are_used(types, source)
         source.drop_unlogged_columns()
@@ -81,7 +82,7 @@ def _start_in(mode: str, source: Source, snapshot: bool) -> Job:
     position = _POSITION if source.location.connector == "hologres" else {}
     frame = source.frame({MODE: mode} | startup, **position)
     source.check_is_endless(frame)
-    job = frame._start()
+    job = frame._start(shows_progress=True)
     try:
         job.wait_until_started()
     except BaseException:
@@ -96,6 +97,7 @@ def _print(job: Job, spell: Speller, limit: int | None, *, has_snapshot: bool) -
         if limit is not None:
             kept = lines.splitlines(keepends=True)[:limit]
             lines, limit = b"".join(kept), limit - len(kept)
+        job.progress.hide()
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()
 

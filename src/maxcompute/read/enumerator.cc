@@ -83,6 +83,11 @@ std::vector<Partition> PartitionsSinceStart(Client& client, const Read& read, co
   return partitions;
 }
 
+struct Opened {
+  int64_t partitions = 0;
+  int64_t rows = 0;
+};
+
 class Enumerator final : public SplitEnumerator {
  public:
   explicit Enumerator(Read read) : read_(std::move(read)) {
@@ -93,6 +98,7 @@ class Enumerator final : public SplitEnumerator {
     } else if (auto partitions = SelectPartitions(client_, read_, state_.table);
                !read_.options.uses_storage_api) {
       state_.waiting.assign(partitions.begin(), partitions.end());
+      opened_.emplace();
     } else if (!partitions.empty()) {
       const ReadSession session = OpenStorageRead(client_, read_, state_.table, partitions);
       Divide({.session = session.id, .end = session.size, .uses_storage_api = true},
@@ -226,7 +232,15 @@ class Enumerator final : public SplitEnumerator {
       }
     }
     if (rows_wanted_ <= 0) state_.waiting.clear();
+    NoteExpectedRows();
     if (awaits_fresh_ && poll_.next() > Clock::now() + kUntilSettled) poll_.Postpone(kUntilSettled);
+  }
+
+  /// Takes the partitions that wait to be as large as those that have been opened.
+  void NoteExpectedRows() const {
+    if (!opened_ || opened_->partitions == 0) return;
+    (*read_.context.metrics)["source.rows_expected"] =
+        opened_->rows + (opened_->rows / opened_->partitions * std::ssize(state_.waiting));
   }
 
   /// Nothing if it is skipped, or an incremental read has to come back for it.
@@ -284,6 +298,7 @@ class Enumerator final : public SplitEnumerator {
       pieces = 0;
     }
     rows_wanted_ -= whole.end;
+    if (opened_) opened_ = {opened_->partitions + 1, opened_->rows + whole.end};
     pieces =
         std::clamp<int64_t>(std::max(pieces, whole.end / kRowsWorthARequest), 1, max_requests_);
     Divide(std::move(whole), pieces * (read_.options.balances_load ? kSplitsPerShare : 1));
@@ -307,6 +322,8 @@ class Enumerator final : public SplitEnumerator {
   /// True if a partition was put off because it had only just changed.
   std::atomic<bool> awaits_fresh_ = false;
   EnumeratorState state_;
+  /// Only of a bounded read through the Tunnel that started from the beginning.
+  std::optional<Opened> opened_;
   SavedState saved_;
   /// Several readers may report one removal.
   std::set<std::pair<Names, int64_t>> noted_;

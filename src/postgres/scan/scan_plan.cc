@@ -4,6 +4,7 @@
 #include <future>
 
 #include "postgres/catalog.h"
+#include "postgres/scan/row_estimate.h"
 #include "postgres/scan/scan_query.h"
 #include "postgres/table_changes.h"
 
@@ -67,13 +68,27 @@ std::vector<TableSize> MeasureTables(const DatabaseRead& read, Connection& conne
   return sizes;
 }
 
+bool IsLarge(const std::vector<TableSize>& sizes) {
+  int64_t pages = 0;
+  for (const TableSize& size : sizes) pages += size.total_pages;
+  return pages >= kPagesWorthSplitting;
+}
+
+/// Only of a large scan: a small one would be slower for the query, and is over too soon to watch.
+void NoteExpectedRows(const DatabaseRead& read, Connection& connection,
+                      const std::vector<ScanSplit>& tables, const std::vector<TableSize>& sizes) {
+  if (!IsLarge(sizes)) return;
+  int64_t rows = 0;
+  for (const ScanSplit& whole : tables)
+    rows += EstimateRows(connection, read.tables[whole.index], whole.table);
+  (*read.any().context.metrics)["source.rows_expected"] = rows;
+}
+
 /// How many readers to share the tables among, besides the connection that holds their snapshot.
 /// Zero if each is best read by one query.
 int CountReaders(const DatabaseRead& read, const Client& client,
                  const std::vector<TableSize>& sizes) {
-  int64_t pages = 0;
-  for (const TableSize& size : sizes) pages += size.total_pages;
-  if (pages < kPagesWorthSplitting) return 0;
+  if (!IsLarge(sizes)) return 0;
   return OpenConnections(
       client, std::min<int64_t>(client.SpareCapacity(), read.any().context.config.parallelism));
 }
@@ -135,6 +150,7 @@ ScanPlan PlanScan(const DatabaseRead& read, const Client& client) {
   std::vector<ScanSplit> tables = DescribeTables(read, *holder);
   // Measuring waits for any lock, so that the snapshot is not taken in the middle of a reload.
   const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
+  NoteExpectedRows(read, *holder, tables, sizes);
   const int readers = CountReaders(read, client, sizes);
   const bool is_one_query = readers == 0 && tables.size() == 1 && !read.any().context.claim;
   if (is_one_query) {
@@ -153,6 +169,7 @@ ScanPlan PlanSnapshot(const DatabaseRead& read, const Client& client, const std:
   std::vector<ScanSplit> tables =
       DescribeTables(read, *holder, ExportSnapshot(*holder, snapshot), origin);
   const std::vector<TableSize> sizes = MeasureTables(read, *holder, tables);
+  NoteExpectedRows(read, *holder, tables, sizes);
   const int readers = CountReaders(read, client, sizes);
   return PlanRanges(read, holder, std::move(tables), sizes, readers);
 }
