@@ -248,6 +248,12 @@ void JobFolder::Edit(const std::function<void(JobFile&)>& edit) {
   file_ = std::move(edited);
 }
 
+bool HasCheckpointsOf(const std::string& folder, const Program& program) {
+  return std::ranges::any_of(JobsIn(folder), [&](const std::string& job) {
+    return ReadJobFile(job).fingerprint == program.fingerprint;
+  });
+}
+
 void RetireJobs(const std::string& folder, const std::function<void(const std::string&)>& release) {
   if (!StatusOf(folder)) Fail(ErrorKind::kNotFound, "There is no folder {}.", Printable(folder));
   const std::string path = std::filesystem::canonical(folder);

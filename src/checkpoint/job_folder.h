@@ -56,6 +56,9 @@ class JobFolder {
   JobFile file_;
 };
 
+/// True if a job in the folder has checkpoints of this program.
+bool HasCheckpointsOf(const std::string& folder, const Program& program);
+
 /// Removes each job in the folder, after `release` has removed what it holds on servers.
 void RetireJobs(const std::string& folder, const std::function<void(const std::string&)>& release);
 

@@ -82,9 +82,7 @@ void CheckpointStore::Begin(int64_t state_bytes) {
   constexpr int64_t kLeastRewrittenBytes = 1 << 20;
   if (!next_base_) {
     first_whole_ = end_of_whole_ = 0;
-    if (std::remove("/tmp/recovery/compact") != 0 &&
-        log_.end() - base_ < (2 * state_bytes) + kSlackBytes)
-      return;
+    if (log_.end() - base_ < (2 * state_bytes) + kSlackBytes) return;
     next_base_ = log_.end();
     for (OutputLog& output : outputs_) output.RepeatDelivery();
   }

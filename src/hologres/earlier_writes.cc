@@ -22,11 +22,9 @@ bool WritesTo(const postgres::Table& table, std::string_view sql) {
 
 /// Each by its process and its start.
 Names RunningWrites(const postgres::Client& client, const postgres::Table& table) {
-  const postgres::Rows running = client.WithConnection([](postgres::Connection& connection) {
-    return connection.QueryCatalog(
-        "SELECT concat('process ', pid, ' at ', extract(epoch FROM query_start)), query "
-        "FROM pg_stat_activity WHERE state = 'active' AND datname = current_database()");
-  });
+  const postgres::Rows running = client.Acquire()->QueryCatalog(
+      "SELECT concat('process ', pid, ' at ', extract(epoch FROM query_start)), query "
+      "FROM pg_stat_activity WHERE state = 'active' AND datname = current_database()");
   Names writes;
   for (postgres::Rows::Row row : running) {
     std::string name = row.Text();

@@ -168,7 +168,7 @@ class HologresDialect final : public postgres::Dialect {
   void Send(const Statement& statement, Path path) {
     bool is_retry = false;
     client_.NewBackoff().Run([&] {
-      if (target_.replays && (std::exchange(is_retry, true) || !has_awaited_last_run_)) {
+      if (std::exchange(is_retry, true) || (target_.replays && !has_awaited_last_run_)) {
         AwaitEarlierWrites(client_, target_.table);
         has_awaited_last_run_ = true;
       }

@@ -62,9 +62,14 @@ DurableJob::DurableJob(std::vector<Plan> plans, std::vector<Consumer> consumers,
 void DurableJob::Run() {
   Names identities;
   for (const Consumer& consumer : consumers_) identities.push_back(consumer.identity);
-  plans_ = WithRowKeys(plans_, context_);
+  const std::string& path = context_.config.checkpoints.value().folder;
   program_ = Program::Of(plans_, identities, context_.config);
-  const JobFolder& folder = folder_.emplace(context_.config.checkpoints.value().folder, program_);
+  // State that was saved without the rows' keys cannot be given them.
+  if (!HasCheckpointsOf(path, program_)) {
+    plans_ = WithRowKeys(plans_, context_);
+    program_ = Program::Of(plans_, identities, context_.config);
+  }
+  const JobFolder& folder = folder_.emplace(path, program_);
   if (folder.was_finished()) {
     LogWarning(
         fmt::format("The job in {} has already finished, so nothing is written. To run it "

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "connector/cascading.h"
 #include "plan/explain.h"
 #include "plan/optimizer.h"
 #include "plan/rewrites.h"
@@ -11,6 +12,17 @@
 #include "runtime/monitor.h"
 
 namespace tailrace {
+namespace {
+
+void CheckSpareEachOther(std::span<const std::unique_ptr<SinkWriter>> writers) {
+  for (const auto& writer : writers) {
+    const auto* const cascading = dynamic_cast<const Cascading*>(writer.get());
+    if (cascading == nullptr) continue;
+    for (const auto& other : writers) cascading->CheckSpares(*other);
+  }
+}
+
+}  // namespace
 
 void Writes::Add(Plan plan, std::shared_ptr<const Sink> sink) {
   plans.push_back(std::move(plan));
@@ -44,6 +56,7 @@ void SinkDriver::Write() {
     writers.push_back(writes_.sinks[i]->CreateWriter(RequestOf(i), ContextOf(i)));
     needs.push_back(writers.back()->needs());
   }
+  CheckSpareEachOther(writers);
   const bool has_keys =
       std::ranges::any_of(needs, [](const auto& one) { return !one.key.empty(); });
   auto plans = has_keys ? WithServerKeys(writes_.plans, context_) : writes_.plans;

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "checkpoint/store.h"
+#include "postgres/split.h"
 #include "support/changes.h"
 #include "support/checks.h"
 
@@ -214,6 +215,19 @@ TEST_F(Checkpoints, RowsThatAreNotDeliveredOutliveAnyRewriting) {
   }
   Reopen();
   EXPECT_EQ(Read(), Inserts(0, 3));
+}
+
+TEST(StoredSplit, OfAStreamMayLackItsLastCommit) {
+  auto split = std::get<postgres::StreamSplit>(postgres::ParseSplit(
+      R"({"stream":{"anchor":"","position":{"changes":2,"lsn":900},"publication":"p",)"
+      R"("seeks_start":false,"server":"system 1, database 5","slot":"s","start_is_covered":false,)"
+      R"("start_micros":0,"tables":[]},"version":3})"));
+  EXPECT_EQ(split.position.lsn, 900);
+  EXPECT_EQ(split.last_commit, postgres::LastCommit());
+
+  split.last_commit = {800, 7};
+  const auto stored = postgres::ParseSplit(postgres::Serialize(split));
+  EXPECT_EQ(std::get<postgres::StreamSplit>(stored).last_commit, split.last_commit);
 }
 
 }  // namespace

@@ -2,13 +2,14 @@
 
 import random
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import timedelta
 
 import pytest
 from checks import bag, wait_until
 from crashing import Program
 from database import LATEST
+from proxy import Proxy
 from test_hologres_binlog_failures import BREAKS, outlive
 from test_hologres_partitions import DAYS, DYNAMIC, STATIC, add_partition, create_logs, insert
 from warehouse import SCAN
@@ -198,6 +199,21 @@ def test_a_dead_runs_last_write_is_awaited(holo, counter):
         job.start().wait_until(lambda: f"process {dead}" in job.errors())
         assert holo.column(waiting) == [dead]
     job.catches_up()
+
+
+def test_so_is_a_write_that_lost_its_connection_with_no_checkpoints(holo, caplog):
+    holo.create_table("result", "id int PRIMARY KEY, qty int", (1, 0))
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    with closing(Proxy(holo.server)) as proxy:
+        with (blocker := holo.connect()).transaction():
+            blocker.execute("UPDATE result SET qty = qty")
+            job = holo.write(holo.read(), endpoint=proxy.endpoint)
+            [lost] = wait_until(lambda: holo.column(waiting))
+            proxy.cut()
+            wait_until(lambda: f"process {lost}" in caplog.text)
+            assert holo.column(waiting) == [lost]
+        holo.execute("UPDATE items SET qty = 11")
+        holo.wait_for_rows(job, [(1, 11)])
 
 
 @pytest.mark.parametrize(

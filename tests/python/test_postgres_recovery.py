@@ -85,6 +85,29 @@ def test_a_snapshot_that_is_killed_twice_meets_the_stream_exactly(db, proxy, tmp
         program.wait_until(lambda: bag(db.contents("totals")) == totals)
 
 
+def test_a_scan_is_not_resumed_while_its_key_may_be_null(db, proxy, tmp_path):
+    db.create_bulk()
+    db.execute("CREATE TABLE result (id int, qty int, pad text)")
+    script = """
+        schema = {"id": pf.DataType.int32(), "pad": pf.DataType.string()}
+        rows = pf.read_hologres(table_name="bulk", schema=schema, binlog=False, **source)
+        rows.write_hologres(table_name="result", **login)
+    """
+    with copier(db, tmp_path, script=script, endpoint=proxy.endpoint) as program:
+        proxy.freeze_after(9_000_000)
+        program.start(threads=1).wait_until(lambda: proxy.frozen and count(db))
+        program.kill()
+        proxy.thaw()
+        wait_until(lambda: not db.sessions())
+        db.execute("ALTER TABLE bulk DROP CONSTRAINT bulk_pkey, ALTER id DROP NOT NULL")
+        db.execute(f"UPDATE bulk SET id = NULL WHERE id = {BULK_IDS[-1]}")
+        program.fails("SchemaError", "'id'", "NOT NULL")
+        db.execute(f"UPDATE bulk SET id = {BULK_IDS[-1]} WHERE id IS NULL")
+        db.execute("ALTER TABLE bulk ADD PRIMARY KEY (id)")
+        program.run()
+    assert db.column("SELECT id FROM result ORDER BY 1") == BULK_IDS
+
+
 def test_a_server_restart_within_a_snapshot_is_ridden_out(own_server, tmp_path):
     db = own_server()
     db.create_bulk()
@@ -273,6 +296,9 @@ def test_changes_are_counted_at_either_end_of_a_foreign_key(db, tmp_path, table)
         INSERT INTO parent VALUES (10, 0)""")
     pf.config.set("execution.checkpointing.dir", tmp_path)
     db.write(db.scan(), table)
+    assert db.value("SELECT to_regclass('tailrace_progress')") is None  # Inserts can be repeated.
+    job = db.write(db.read(), table)
+    wait_until(lambda: job.metrics().get("sink.rows_written"))
     assert db.column("SELECT changes FROM tailrace_progress") == [1]
 
 

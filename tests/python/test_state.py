@@ -169,6 +169,18 @@ def test_a_key_that_is_read_for_that_reaches_no_table(either, without_key, tmp_p
         either.wait_for_rows(job, [("a", 5), ("b", 5)])
 
 
+def test_state_that_was_saved_without_that_key_goes_on(db, tmp_path):
+    pf.config.set("execution.checkpointing.dir", tmp_path)
+    db.create_table("t", "id int, shop text, qty int")
+    db.create_table("result", "shop text PRIMARY KEY, qty int")
+    frame = db.read("t", schema={"shop": DataType.string(), "qty": DataType.int32()}, **LATEST)
+    with db.write(totals(frame)) as job:
+        db.execute("INSERT INTO t VALUES (1, 'a', 5), (2, 'a', 6)")
+        db.wait_for_rows(job, [("a", 11)])
+    db.execute("ALTER TABLE t ADD PRIMARY KEY (id); DELETE FROM t WHERE id = 1")
+    db.wait_for_rows(db.write(totals(frame)), [("a", 6)])
+
+
 def test_such_a_retraction_still_reaches_a_table_of_the_same_job(sales):
     sales.execute("CREATE TABLE copy (LIKE sales INCLUDING ALL); INSERT INTO copy TABLE sales")
     source, writes = sales.read("sales", **LATEST, **UPSERT), pf.create_statement_set()

@@ -112,6 +112,38 @@ def test_a_delete_does_not_cascade_to_a_row_that_had_moved_away_before(db):
     db.wait_for_rows(job, [(2, None), (3, 2), (4, 3)])
 
 
+def write_both(db, action, through="parent", **options):
+    db.execute(f"""
+        CREATE TABLE parent (id int PRIMARY KEY, qty int);
+        CREATE TABLE middle (id int PRIMARY KEY REFERENCES parent ON DELETE CASCADE);
+        CREATE TABLE child (id int PRIMARY KEY REFERENCES {through} ON DELETE {action}, qty int);
+        INSERT INTO parent VALUES (1, 0); INSERT INTO middle VALUES (1)""")
+    writes, items = pf.create_statement_set(), db.read()
+    items.write_hologres(table_name="child", statement_set=writes, **db.login)
+    items.write_hologres(table_name="parent", statement_set=writes, **db.login, **options)
+    return writes.execute()
+
+
+@pytest.mark.parametrize(
+    ("action", "through"), [("CASCADE", "parent"), ("SET NULL", "parent"), ("CASCADE", "middle")]
+)
+def test_a_job_is_refused_if_its_deletes_cascade_to_another_of_its_tables(db, action, through):
+    with (
+        raises(pf.SetupError, "parent", "child", "foreign key", "IGNORE_DELETE"),
+        write_both(db, action, through),
+    ):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("action", "options"), [("NO ACTION", {}), ("CASCADE", {"delete_strategy": "IGNORE_DELETE"})]
+)
+def test_a_job_may_write_both_ends_of_a_foreign_key_otherwise(db, action, options):
+    with write_both(db, action, **options) as job:
+        for table in ("parent", "child"):
+            db.wait_for_rows(job, [(1, 10)], table)
+
+
 def test_a_partial_update_is_judged_with_the_stored_row_and_takes_no_serial_number(db):
     columns = "id int PRIMARY KEY, qty int, most int DEFAULT 0 CHECK (qty <= most), n serial"
     db.create_table("result", columns, (1, 1, 10))

@@ -123,6 +123,17 @@ void CheckWasNotReloaded(const ScannedTable& earlier, const Table& now) {
        now.label(), kStartAgain);
 }
 
+/// A row with a NULL in its key is in no range.
+void CheckKeyIsNotNull(const KeyRanges& ranges, const Table& now) {
+  for (const KeyColumn& column : ranges.key) {
+    if (now.ColumnNamed(column.name).not_null) continue;
+    Fail(ErrorKind::kSchema,
+         "{} is being read by ranges of '{}', which is no longer NOT NULL. Make it so again, or "
+         "start the job again from a new snapshot.",
+         now.label(), column.name);
+  }
+}
+
 /// `earlier` is empty unless the scan is resumed.
 ScanPlan PlanRanges(const DatabaseRead& read, const Lease& holder, std::vector<ScanSplit> tables,
                     const std::vector<TableSize>& sizes, int readers,
@@ -185,6 +196,7 @@ ScanPlan PlanRest(const DatabaseRead& read, const Client& client,
     Table now = DescribeAgain(*holder, before, client.options().metadata_ttl);
     CheckSameColumns(before, now, PhysicalNames(table.Bind(before)));
     CheckSameColumns(before, now, ranges.KeyNames());
+    CheckKeyIsNotNull(ranges, now);
     if (!table.options.stream) CheckWasNotReloaded(earlier[tables.size()], now);
     tables.push_back({std::move(now), static_cast<int>(tables.size()), exported, origin});
   }

@@ -6,7 +6,8 @@
 namespace tailrace::postgres {
 namespace {
 
-/// Where the slot stands, if that is behind the split and the server may have lost what follows.
+/// Where the slot stands, if that is behind the split and the server may have lost what follows: it
+/// has started since the last commit that was read, or has ended a recovery before the position.
 std::optional<Lsn> FindStartOfDoubt(Connection& connection, const StreamSplit& split) {
   const Rows found = connection.QueryCatalog(fmt::format(
       R"(SELECT confirmed_flush_lsn FROM pg_replication_slots

@@ -5,6 +5,7 @@
 #include "postgres/client/server_error.h"
 #include "postgres/holding.h"
 #include "postgres/write/dialect.h"
+#include "postgres/write/foreign_keys.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -27,23 +28,16 @@ bool Converges(const CheckAndPut& check) {
   return Contains(Names{">", ">=", "<", "<="}, check.comparison);
 }
 
-/// To it or from it.
-bool HasForeignKey(const Table& table, const Client& client) {
-  return client.WithConnection([&](Connection& connection) {
-    return !connection
-                .QueryCatalog(fmt::format("SELECT FROM pg_constraint WHERE contype = 'f' AND "
-                                          "ARRAY[conrelid, confrelid] && {}",
-                                          table.MemberOids()))
-                .empty();
-  });
-}
-
 }  // namespace
 
 bool NeedsProgress(const Target& target, const Client& client, const JobConfig& config) {
-  // In every run, an old row could collide with a newer one in another unique index, or refer to a
-  // row that has gone. An old delete could take along the rows that refer to its successor.
-  if (!target.key.empty() && (!target.rows_are_independent || HasForeignKey(target.table, client)))
+  // An old row could collide with a newer one in another unique index, and would in every run.
+  if (!target.key.empty() && !target.rows_are_independent) return true;
+  // So could it refer to a row that has gone, and an old delete take along its successor's rows.
+  const auto is_linked = [&](Connection& connection) {
+    return HasForeignKey(connection, target.table);
+  };
+  if (target.is_idempotent() && !target.only_inserts && client.WithConnection(is_linked))
     return true;
   if (config.checkpoints && config.checkpoints->allows_duplicates) return false;
   const auto& check = target.options.check;

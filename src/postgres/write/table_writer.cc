@@ -7,7 +7,9 @@
 
 #include "connector/merge.h"
 #include "core/arrow_bridge.h"
+#include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
+#include "postgres/write/foreign_keys.h"
 #include "postgres/write/operations.h"
 
 namespace tailrace::postgres {
@@ -38,6 +40,26 @@ WriteLanes::Limits TableWriter::LaneLimits() const {
   const int lanes = spreads ? target_.connections : 1;
   const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kTotalBytes) / lanes, 1);
   return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(share), share), caps.wait};
+}
+
+void TableWriter::CheckSpares(const SinkWriter& other) const {
+  const auto* const writer = dynamic_cast<const TableWriter*>(&other);
+  // The server that has no transactions has no foreign keys either.
+  if (writer == nullptr || writer == this || !dialect_->is_atomic() || !target_.deletes_rows())
+    return;
+  const Table& table = writer->target_.table;
+  const bool cascades = client_.WithConnection([&](Connection& connection) {
+    return table.database == target_.table.database &&
+           DeletesCascade(connection, target_.table, table) &&
+           IdentifyServer(connection) == writer->client_.WithConnection(IdentifyServer);
+  });
+  if (!cascades) return;
+  Fail(
+      ErrorKind::kSetup,
+      "Through a foreign key's ON DELETE, deleting rows of {0} changes {1}. A job's writes keep no "
+      "order among them, so a late delete could undo newer rows of {1}. Drop that foreign key, or "
+      "write {0} with delete_strategy='IGNORE_DELETE'.",
+      target_.table.label(), table.label());
 }
 
 void TableWriter::Resume(const Claim& claim, int64_t rows_before) {

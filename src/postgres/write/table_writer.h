@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "connector/bad_rows.h"
+#include "connector/cascading.h"
 #include "connector/write_lanes.h"
 #include "postgres/write/dialect.h"
 #include "postgres/write/partition_router.h"
@@ -16,7 +17,7 @@ namespace tailrace::postgres {
 class ServerError;
 
 /// Writes to a table of either kind of server.
-class TableWriter final : public SinkWriter {
+class TableWriter final : public SinkWriter, public Cascading {
  public:
   using DialectFactory = std::function<std::unique_ptr<Dialect>(const Target&, const Client&)>;
 
@@ -27,6 +28,7 @@ class TableWriter final : public SinkWriter {
   void Write(const ChangeBatch& changes) override;
   void Flush() override { lanes_.Flush(); }
   Committable Prepare() override;
+  void CheckSpares(const SinkWriter& other) const override;
 
  private:
   WriteLanes::Limits LaneLimits() const;

@@ -103,6 +103,7 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
     : table(std::move(described)),
       options(std::move(given)),
       replays(request.replays),
+      only_inserts(request.change_mode == ChangeMode::kInsertOnly),
       rows_are_independent(!may_link_rows || !LinksRows(connection, table)) {
   connections = static_cast<int>(std::min(
       kMostConnections,
@@ -137,14 +138,18 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
   }
   if (options.check) ColumnNamed(options.check->column);
   if (options.check && Contains(Names{">", "<", "<>"}, options.check->comparison) &&
-      request.change_mode != ChangeMode::kInsertOnly &&
-      options.deletes != DeleteStrategy::kIgnore) {
+      !only_inserts && options.deletes != DeleteStrategy::kIgnore) {
     LogWarning(
         fmt::format("A delete carries its row's last '{}', which does not pass "
                     "check_and_put_operator, so the row "
                     "stays in {}. To apply deletes, use an operator that allows equal values.",
                     options.check->column, table.label()));
   }
+}
+
+bool Target::deletes_rows() const {
+  return !only_inserts && options.deletes != DeleteStrategy::kIgnore &&
+         options.deletes != DeleteStrategy::kClearColumns;
 }
 
 void Target::ChooseKey(const Names& declared_key, const WriteRequest& request,
@@ -171,8 +176,7 @@ void Target::ChooseKey(const Names& declared_key, const WriteRequest& request,
          Join(key), table.label());
   }
   if (!key.empty()) return;
-  if (request.change_mode != ChangeMode::kInsertOnly &&
-      options.deletes != DeleteStrategy::kIgnore) {
+  if (!only_inserts && options.deletes != DeleteStrategy::kIgnore) {
     Fail(ErrorKind::kSetup,
          "This stream updates and deletes rows, and {} has no key among the frame's columns to "
          "find them by. Give the table a primary key, name a unique key in primary_key, or append "

@@ -45,6 +45,7 @@ struct Target {
 
   /// True if writing some changes twice leaves what writing them once does.
   bool is_idempotent() const { return !key.empty() && !options.has_conflict_sql(); }
+  bool deletes_rows() const;
 
   Table table;
   WriteOptions options;
@@ -61,6 +62,7 @@ struct Target {
   bool has_identity = false;
   /// True if checkpoints rely on what is committed.
   bool replays;
+  bool only_inserts;
   /// False if the server may take two keys that differ here for one.
   bool keys_have_one_spelling = true;
   /// False if one row's change can bear on another's, through a constraint or a trigger.
