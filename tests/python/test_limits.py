@@ -89,13 +89,14 @@ DATAGEN = """
 @pytest.mark.parametrize(
     ("script", "error", "fact"),
     [
-        ("e = col('id')\nwhile True: e = e + e", "ValueError", "200 deep"),
+        ("e = col('id')\nwhile True: e = e + 1", "ValueError", "200 deep"),
+        ("e = col('id')\nwhile True: e = e + e", "ValueError", "1000000 operations"),
         ("pf.range(1).filter('(' * 2**20)", "ValueError", "nested too deeply"),
         ("pf.range(1).filter('CAST(id AS ' + 'ARRAY<' * 2**18)", "ValueError", "nested too deeply"),
         ("pf.range(1).select(lit('a').lpad(2**31 - 1, 'b')).collect()", "DataError", "100000000"),
         (DATAGEN, "ValueError", "64 MiB"),
     ],
-    ids=["expression", "sql", "sql type", "padding", "datagen"],
+    ids=["depth", "operations", "sql", "sql type", "padding", "datagen"],
 )
 def test_what_a_program_asks_for(script, error, fact):
     refuses(script, error, fact)
