@@ -32,6 +32,8 @@ class Declared {
   virtual ~Declared() = default;
 
   virtual Declaration Declare() const = 0;
+  /// For a source that is only looked up.
+  virtual Declaration DeclareDimension() const { return Declare(); }
 };
 
 /// A source that is nothing but these rows.

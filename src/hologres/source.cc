@@ -202,6 +202,12 @@ class TableSource final : public Source, public Declared {
     return table;
   }
 
+  Declaration DeclareDimension() const override {
+    Declaration table = Declare();
+    table.options["source.binlog"] = "false";  // A batch job refuses any table that is a stream.
+    return table;
+  }
+
   ReadPreview Preview(const ReadRequest& request, const JobContext& context) const override {
     const Read read = Begin(options_, key_, request, context);
     return read.options.ScanClient(context.stop).WithConnection([&](Connection& connection) {

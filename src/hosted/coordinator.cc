@@ -55,6 +55,7 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
         expected_readers_(readers),
         claim_(context().may_rewind && !ends_early_ ? std::move(name) : "") {
     if (saved) Restore(Saved::Parse(*saved));
+    is_starting_ = has_ended_ ? 0 : 1;
   }
 
   void Join(int reader, std::vector<std::string> unfinished,
@@ -160,6 +161,7 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
     working_.assign(spare_.begin(), spare_.begin() + count);
     spare_.erase(spare_.begin(), spare_.begin() + count);
     assigner_.emplace(count);
+    is_starting_ = 0;
   }
 
   [[noreturn]] void Refuse(std::string_view reason) const {
@@ -175,6 +177,8 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
   /// Empty if the read cannot be resumed.
   std::string claim_;
   bool has_ended_ = false;
+  /// Whoever submitted the job waits for this to be 0.
+  Counter& is_starting_ = (*context().metrics)["source.is_starting"];
 
   // What the last run left, until the enumerator is opened.
   std::optional<std::string> restored_;

@@ -67,6 +67,7 @@ class SplitReader final : public TaskWith<Reader> {
     Polled result{.finished = std::move(polled.finished),
                   .can_save = !is_saved_ || reader_->can_save()};
     for (const ChangeBatch& batch : polled.batches) {
+      rows_read_ += batch.num_rows();
       steps_.Process(batch,
                      [&](ChangeBatch rows) { result.batches.push_back(Publish(std::move(rows))); });
     }
@@ -115,6 +116,7 @@ class SplitReader final : public TaskWith<Reader> {
 
   const Plan plan_;
   Steps steps_;
+  Counter& rows_read_ = (*context().metrics)["source.rows_read"];
   std::vector<Assignment> unstarted_;
   bool is_saved_ = false;
   ChildStop stop_{context().stop};

@@ -68,7 +68,6 @@ ErrorKind KindOf(const Cause& cause) {
     return ErrorKind::kSetup;
   if (cause.Is("FileNotFoundException")) return ErrorKind::kNotFound;
   if (cause.Mentions("Cannot map checkpoint/savepoint state")) return ErrorKind::kContinuity;
-  if (cause.message.starts_with("Could not parse value")) return ErrorKind::kInvalidArgument;
   if (cause.Is("ValidationException") || cause.Is("SqlValidatorException") ||
       cause.Is("CodeGenException") || cause.Is("CompileException") || cause.Is("ParseException") ||
       cause.Is("TableException"))
@@ -84,6 +83,11 @@ Error ErrorFromTrace(Text trace) {
   const auto report = [](ErrorKind kind, const Cause& cause) {
     return Error(kind, fmt::format("Flink reports {}: {}", cause.type, Trim(cause.message)));
   };
+  for (const Cause& cause : causes) {
+    // What lies behind a bad setting looks like a bad row.
+    if (cause.message.starts_with("Could not parse value"))
+      return report(ErrorKind::kInvalidArgument, cause);
+  }
   for (const Cause& cause : std::views::reverse(causes)) {
     if (const auto error = AsConnectorsError(cause)) return *error;
     if (cause.Is("ClassNotFoundException") && cause.message.starts_with("tailrace.flink.")) {

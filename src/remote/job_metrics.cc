@@ -56,4 +56,19 @@ std::map<std::string, int64_t> ReadTaskMetrics(RestClient& client, const std::st
   return totals;
 }
 
+bool HaveSourcesStarted(RestClient& client, const std::string& path, const Json& job) {
+  bool is_known = false;
+  for (const Json& vertex : job.at("vertices")) {
+    const std::string own = fmt::format("{}/vertices/{}", path, vertex.at("id").get<std::string>());
+    is_known = is_known || !client.Get(own + "/subtasks/metrics").empty();
+    const std::string coordinators = own + "/jm-operator-metrics";
+    for (const Json& metric : client.Get(coordinators)) {
+      const std::string id = metric.at("id");
+      if (!id.ends_with(".tailrace.source_is_starting")) continue;
+      if (client.Get(coordinators, {{"get", id}}).at(0).at("value") != "0") return false;
+    }
+  }
+  return is_known;
+}
+
 }  // namespace tailrace::remote

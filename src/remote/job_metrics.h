@@ -13,4 +13,7 @@ namespace tailrace::remote {
 std::map<std::string, int64_t> ReadTaskMetrics(RestClient& client, const std::string& path,
                                                const Json& job);
 
+/// True once the cluster's figures show that each source has fixed where it starts.
+bool HaveSourcesStarted(RestClient& client, const std::string& path, const Json& job);
+
 }  // namespace tailrace::remote

@@ -19,6 +19,12 @@ Error ErrorOf(const Json& failure) {
   return ErrorFromTrace(failure.at("stacktrace").get<std::string>());
 }
 
+/// After a task's failure, each of the connectors' sources fails too, to restart as a whole.
+bool IsEcho(const Json& failure) {
+  return std::string_view(ErrorOf(failure).what()).find("goes back to the last checkpoint") !=
+         std::string_view::npos;
+}
+
 bool MayPass(const Error& error) {
   return error.kind() == ErrorKind::kConnectionFailed || error.kind() == ErrorKind::kTimedOut;
 }
@@ -43,6 +49,8 @@ bool JobWatch::Wait(Deadline deadline) {
   while (true) {
     const std::string state = State();
     if (state == "FAILED") {
+      // Flink caches all but the status for some seconds.
+      while (client_.Get(path_).at("state") != state) Pause();
       const Json failures = Failures();
       throw failures.empty()
           ? Error(ErrorKind::kOther, "The job has failed, and Flink gives no cause.")
@@ -105,10 +113,14 @@ std::map<std::string, int64_t> JobWatch::ReadMetrics() {
 }
 
 Json JobWatch::Failures() {
-  const std::string most = fmt::to_string(kFailuresOfLoop);
-  return client_.Get(path_ + "/exceptions", {{"maxExceptions", most}})
-      .at("exceptionHistory")
-      .at("entries");
+  const std::string most = fmt::to_string(2 * kFailuresOfLoop);
+  const Json history =
+      client_.Get(path_ + "/exceptions", {{"maxExceptions", most}}).at("exceptionHistory");
+  Json failures = Json::array();
+  for (const Json& failure : history.at("entries")) {
+    if (failures.size() < kFailuresOfLoop && !IsEcho(failure)) failures.push_back(failure);
+  }
+  return failures;
 }
 
 std::optional<Json> JobWatch::LastCheckpoint() {
@@ -125,17 +137,15 @@ bool JobWatch::TakesCheckpoints() {
 
 bool JobWatch::HasStarted() {
   const Json job = client_.Get(path_);
-  if (job.at("state") != "RUNNING") return false;
-  bool has_rows = false;
-  for (const Json& vertex : job.at("vertices")) {
+  const Json& vertices = job.at("vertices");
+  const auto runs = [](const Json& vertex) {
     const Json& tasks = vertex.at("tasks");
-    if (tasks.at("RUNNING").get<int>() + tasks.at("FINISHED").get<int>() !=
-        vertex.at("parallelism"))
-      return false;
-    has_rows |= vertex.at("metrics").at("write-records") > 0;
-  }
-  // A snapshot may hold the first checkpoint back for long, and its rows prove as much.
-  return has_rows || !TakesCheckpoints() || LastCheckpoint().has_value();
+    return tasks.at("RUNNING").get<int>() + tasks.at("FINISHED").get<int>() ==
+           vertex.at("parallelism");
+  };
+  if (job.at("state") != "RUNNING" || !std::ranges::all_of(vertices, runs)) return false;
+  // A checkpoint is the quicker proof, but a snapshot may hold the first back for long.
+  return LastCheckpoint().has_value() || HaveSourcesStarted(client_, path_, job);
 }
 
 void JobWatch::ThrowIfStuck() {

@@ -80,12 +80,15 @@ std::optional<Json> RestClient::Exchange(const maxcompute::Request& request) {
 
   Json answer = Json::parse(transfer.received().view(), nullptr, /*allow_exceptions=*/false);
   if (status / 100 == 2 && !answer.is_discarded()) return answer;
-  if (!answer.contains("errors")) {
+  if (!answer.contains("errors") || answer["errors"].empty()) {
     Fail(ErrorKind::kSetup,
          "{} does not answer as Flink does (HTTP {}). Check rest.address and rest.port.", url_,
          status);
   }
-  throw ErrorFromTrace(Join(answer["errors"].get<Names>(), "\n"));
+  constexpr std::string_view kPreamble = "<Exception on server side:\n";
+  const std::string trace = ReplaceAll(answer["errors"].back().get<std::string>(), kPreamble, "");
+  if (trace.find("FlinkJobNotFoundException") != std::string::npos) return std::nullopt;
+  throw ErrorFromTrace(trace);
 }
 
 Json RestClient::Found(std::optional<Json> answer, const std::string& path) const {

@@ -105,14 +105,14 @@ def test_a_reference_is_sent_as_it_is(monkeypatch):
         write(frame)
 
 
-def test_only_an_endless_job_streams_and_takes_checkpoints():
+def test_only_an_endless_job_streams_and_takes_checkpoints_if_it_has_a_folder():
+    assert not any("checkpointing" in key for key in settings_in(read().to_flink_sql()))
+    pf.config.set("execution.checkpointing.dir", "s3://bucket/jobs")
     endless, bounded = (settings_in(frame.to_flink_sql()) for frame in (read(), scan()))
     assert endless["execution.runtime-mode"] == "STREAMING"
     assert endless["execution.checkpointing.interval"] == "1 s"
     assert bounded["execution.runtime-mode"] == "BATCH"
     assert "execution.checkpointing.interval" not in bounded
-    pf.config.set("execution.checkpointing.interval", "0")
-    assert not any("checkpointing" in key for key in settings_in(read().to_flink_sql()))
 
 
 def test_flinks_settings_are_passed_on():
@@ -188,7 +188,7 @@ REFUSED = {
     "NOT NULL": lambda: scan().with_column("k", call_sql("CAST(k AS INT NOT NULL)")),
     "with_column()": lambda: read().filter(current_timestamp() > datetime(2020, 1, 1)),
     "order_by": lambda: read().drop_duplicates("k"),
-    "1000 rows": lambda: in_memory(1001),
+    "1000 values": lambda: in_memory(501),
     "a struct": lambda: pf.from_arrow(pa.table({"id": [1], "r": [{"x": 1}]})),
     "float64": lambda: scan().with_column("x", pf.lit(float("nan"), DataType.float32())),
     "Use join()": lambda: scan().join_asof(in_memory().select("k"), on=pf.proctime(), by="k"),

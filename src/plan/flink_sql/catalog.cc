@@ -21,15 +21,17 @@ std::string TableName(std::string label, const Names& taken) {
 
 }  // namespace
 
-std::string Catalog::AddSource(const Source& source) {
-  if (const auto known = sources_.find(&source); known != sources_.end()) return known->second;
+std::string Catalog::Add(const Source& source, bool is_dimension) {
+  const std::pair use(&source, is_dimension);
+  if (const auto known = sources_.find(use); known != sources_.end()) return known->second;
   const auto* const declared = dynamic_cast<const Declared*>(&source);
   if (declared == nullptr) {
     Refuse(
         fmt::format("the step '{}', which only this process can read", source.Describe({}).front()),
         "Load the rows into a table first, with execution.target set to local.");
   }
-  return sources_[&source] = AddTable(declared->Declare(), source.properties().schema);
+  return sources_[use] = AddTable(is_dimension ? declared->DeclareDimension() : declared->Declare(),
+                                  source.properties().schema);
 }
 
 std::string Catalog::AddSink(const Sink& sink, Schema schema, Names key) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 
 #include "connector/declaration.h"
 #include "connector/sink.h"
@@ -18,7 +19,8 @@ enum class Memory : uint8_t {
 /// What a script declares before its query. Each method gives the name by which that refers to it.
 class Catalog {
  public:
-  std::string AddSource(const Source& source);
+  std::string AddSource(const Source& source) { return Add(source, /*is_dimension=*/false); }
+  std::string AddDimension(const Source& source) { return Add(source, /*is_dimension=*/true); }
   std::string AddSink(const Sink& sink, Schema schema, Names key);
   std::string AddFunction(Memory memory);
 
@@ -30,9 +32,10 @@ class Catalog {
   const Names& secrets() const { return secrets_; }
 
  private:
+  std::string Add(const Source& source, bool is_dimension);
   std::string AddTable(const Declaration& table, const Schema& schema);
 
-  std::map<const Source*, std::string> sources_;
+  std::map<std::pair<const Source*, bool>, std::string> sources_;
   std::vector<Memory> functions_;
   Names tables_;
   Names statements_;

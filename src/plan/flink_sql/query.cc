@@ -18,13 +18,22 @@
 namespace tailrace::flink_sql {
 namespace {
 
-constexpr int64_t kMostHeldRows = 1000;
+/// Flink's time to compile constants grows with the square of their number.
+constexpr size_t kMostHeldValues = 1000;
 constexpr std::string_view kLoadFirst =
     "Write them to a table first, with execution.target set to local.";
 
 bool HoldsMapOrStruct(const Field& field) {
   return field.type.id() == DataType::Id::kList ? HoldsMapOrStruct(field.type.children().front())
                                                 : FamilyOf(field.type) == TypeFamily::kNested;
+}
+
+size_t CountValues(const Value& value) {
+  size_t count = 1;
+  if (const auto* list = std::get_if<std::vector<Value>>(&value)) {
+    for (const Value& item : *list) count += CountValues(item);
+  }
+  return count;
 }
 
 /// The name of a column that the query adds for its own use.
@@ -226,17 +235,17 @@ class QueryWriter {
              kLoadFirst);
     }
     Names rows;
+    size_t values = 0;
     for (const ChangeBatch& batch : batches) {
-      if (std::ssize(rows) + batch.num_rows() > kMostHeldRows) {
-        Refuse(fmt::format("a frame of more than {} rows from memory", kMostHeldRows), kLoadFirst);
-      }
       for (int64_t row = 0; row < batch.num_rows(); ++row) {
-        Names cells;
+        Struct cells;
         for (int i = 0; const Field& field : schema) {
-          cells.push_back(
-              SpellCell(ValueAt(*batch.rows()->column(i++), row), field.type, context_.zone));
+          cells.fields.emplace_back(field.name, ValueAt(*batch.rows()->column(i++), row));
+          values += CountValues(cells.fields.back().second);
         }
-        rows.push_back(fmt::format("ROW({})", Join(cells)));
+        if (values > kMostHeldValues)
+          Refuse(fmt::format("more than {} values from memory", kMostHeldValues), kLoadFirst);
+        rows.push_back(SpellConstant(std::move(cells), DataType::Struct(schema), context_.zone));
       }
     }
     Selection columns;
@@ -318,7 +327,7 @@ class QueryWriter {
     const FormulaWriter over_table(view.request.columns, context_.zone, Within("d"));
     if (dynamic_cast<const HeldRows*>(lookup.source.get()) != nullptr)
       Refuse("a lookup in rows from memory", "Use join().");
-    const std::string table = context_.catalog.AddSource(*lookup.source);
+    const std::string table = context_.catalog.AddDimension(*lookup.source);
 
     // Flink looks up only by columns that have the key's own types.
     Selection probes(input.columns);
@@ -397,10 +406,11 @@ class QueryWriter {
 
     const Relation rows =
         Select(operands, input.name + (is_padded ? "\n  UNION ALL SELECT " + Join(nulls) : ""));
-    if (key.empty()) return Select(results, rows.name);
+    // In batch mode, Flink's own way to join two single rows mixes up the sides. A limit hides it.
+    if (key.empty()) return Select(results, rows.name + (context_.is_batch ? " LIMIT 1" : ""));
+    // To Flink, a GROUP BY updates its rows even if it has no aggregate.
     if (aggregate.aggregates.empty() && !Updates(node.input) && !context_.is_batch)
-      return KeepFirstRows(Selection(key), rows, key,
-                           "PROCTIME()");  // GROUP BY counts as updating.
+      return KeepFirstRows(Selection(key), rows, key, "PROCTIME()");
     return Select(results, fmt::format("{} GROUP BY {}", rows.name, SpellNames(key)), key);
   }
 

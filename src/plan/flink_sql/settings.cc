@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "core/cluster_config.h"
-#include "core/units.h"
 #include "plan/flink_sql/spelling.h"
 
 namespace tailrace::flink_sql {
@@ -28,19 +27,16 @@ std::string JavaName(const TimeZone& zone) {
   return path.substr(folder + kFolder.size());
 }
 
-void AddCheckpoints(Options& settings, bool is_bounded) {
-  if (!is_bounded) settings.try_emplace(kInterval, "1 s");
-  OptionReader read(settings);
-  if (ReadDuration(read, {kInterval, "", ""}, "0").count() == 0) {
-    settings.erase(kInterval);  // Flink refuses 0.
-    return;
-  }
-  // A barrier waits for each part of a snapshot that is being read.
-  settings.try_emplace("execution.checkpointing.timeout", "1 h");
+/// As here, a folder turns them on. Without one they would hold 5 MB at most, and leave a slot on
+/// the server that nothing can go on from.
+void AddCheckpoints(Options& settings) {
   if (settings.contains("execution.checkpointing.dir")) {
+    settings.try_emplace(kInterval, "1 s");
     settings.try_emplace("execution.checkpointing.externalized-checkpoint-retention",
                          "RETAIN_ON_CANCELLATION");
   }
+  // A barrier waits for each part of a snapshot that is being read.
+  if (settings.contains(kInterval)) settings.try_emplace("execution.checkpointing.timeout", "1 h");
 }
 
 }  // namespace
@@ -59,7 +55,7 @@ Options SettingsFor(const Options& config, const JobConfig& parsed, bool is_boun
   settings["table.local-time-zone"] = JavaName(parsed.time_zone);
   const bool is_batch = is_bounded && AsciiLower(Trim(settings[kMode])) != "streaming";
   settings[kMode] = is_batch ? "BATCH" : "STREAMING";
-  if (!is_batch) AddCheckpoints(settings, is_bounded);
+  if (!is_batch) AddCheckpoints(settings);
   // Flink's 100 keys in flight would make each query tiny.
   settings.try_emplace("table.exec.async-lookup.buffer-capacity", "4096");
   return settings;

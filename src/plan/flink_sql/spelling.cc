@@ -53,7 +53,10 @@ std::string SpellEmpty(const DataType& type) {
 std::string SpellNested(const Value& value, const DataType& type, const TimeZone& zone) {
   Names parts;
   const auto add = [&](const Value& part, size_t child) {
-    parts.push_back(SpellCell(part, type.children()[child].type, zone));
+    const DataType& own = type.children()[child].type;
+    const std::string sql = SpellConstant(part, own, zone);
+    // Flink would pad a CHAR to the length of its neighbours.
+    parts.push_back(std::holds_alternative<std::string>(part) ? SpellCast(sql, own) : sql);
   };
   if (const auto* row = std::get_if<Struct>(&value)) {
     for (const auto& [name, field] : row->fields) add(field, parts.size());
@@ -147,11 +150,6 @@ std::string SpellConstant(const Value& value, const DataType& type, const TimeZo
           [&](const Struct&) { return nested(); },
       },
       value);
-}
-
-std::string SpellCell(const Value& value, const DataType& type, const TimeZone& zone) {
-  const std::string sql = SpellConstant(value, type, zone);
-  return std::holds_alternative<std::string>(value) ? SpellCast(sql, type) : sql;
 }
 
 }  // namespace tailrace::flink_sql

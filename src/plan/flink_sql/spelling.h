@@ -30,7 +30,5 @@ std::string SpellCast(std::string_view operand, const DataType& type);
 
 /// Of exactly that type, but that text is a CHAR of its own length.
 std::string SpellConstant(const Value& value, const DataType& type, const TimeZone& zone);
-/// The same for a value that will meet others of its type, where a CHAR would be padded.
-std::string SpellCell(const Value& value, const DataType& type, const TimeZone& zone);
 
 }  // namespace tailrace::flink_sql
