@@ -2,9 +2,11 @@ import os
 
 import pytest
 from flink_cluster import JAR, LONG_TERM, Cluster
+from submitting import Remote
 
 # Flink's scripts split an argument at a space.
 QUICK = {
+    "taskmanager.network.sort-shuffle.min-buffers": "16",
     "heartbeat.interval": "500ms",
     "metrics.fetcher.update-interval": "100ms",
     "jobmanager.memory.jvm-metaspace.size": "512mb",
@@ -36,3 +38,10 @@ def cluster(shared_cluster):
     yield shared_cluster
     shared_cluster.cancel_jobs()
     shared_cluster.restore_task_managers()
+
+
+@pytest.fixture
+def remote(cluster, secrets_folder, tmp_path, monkeypatch):
+    """Has a DataFrame program's writes run on the cluster."""
+    monkeypatch.setenv("TAILRACE_SECRETS_DIR", str(secrets_folder))
+    return Remote(cluster, secrets_folder, tmp_path)

@@ -14,7 +14,11 @@ from options_page import options_page
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SHELL_BLOCK = re.compile(r"^```sh\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# tests/flink runs the one that needs a cluster.
+PAGES = [
+    ROOT / "README.md",
+    *sorted({*ROOT.glob("docs/*.md")} - {ROOT / "docs/flink-dataframe.md"}),
+]
 
 
 @pytest.fixture
