@@ -29,6 +29,7 @@ _TOTALS: dict[str, Callable[[list[int]], int]] = {
     "source.rows_expected": sum,
     "source.lag_ms": max,
     "source.is_following": min,
+    "sink.rows_written": sum,
 }
 
 
@@ -62,13 +63,16 @@ class Gauge:
         if self._is_following:
             lag = figures.get("source.lag_ms", 0)
             return Line(f"Following  {text}  lag {f'{lag} ms' if lag < 1000 else _span(lag / 1e3)}")
+        # A sink may be many seconds behind, and would look stuck once all is read.
+        count = figures.get("sink.rows_written")
+        written = f"  {count:,} written" if count else ""
         expected = figures.get("source.rows_expected", 0)
         if not expected or rows > expected * _MOST_OVERSHOOT:
-            return Line(f"Reading  {text}")
+            return Line(f"Reading  {text}{written}")
         if rate > 0 and rows < expected:
             text += f"  {_span((expected - rows) / rate)} left"
         fraction = min(rows / expected, 0.99)
-        return Line(f"{fraction:3.0%}  {text}", fraction)
+        return Line(f"{fraction:3.0%}  {text}{written}", fraction)
 
 
 def _amount(number: float) -> str:

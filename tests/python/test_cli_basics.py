@@ -78,6 +78,7 @@ def test_each_kind_of_failure_has_its_status(cli, db):
     assert "/TABLE" in cli.fails(2, "schema", location(db))
     assert db.login["password"] not in cli.fails(3, "schema", closed)
     assert "hush" not in cli.fails(4, "schema", location(db, "items", password="hush"))
+    assert "no file or folder" in cli.fails(5, "schema", "absent")
     failure = json.loads(cli.fails(5, "schema", location(db, "absent"), "--json"))
     assert failure["error"] == "NotFoundError"
     assert "absent" in failure["message"]

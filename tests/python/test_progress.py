@@ -19,7 +19,7 @@ from tailrace._progress import Gauge, Line
 ERASE = "\r\x1b[K"
 PYTHON = [sys.executable, "-c"]
 SLOW = """
-import logging, threading
+import logging, signal
 import tailrace as pf
 options = {"number-of-rows": 100, "rows-per-second": 80}
 slow = pf.read_generic("datagen", schema={"x": pf.DataType.int8()}, options=options)
@@ -44,6 +44,12 @@ def test_an_estimate_that_is_passed_promises_nothing():
     assert line_after((0, 0), (1, 3_000_000), rows_expected=100) == Line(
         "Reading  3,000,000 rows  3.0M/s"
     )
+
+
+def test_a_write_shows_how_far_its_sink_has_got():
+    gauge = Gauge()
+    figures = {"source.rows_read": 9, "source.rows_expected": 9, "sink.rows_written": 4}
+    assert [gauge.read(figures, now) for now in (0, 1)][1].text == "99%  9 rows  0/s  4 written"
 
 
 def test_a_stream_shows_its_own_rate_and_its_lag():
@@ -83,11 +89,15 @@ def test_maxcompute_expects_its_other_partitions_to_be_like_the_first(odps):
 
 @pytest.mark.parametrize("action", ["to_arrow()", "write_generic('blackhole')"])
 def test_a_terminal_gets_a_line_that_makes_way_for_the_log_and_then_goes(cli, action):
-    warn = "threading.Timer(0.9, logging.getLogger('tailrace').warning, ['careful']).start()"
-    program = f"{SLOW}import pyarrow\n{warn}\nslow.{action}\nprint('done')"
+    program = f"""{SLOW}
+import pyarrow
+signal.signal(signal.SIGALRM, lambda *_: logging.getLogger("tailrace").warning("careful"))
+signal.setitimer(signal.ITIMER_REAL, 0.9)
+slow.{action}
+print("done")"""
     terminal = cli.in_terminal(program, program=PYTHON)
     assert terminal.status() == 0
-    shown = r"(\rReading  \d+ rows?  [\d.]+/s\x1b\[K)"
+    shown = r"(\rReading  \d+ rows?  [\d.]+/s(  \d+ written)?\x1b\[K)"
     erased = f"({shown}+{re.escape(ERASE)})?"
     assert re.search(shown, terminal.output)
     assert re.fullmatch(f"{erased}careful\r\n{erased}done\r\n", terminal.output)

@@ -11,7 +11,7 @@ from typing import Literal
 from urllib.parse import quote, unquote
 
 from tailrace import _native
-from tailrace.errors import AuthenticationError
+from tailrace.errors import AuthenticationError, NotFoundError
 
 ACCESS_ID = "ALIBABA_CLOUD_ACCESS_KEY_ID"
 ACCESS_KEY = "ALIBABA_CLOUD_ACCESS_KEY_SECRET"
@@ -169,6 +169,8 @@ def _file_options(path: str, parameters: dict[str, str], role: Role) -> dict[str
     options = {"path": path} | {keys.get(name, name): text for name, text in parameters.items()}
     if "format" not in options:
         found = _format_to_read(Path(path)) if role == "source" else format_of(Path(path))
+        if found is None and role == "source" and not Path(path).exists():
+            raise NotFoundError(f"There is no file or folder {path}.")
         if found is None:
             raise ValueError(
                 f"The name '{path}' gives no format. End it in .parquet, .json or .csv, or add "

@@ -48,7 +48,7 @@ def reporting(*, as_json: bool) -> Iterator[None]:
     logging.getLogger("tailrace").addHandler(_Warnings(logging.WARNING))
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, click.Abort):  # The second is Ctrl-C at a question.
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
         # Or Python would try to flush once more as it exits, and complain.
