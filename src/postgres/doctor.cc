@@ -35,7 +35,7 @@ std::string CheckPublication(Connection& connection, const TableRead& read, cons
   return "The role can make one for each job.";
 }
 
-std::string WhoseIs(const std::string& name) {
+std::string_view WhoseIs(const std::string& name) {
   if (name.starts_with("tailrace_flink_")) return "a Flink job";
   return name.starts_with("tailrace_tmp_") ? "a job that was killed" : "a job with checkpoints";
 }
@@ -147,8 +147,8 @@ void ExamineServer(Examination& exam, Connection& connection, const TableRead& r
   });
 }
 
-void ExamineChanges(Examination& exam, Connection& connection, TableRead read, const Table& table,
-                    bool mode_is_open) {
+void ExamineChanges(Examination& exam, Connection& connection, const TableRead& read,
+                    const Table& table, bool mode_is_open) {
   exam.Check("logging", [&] {
     CheckTableIsLoggedAndVisible(table);
     CheckColumnsAreLogged(table, NamesOf(read.request.columns));
@@ -156,9 +156,10 @@ void ExamineChanges(Examination& exam, Connection& connection, TableRead read, c
   });
   exam.Check("publication", [&] { return CheckPublication(connection, read, table); });
 
-  ChangeLogMode& mode = read.options.stream.value().mode;
+  TableRead tried = read;
+  ChangeLogMode& mode = tried.options.stream.value().mode;
   const auto check_identity = [&] {
-    CheckReplicaIdentity(connection, read, table);
+    CheckReplicaIdentity(connection, tried, table);
     return mode == ChangeLogMode::kUpsert ? "Updates and deletes carry the old key."
                                           : "Updates and deletes carry the old row.";
   };

@@ -17,8 +17,8 @@ std::string CheckPrivileges(Connection& connection, const TableRead& read, const
 // These are for streams.
 void ExamineServer(Examination& exam, Connection& connection, const TableRead& read);
 /// If `mode_is_open`, a table that can be followed only in UPSERT mode gets a warning.
-void ExamineChanges(Examination& exam, Connection& connection, TableRead read, const Table& table,
-                    bool mode_is_open);
+void ExamineChanges(Examination& exam, Connection& connection, const TableRead& read,
+                    const Table& table, bool mode_is_open);
 /// Slots that nobody reads, and tailrace's publications that no slot is named after.
 void FindLeftovers(Examination& exam, Connection& connection, const TableRead& read);
 
