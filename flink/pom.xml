@@ -33,6 +33,27 @@
     </dependency>
   </dependencies>
 
+  <profiles>
+    <!-- tests/flink/test_flink_java.py runs these, beside their servers. -->
+    <profile>
+      <id>tests</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-connector-test-utils</artifactId>
+          <version>${flink.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.postgresql</groupId>
+          <artifactId>postgresql</artifactId>
+          <version>42.7.15</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+
   <build>
     <directory>../build/flink-jar/target</directory>
     <finalName>tailrace-flink</finalName>
@@ -53,6 +74,14 @@
             <arg>-Xlint:all,-deprecation,-processing,-classfile</arg>
             <arg>-Werror</arg>
           </compilerArgs>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <version>3.5.2</version>
+        <configuration>
+          <argLine>--add-opens=java.base/java.util=ALL-UNNAMED -XX:TieredStopAtLevel=1</argLine>
+          <failIfNoTests>true</failIfNoTests>
         </configuration>
       </plugin>
     </plugins>

@@ -25,7 +25,7 @@ CURRENT = "2.3.0"
 
 # Only what the Table API imports: the other dependencies serve Python functions, and are large.
 _IMPORTED = ["py4j==0.10.9.7", "cloudpickle", "python-dateutil", "pytz", "ruamel.yaml", "six"]
-_WAIT_SECONDS = 180
+_WAIT_SECONDS = 120
 _Value = TypeVar("_Value")
 
 

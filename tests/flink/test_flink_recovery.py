@@ -15,8 +15,8 @@ ROWS = 60_000
 TOTALS = "SELECT qty, count(*) FROM bulk GROUP BY qty"
 RESTARTS = {
     "restart-strategy.type": "fixed-delay",
-    "restart-strategy.fixed-delay.attempts": 20,
-    "restart-strategy.fixed-delay.delay": "200 ms",
+    "restart-strategy.fixed-delay.attempts": 1000,
+    "restart-strategy.fixed-delay.delay": "1 s",
 }
 
 
@@ -27,17 +27,18 @@ def shop(either):
     either.execute(f"""
         INSERT INTO bulk SELECT n, n % 100, repeat(md5(n::text), 12)
         FROM generate_series(1, {ROWS}) n""")
+    either.create_table("gate", "id int PRIMARY KEY, qty int")
     either.create_table("result", "id int PRIMARY KEY, qty int")
     either.create_table("totals", "qty int PRIMARY KEY, total bigint")
     return either
 
 
 def copy_and_count(shop):
-    """Each row waits for a lookup in `items`, so a lock on that holds the job where it is."""
-    looked_up = "bulk LEFT JOIN items FOR SYSTEM_TIME AS OF bulk.now ON items.id = bulk.qty"
+    """Each row waits for a lookup in `gate`, so a lock on that holds the job where it is."""
+    looked_up = "bulk LEFT JOIN gate FOR SYSTEM_TIME AS OF bulk.now ON gate.id = bulk.qty"
     return [
         table(shop, "bulk", f"{ITEMS}, now AS PROCTIME()", ALL),
-        table(shop, "items", ITEMS, {"cache": "LRU", "lookup.async": "false"}),
+        table(shop, "gate", ITEMS, {"cache": "LRU", "lookup.async": "false"}),
         table(shop, "result", ITEMS),
         table(shop, "totals", "qty INT PRIMARY KEY NOT ENFORCED, total BIGINT"),
         together(
@@ -83,9 +84,9 @@ def any_change(chance):
 
 
 def kill_a_task_manager(cluster, job):
-    failures = len(job.failures())
+    failures = job.failures()
     cluster.kill_task_manager(next(iter(cluster.task_managers)))
-    until(lambda: len(job.failures()) > failures)
+    until(lambda: job.failures() != failures)
 
 
 def await_checkpoints(job, count):
@@ -97,9 +98,10 @@ def test_a_task_manager_is_killed_in_the_snapshot_and_in_the_stream(shop, cluste
     holder = shop.connect()
     with writing(shop, any_change):
         holder.execute("BEGIN")
-        holder.execute("LOCK TABLE items")
+        holder.execute("LOCK TABLE gate")
         job = cluster.submit(copy_and_count(shop), STREAM | RESTARTS)
-        until(lambda: shop.rows("SELECT FROM pg_locks WHERE NOT granted"))
+        until(lambda: shop.rows("SELECT FROM pg_locks WHERE NOT granted") or job.failures())
+        assert not job.failures()
         assert not shop.contents()
         kill_a_task_manager(cluster, job)
         holder.execute("COMMIT")
@@ -118,7 +120,7 @@ def test_a_savepoint_is_restored_at_another_parallelism(shop, cluster):
     statements = copy_and_count(shop)
     with writing(shop, any_change):
         job = cluster.submit(statements, STREAM)
-        until(lambda: shop.rows("SELECT FROM result LIMIT 1") or job.has_ended())
+        until(lambda: shop.rows("SELECT FROM result LIMIT 1") or job.failures())
         for parallelism in (2, 4):
             restored = {"execution.state-recovery.path": job.stop()}
             job = cluster.submit(

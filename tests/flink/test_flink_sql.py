@@ -116,7 +116,7 @@ def test_the_server_gets_the_projection_the_filter_and_the_limit(holo, cluster):
     ]
     cluster.submit(statements, BATCH).wait()
     assert [value % 10 for (value,) in holo.contents()] == [3] * 4
-    scans = holo.sent(r"^COPY \(")
+    scans = [statement.text for statement in holo.sent(r"^COPY \(")]
     assert scans
     assert all('"qty" = ' in one and "LIMIT 4" in one and "unused" not in one for one in scans)
 
