@@ -10,6 +10,7 @@ from benchmarks.workloads import (
     changes,
     checkpoints,
     engine,
+    flink,
     hologres,
     latency,
     lookup,
@@ -33,6 +34,7 @@ WORKLOADS = [
     *engine.WORKLOADS,
     pipeline.WORKLOAD,
     checkpoints.WORKLOAD,
+    *flink.WORKLOADS,
 ]
 
 

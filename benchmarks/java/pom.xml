@@ -85,6 +85,28 @@
     </profile>
 
     <profile>
+      <id>flink-connectors</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-sql-connector-postgres-cdc</artifactId>
+          <version>${flink-cdc.version}</version>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.flink</groupId>
+          <artifactId>flink-connector-jdbc-postgres</artifactId>
+          <version>3.3.0-1.20</version>
+        </dependency>
+      </dependencies>
+    </profile>
+
+    <profile>
       <id>flink-jdbc</id>
       <dependencies>
         <dependency>

@@ -6,7 +6,7 @@ from benchmarks.harness.database import Database
 from benchmarks.harness.targets import BEST_PEER, Ratio
 from benchmarks.harness.workload import Trial, Workload, verify
 
-_ROWS_PER_TRANSACTION = {"large": 10_000, "one-row": 1}
+ROWS_PER_TRANSACTION = {"large": 10_000, "one-row": 1}
 
 
 def backlog(database: Database, rows: int, per_transaction: int) -> Trial:
@@ -28,8 +28,8 @@ def backlog(database: Database, rows: int, per_transaction: int) -> Trial:
 
 WORKLOAD = Workload(
     name="changes",
-    inputs=dict.fromkeys(_ROWS_PER_TRANSACTION, 1_000_000),
-    prepare=lambda database, name, rows: backlog(database, rows, _ROWS_PER_TRANSACTION[name]),
+    inputs=dict.fromkeys(ROWS_PER_TRANSACTION, 1_000_000),
+    prepare=lambda database, name, rows: backlog(database, rows, ROWS_PER_TRANSACTION[name]),
     contenders=[
         ours("stream_tailrace", "changes"),
         ours_in_cpp("read_tailrace", "changes"),

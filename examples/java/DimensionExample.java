@@ -61,7 +61,10 @@ public final class DimensionExample {
 
     @Override
     public String map(Integer id) {
-      return id + " has " + lookup.lookup(GenericRowData.of(id));
+      return lookup.lookup(GenericRowData.of(id)).stream()
+          .map(row -> id + " has " + row.getLong(1))
+          .findAny()
+          .orElse(id + " has nothing");
     }
 
     @Override

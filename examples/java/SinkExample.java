@@ -3,6 +3,7 @@ import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.api.TableSchema;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import tailrace.flink.hologres.AbstractHologresWriter;
 import tailrace.flink.hologres.HologresConnectionParam;
 import tailrace.flink.hologres.HologresJDBCWriter;
@@ -33,7 +34,10 @@ public final class SinkExample {
             param, schema, HologresTableSchema.get(param), new Integer[0]);
     HologresSinkFunction sink = new HologresSinkFunction(param, writer);
 
-    env.fromData(1, 2, 3).<RowData>map(id -> GenericRowData.of(id, (long) id * id)).addSink(sink);
+    env.fromData(1, 2, 3)
+        .<RowData>map(id -> GenericRowData.of(id, (long) id * id))
+        .returns(InternalTypeInfo.of(schema.toRowDataType().getLogicalType()))
+        .addSink(sink);
     env.execute();
   }
 }

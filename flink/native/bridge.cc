@@ -70,6 +70,11 @@ jbyteArray InspectSource(JNIEnv* env, jlong handle, jbyteArray spec) {
   return ToJava(env, answer.dump());
 }
 
+void CheckQuery(JNIEnv* env, jbyteArray bytes) {
+  const json spec = Parse(env, bytes);
+  hosting::CheckQuery(QueryOf(spec), HostOf(spec, {}));
+}
+
 jboolean NeedsBeforeImages(JNIEnv* env, jbyteArray spec) {
   return static_cast<jboolean>(hosting::NeedsBeforeImages(OutputOf(Parse(env, spec))));
 }
@@ -200,6 +205,7 @@ void Register(JNIEnv* env) {
       Method<Destroy>::As("destroy", "(J)V"),
       Method<Metrics>::As("metrics", "(J)[B"),
       Method<InspectSource>::As("inspectSource", "(J[B)[B"),
+      Method<CheckQuery>::As("checkQuery", "([B)V"),
       Method<NeedsBeforeImages>::As("needsBeforeImages", "([B)Z"),
       Method<OpenCoordinator>::As("openCoordinator", "(J[BI[B[B)V"),
       Method<Join>::As("join", "(JI[[B[[B)V"),

@@ -157,6 +157,8 @@ TAILRACE_EXPORT Schema ParseRowType(std::string_view sql);
 
 /// Checks the options. It connects only if the table has no schema.
 TAILRACE_EXPORT SourceTraits InspectSource(const Table& table, const std::stop_token& stop = {});
+/// Checks a read of a table with a schema, and the settings. It opens no connection.
+TAILRACE_EXPORT void CheckQuery(const Query& query, const Host& host);
 /// Checks the options, and says whether the sink needs the rows that updates replace.
 TAILRACE_EXPORT bool NeedsBeforeImages(const Output& output);
 

@@ -188,7 +188,7 @@ def _read(
     **keywords: object,
 ) -> DataFrame:
     options |= _KEYWORDS.spell(keywords, extra_options)
-    if options.get("cache", "").strip() == "ALL":
+    if options.get("cache", "").strip().upper() == "ALL":
         raise ValueError("cache cannot be 'ALL'. It takes: None, LRU.")
     frame = DataFrame(_native.read_hologres(options, _fields(schema), key_names(primary_key)))
     return frame if columns is None else frame.select(names("columns", columns))

@@ -55,7 +55,52 @@ def until(condition: Callable[[], _Value | None], interval: float = 0.1) -> _Val
     return value
 
 
-class Cluster:
+class Rest:
+    """A cluster's REST API."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+
+    def request(self, path: str, body: object = None, method: str | None = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        return self._send(path, data, "application/json", method)
+
+    def upload(self, files: Mapping[str, bytes]) -> str:
+        """Makes a jar of the files, and gives its id."""
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as jar:
+            for name, data in files.items():
+                jar.writestr(name, data)
+        head = b'--part\r\nContent-Disposition: form-data; name="jar"; filename="job.jar"\r\n\r\n'
+        form = head + content.getvalue() + b"\r\n--part--\r\n"
+        answer = self._send("/jars/upload", form, "multipart/form-data; boundary=part", None)
+        return Path(answer["filename"]).name
+
+    def run(
+        self, jar: str, main: str, arguments: Sequence[str], settings: Mapping[str, object]
+    ) -> "Job":
+        texts = {key: str(value) for key, value in settings.items()}
+        body = {"entryClass": main, "programArgsList": arguments, "flinkConfiguration": texts}
+        return Job(self, self.request(f"/jars/{jar}/run", body)["jobid"])
+
+    def submit(self, statements: Sequence[str], settings: Mapping[str, object]) -> "Job":
+        return self.run(self.upload({}), "tailrace.flink.runner.SqlRunner", statements, settings)
+
+    def cancel_jobs(self) -> None:
+        for job in self.request("/jobs")["jobs"]:
+            Job(self, job["id"]).cancel()
+
+    def _send(self, path: str, data: bytes | None, kind: str, method: str | None) -> Any:
+        url = f"http://127.0.0.1:{self.port}{path}"
+        request = urllib.request.Request(url, data, {"Content-Type": kind}, method=method)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with direct.open(request, timeout=_WAIT_SECONDS) as answer:
+                return json.load(answer)
+        except urllib.error.HTTPError as error:
+            raise FlinkError("\n".join(json.load(error)["errors"])) from None
+
+
+class Cluster(Rest):
     """A job manager and two task managers. Each is a process, with `jars` in its lib/."""
 
     def __init__(
@@ -65,10 +110,10 @@ class Cluster:
         settings: Mapping[str, object] | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> None:
+        super().__init__(free_port())
         self._home = distribution(version)
         self._opened = ExitStack()
         self.folder = Path(self._opened.enter_context(tempfile.TemporaryDirectory()))
-        self.port = free_port()
         self.task_managers: dict[str, subprocess.Popen[bytes]] = {}
         self._started = 0
 
@@ -96,40 +141,11 @@ class Cluster:
         with self._opened as opened:
             self.job_manager = self._launch("jobmanager", "jobmanager")
             self.restore_task_managers()
-            self._empty_jar = self.upload({})
             self._opened = opened.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()
-
-    def request(self, path: str, body: object = None, method: str | None = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
-        return self._send(path, data, "application/json", method)
-
-    def upload(self, files: Mapping[str, bytes]) -> str:
-        """Makes a jar of the files, and gives its id."""
-        with zipfile.ZipFile(content := io.BytesIO(), "w") as jar:
-            for name, data in files.items():
-                jar.writestr(name, data)
-        head = b'--part\r\nContent-Disposition: form-data; name="jar"; filename="job.jar"\r\n\r\n'
-        form = head + content.getvalue() + b"\r\n--part--\r\n"
-        answer = self._send("/jars/upload", form, "multipart/form-data; boundary=part", None)
-        return Path(answer["filename"]).name
-
-    def run(
-        self, jar: str, main: str, arguments: Sequence[str], settings: Mapping[str, object]
-    ) -> "Job":
-        texts = {key: str(value) for key, value in settings.items()}
-        body = {"entryClass": main, "programArgsList": arguments, "flinkConfiguration": texts}
-        return Job(self, self.request(f"/jars/{jar}/run", body)["jobid"])
-
-    def submit(self, statements: Sequence[str], settings: Mapping[str, object]) -> "Job":
-        return self.run(self._empty_jar, "tailrace.flink.runner.SqlRunner", statements, settings)
-
-    def cancel_jobs(self) -> None:
-        for job in self.request("/jobs")["jobs"]:
-            Job(self, job["id"]).cancel()
 
     def kill_task_manager(self, name: str) -> None:
         _kill(self.task_managers.pop(name))
@@ -164,19 +180,9 @@ class Cluster:
         self._opened.callback(_kill, process)
         return process
 
-    def _send(self, path: str, data: bytes | None, kind: str, method: str | None) -> Any:
-        url = f"http://127.0.0.1:{self.port}{path}"
-        request = urllib.request.Request(url, data, {"Content-Type": kind}, method=method)
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(request, timeout=_WAIT_SECONDS) as answer:
-                return json.load(answer)
-        except urllib.error.HTTPError as error:
-            raise FlinkError("\n".join(json.load(error)["errors"])) from None
-
 
 class Job:
-    def __init__(self, cluster: Cluster, job_id: str) -> None:
+    def __init__(self, cluster: Rest, job_id: str) -> None:
         self._cluster = cluster
         self.id = job_id
 

@@ -12,7 +12,8 @@ HEAD = """\
 In Python, set an option by its keyword or, for PostgreSQL and Hologres, by its key in
 `extra_options`, which wins; for files, that is `connector_options`. In `read_generic`,
 `write_generic` and C++, use the key. An unknown key is an error. `explain()` lists the options that
-were set but have no effect, such as a writer's keys in a reader.
+were set but have no effect, such as a writer's keys in a reader. A choice may be in either case of
+letters.
 """
 
 

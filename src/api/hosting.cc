@@ -63,6 +63,16 @@ Plan PlanOf(const Query& query, const JobConfig& config) {
   return KeepColumns(PushDown({&plan, 1}, {&demand, 1}, config.time_zone).front(), query.columns);
 }
 
+/// A plan has no more readers than its pool has room for. A host's readers have pools of their own,
+/// so the coordinator's only counts them, and soon gives back the connections that it tried.
+Query WithRoomFor(int readers, const std::string& name, Query query) {
+  if (IsMaxCompute(query.table)) return query;
+  query.table.options.insert({{"connection.pool.name", name},
+                              {"connection.pool.size", std::to_string(readers + 1)},
+                              {"connection.max-idle-ms", "1000"}});
+  return query;
+}
+
 DimensionView ViewOf(const Query& query, const Names& key, const TimeZone& zone) {
   const auto source = SourceOf(query.table);
   const Schema& declared = source->properties().schema;
@@ -95,6 +105,10 @@ SourceTraits InspectSource(const Table& table, const std::stop_token& stop) {
   return {stream.schema, stream.key, stream.change_mode, stream.bounded};
 }
 
+void CheckQuery(const Query& query, const Host& host) {
+  PlanOf(query, JobConfig::Parse(host.settings));
+}
+
 bool NeedsBeforeImages(const Output& output) {
   return SinkOf(output)->declared_needs().whole_retractions;
 }
@@ -103,7 +117,7 @@ std::unique_ptr<Coordinator> OpenCoordinator(const Query& query, const Host& hos
                                              const std::string& name,
                                              const std::optional<std::string>& saved) {
   JobContext context = ContextOf(host);
-  Plan plan = PlanOf(query, context.config);
+  Plan plan = PlanOf(WithRoomFor(readers, name, query), context.config);
   Require(
       host.takes_checkpoints || plan->output.bounded || !query.table.options.contains("slot.name"),
       "Only a checkpoint moves the slot in 'slot.name', so it would keep the server's WAL for "

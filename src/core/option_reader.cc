@@ -83,8 +83,10 @@ std::optional<int64_t> OptionReader::Cap(const OptionName& name, int64_t vendor_
 std::string OptionReader::Choice(const OptionName& name, const Names& choices,
                                  std::string_view fallback) {
   const std::string text = Declare(name, Join(choices), std::string(fallback)).value_or("");
-  if (!Contains(choices, Trim(text))) Refuse(text);
-  return std::string(Trim(text));
+  // In either case of letters, as Flink takes a choice.
+  const auto chosen = std::ranges::find(choices, AsciiLower(Trim(text)), AsciiLower);
+  if (chosen == choices.end()) Refuse(text);
+  return *chosen;
 }
 
 void OptionReader::RejectUnknown() const {

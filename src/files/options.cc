@@ -189,7 +189,7 @@ class Declarer {
 
     For(Use::kWrite);
     parquet.codec = read_.Choice(
-        {"parquet.compression", "compression", "In either case of letters."},
+        {"parquet.compression", "compression", "The codec of each page."},
         {"UNCOMPRESSED", "SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4", "LZ4_RAW"}, parquet.codec);
     parquet.group_bytes = read_.Integer(
         {"parquet.block.size", "block_size", "The most bytes in a row group, before encoding."}, 1,
@@ -308,11 +308,7 @@ class Declarer {
 
 const std::string& NameOf(FileFormat format) { return FormatNames()[static_cast<size_t>(format)]; }
 
-FileOptions FileOptions::Parse(const Options& options, Use use) {
-  Options given = options;
-  if (const auto codec = given.find("parquet.compression"); codec != given.end()) {
-    codec->second = AsciiUpper(codec->second);
-  }
+FileOptions FileOptions::Parse(const Options& given, Use use) {
   FileOptions parsed = Declarer(given, use).options();
   Require(!parsed.path.empty(), "Files need a 'path'.");
   Require(given.contains("format"), "Files need a 'format': {}.", Join(FormatNames()));

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.timeout(900)
 
 def test_flinks_suite_for_sources_and_the_classes_own_tests(either, request):
     is_hologres = "hologres" in request.node.name
-    maven = ["mvn", "--batch-mode", "--file", ROOT / "flink" / "pom.xml", "-Ptests", "test"]
+    maven = ["mvn", "-B", "-ntp", "--file", ROOT / "flink" / "pom.xml", "-Ptests", "test"]
     run = subprocess.run(
         [*maven, f"-Dhologres={is_hologres}"],
         env=os.environ | either.server.environment(either.name),
@@ -67,7 +67,7 @@ def test_the_source_example_prints_rows_and_then_changes(example, holo):
 
 def test_the_dimension_example(example):
     with example("DimensionExample") as lines:
-        assert sorted(lines) == ["1 has [+I(1,10)]", "2 has []", "3 has [+I(3,30)]"]
+        assert sorted(lines) == ["1 has 10", "2 has nothing", "3 has 30"]
 
 
 def test_the_sink_example(example, holo):

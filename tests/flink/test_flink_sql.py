@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 from checks import raises
-from flink_cluster import FlinkError, until
+from flink_cluster import ROOT, FlinkError, until
 from flink_sql import (
     ALL,
     BATCH,
@@ -278,3 +278,13 @@ def test_unaligned_checkpoints_are_refused(db, cluster):
     with raises(FlinkError, "unaligned"):
         cluster.submit(statements, STREAM | unaligned).wait()
     assert not db.slots()
+
+
+def test_the_manuals_example(db, secrets_folder, cluster):
+    db.create_table("orders", "order_id int8 PRIMARY KEY, buyer text, amount numeric(12, 2)")
+    db.execute("INSERT INTO orders VALUES (1, 'Ada', 2), (2, 'Ada', 3), (3, 'Bo', 4)")
+    db.create_table("totals", "buyer text PRIMARY KEY, spent numeric(38, 2)")
+    (secrets_folder / "shop").write_text(db.uri)
+    script = (ROOT / "docs" / "flink.md").read_text().split("```sql")[1].split("```")[0]
+    job = cluster.submit(script.split(";")[:-1], STREAM)
+    await_rows(job, db, "SELECT buyer, sum(amount) FROM orders GROUP BY 1", "totals")

@@ -144,6 +144,7 @@ def test_read_hologres_has_the_vendors_parameters_in_order():
         ({"binlog_startup_mode": "NOW"}, "LATEST_OFFSET"),
         ({"partition_binlog_mode": "ON"}, "DYNAMIC"),
         ({"cache": "ALL"}, "LRU"),
+        ({"cache": "all"}, "LRU"),
         ({"binlog_startup_mode": "TIMESTAMP"}, "start_time"),
         ({"start_time": datetime(2026, 1, 15, tzinfo=UTC)}, "start_time"),
         ({"start_time": "last Tuesday"}, "last Tuesday"),

@@ -61,7 +61,7 @@ class DataStreamTest {
   @Test
   void anEnumWithHyphenIsSpelledAsTheEngineTakesIt() {
     config.set(HologresConfigs.CONNECTION_SSL_MODE, HologresConfigs.ConnectionSslMode.VERIFY_CA);
-    assertThat(source("", -1).getProducedType().getArity()).isEqualTo(4);
+    assertThatThrownBy(() -> source("", -1)).hasMessageContaining("'verify-ca' needs");
   }
 
   @Test

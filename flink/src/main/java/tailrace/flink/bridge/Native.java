@@ -50,6 +50,8 @@ public final class Native {
 
   static native byte[] inspectSource(long task, byte[] spec);
 
+  static native void checkQuery(byte[] spec);
+
   static native boolean needsBeforeImages(byte[] spec);
 
   public static native void openCoordinator(

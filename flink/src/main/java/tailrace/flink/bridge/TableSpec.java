@@ -125,6 +125,11 @@ public final class TableSpec implements Serializable {
     }
   }
 
+  /** Checks all that is asked of a source or a dimension. */
+  public void checkQuery() {
+    Native.checkQuery(toJson());
+  }
+
   /** Checks a sink's options. */
   public void checkSink() {
     needsBeforeImages();

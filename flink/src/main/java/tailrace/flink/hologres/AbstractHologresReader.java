@@ -58,7 +58,7 @@ public abstract class AbstractHologresReader<T> {
           columns.getTypeAt(position));
     }
     spec.typeOf(lookupKeys);
-    spec.inspectSource();
+    spec.checkQuery();
     return spec;
   }
 }

@@ -22,6 +22,7 @@ public class TableSource implements Source<RowData, Split, byte[]>, ResultTypeQu
 
   /** Checks the options, and opens no connection. */
   public TableSource(TableSpec spec) {
+    spec.checkQuery();
     this.spec = spec;
     this.bounded = spec.inspectSource().bounded;
   }

@@ -91,7 +91,7 @@ final class SqlSource
   @Override
   public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
     TableSpec spec = toSpec(lookupOptions());
-    spec.inspectSource();
+    spec.checkQuery();
     List<String> key = namesAt(context.getKeys(), spec.rowType());
     if (table.says("lookup.async", "false") && !table.says("async", "true")) {
       return LookupFunctionProvider.of(new SyncLookup(spec, key));
