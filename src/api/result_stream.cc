@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "api/batch_data.h"
 #include "core/arrow_bridge.h"
+#include "core/batch_data.h"
 #include "core/fail.h"
 #include "runtime/results.h"
 
@@ -35,12 +35,6 @@ class JobReader final : public arrow::RecordBatchReader {
 };
 
 }  // namespace
-
-void CheckIndex(int64_t index, int64_t size, std::string_view what) {
-  if (index < 0 || index >= size) {
-    Fail(ErrorKind::kInvalidArgument, "There is no {} {} in a batch of {}.", what, index, size);
-  }
-}
 
 std::string_view ToString(RowKind kind) {
   static constexpr std::array<std::string_view, 4> kNames{"+I", "-U", "+U", "-D"};

@@ -1,5 +1,5 @@
-#include "api/batch_data.h"
 #include "connector/dimension.h"
+#include "core/batch_data.h"
 #include "core/schema.h"
 #include "hosted/hosted.h"
 

@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "api/batch_data.h"
+#include "core/batch_data.h"
 #include "hosted/hosted.h"
 #include "operator/operator.h"
 

@@ -4,7 +4,7 @@
 
 #include <arrow/c/abi.h>
 
-#include "api/batch_data.h"
+#include "core/batch_data.h"
 #include "core/bytes.h"
 #include "core/seal.h"
 #include "core/stored_changes.h"
@@ -77,10 +77,10 @@ class Hosting : public testing::Test {
 
 TEST_F(Hosting, AScanGoesOnFromSplitsThatItsCoordinatorHadNotHeardOf) {
   constexpr int64_t kRows = 600'000;
-  database_.Run(fmt::format(
-      "CREATE TABLE t (id int8 PRIMARY KEY, value int8);"
-      "INSERT INTO t SELECT n, n FROM generate_series(1, {}) n; ANALYZE t",
-      kRows));
+  database_.Run(
+      fmt::format("CREATE TABLE t (id int8 PRIMARY KEY, value int8);"
+                  "INSERT INTO t SELECT n, n FROM generate_series(1, {}) n; ANALYZE t",
+                  kRows));
   auto coordinator = Coordinate(std::nullopt);
   for (const int reader : {0, 1}) coordinator->Join(reader, {}, {});
   std::vector<int> readers;
@@ -109,7 +109,8 @@ TEST_F(Hosting, AScanGoesOnFromSplitsThatItsCoordinatorHadNotHeardOf) {
 
 TEST_F(Hosting, AScanHasMoreReadersThanOneProcessWouldUse) {
   constexpr int kReaders = 7;
-  database_.Run("CREATE TABLE t AS SELECT n AS id, n AS value FROM generate_series(1, 6e5::int8) n");
+  database_.Run(
+      "CREATE TABLE t AS SELECT n AS id, n AS value FROM generate_series(1, 6e5::int8) n");
   const auto coordinator = hosting::OpenCoordinator(Scan(), {}, kReaders, "unused", std::nullopt);
   for (int reader = 0; reader < kReaders; ++reader) coordinator->Join(reader, {}, {});
   std::vector<int> readers;

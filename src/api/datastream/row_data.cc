@@ -3,9 +3,9 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
-#include "api/batch_data.h"
 #include "api/datastream/rows.h"
 #include "core/arrow_bridge.h"
+#include "core/batch_data.h"
 #include "core/fail.h"
 #include "core/schema.h"
 

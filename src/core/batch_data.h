@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/change_batch.h"
+#include "core/fail.h"
 
 namespace tailrace {
 
@@ -16,6 +17,10 @@ inline Batch Publish(ChangeBatch changes) {
 }
 
 /// Throws unless a batch with `size` of `what` has one at `index`.
-void CheckIndex(int64_t index, int64_t size, std::string_view what);
+inline void CheckIndex(int64_t index, int64_t size, std::string_view what) {
+  if (index < 0 || index >= size) {
+    Fail(ErrorKind::kInvalidArgument, "There is no {} {} in a batch of {}.", what, index, size);
+  }
+}
 
 }  // namespace tailrace
