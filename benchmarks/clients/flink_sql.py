@@ -46,6 +46,8 @@ def _declare(name: str, columns: str, options: Options) -> str:
 def _ours(table: str, more: Options) -> str:
     place: Options = {"endpoint": f"{_HOST}:{_PORT}", "dbname": _DATABASE, "tablename": table}
     columns = _COLUMNS.format(instant="TIMESTAMP")
+    if table == task.INPUT:
+        columns = columns.replace(" PRIMARY KEY NOT ENFORCED", "")
     return _declare(table, columns, {"connector": "hologres"} | place | more)
 
 
