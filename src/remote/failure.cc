@@ -97,7 +97,12 @@ Error ErrorFromTrace(Text trace) {
     }
     if (const ErrorKind kind = KindOf(cause); kind != ErrorKind::kOther) return report(kind, cause);
   }
-  return report(ErrorKind::kOther, causes.back());
+  if (trace.find("at org.apache.calcite.") == Text::npos)
+    return report(ErrorKind::kOther, causes.back());
+  return {ErrorKind::kUnsupported,
+          fmt::format("Flink's planner has failed with {}: {}. Try the other "
+                      "execution.runtime-mode, or first write an earlier step to a table.",
+                      causes.back().type, Trim(causes.back().message))};
 }
 
 }  // namespace tailrace::remote

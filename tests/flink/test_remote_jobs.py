@@ -1,7 +1,10 @@
 """Whole programs on a cluster, and the life of their jobs."""
 
 import json
+import os
 import re
+import signal
+from datetime import time
 from pathlib import Path
 
 import pytest
@@ -147,6 +150,56 @@ def test_a_write_returns_once_its_source_has_fixed_its_start(db, odps, remote):
         db.execute("INSERT INTO items VALUES (2, 20), (3, 30); DELETE FROM items WHERE id = 3")
         db.execute("UPDATE items SET qty = 21 WHERE id = 2")
         settle(job, lambda: [tuple(r.values()) for r in odps.read("delta").to_pylist()], [(2, 21)])
+
+
+def test_the_steps_that_differ_do_so_as_the_manual_says(db, remote):
+    db.create_table("wide", "id int PRIMARY KEY, total int, other text", (1, 0, "kept here"))
+    db.create_table("spared", "id int PRIMARY KEY, total int, other text", (1, 0, "kept"))
+    db.create_table("sums", "id int PRIMARY KEY, total int, at time")
+    db.create_table("latest", "id int PRIMARY KEY, qty int")
+    db.create_table("large", "n int, at time", (2**31 - 1, "1:02:03.456"), (1, None))
+    remote.target(db)
+    writes = pf.create_statement_set()
+
+    def stage(frame, table, **options):
+        frame.write_hologres(table_name=table, statement_set=writes, **db.login, **options)
+
+    totals = db.read().group_by("id").agg(total=col("qty").sum)
+    stage(totals, "wide")
+    stage(totals, "spared", delete_strategy="IGNORE_DELETE")
+    stage(db.scan("large").agg(total=col("n").sum, at=col("at").max).with_column("id", pf.lit(1)), "sums")
+    events = db.read(binlog_change_log_mode="ALL_AS_APPEND_ONLY")
+    stage(events.drop_duplicates("id", keep="last"), "latest")
+    sequence = {"fields.n.kind": "sequence", "fields.n.start": 7, "fields.n.end": 7}
+    seven = pf.read_generic("datagen", schema={"n": DataType.int32()}, options=sequence)
+    seven.write_generic("print", options={"print-identifier": db.name}, statement_set=writes)
+    seven.write_generic("blackhole", statement_set=writes)
+
+    with writes.execute() as job:
+        settle_table(job, db, "wide", [(1, 10, "kept here")])
+        db.execute("UPDATE items SET qty = 11")
+        settle_table(job, db, "wide", [(1, 11, None)])
+        settle_table(job, db, "spared", [(1, 11, "kept")])
+        settle_table(job, db, "latest", [(1, 11)])
+        settle_table(job, db, "sums", [(1, -(2**31), time(1, 2, 3, 456_000))])
+    printed = "".join(map(remote.cluster.log, remote.cluster.task_managers))
+    assert re.search(rf"^{db.name}.*> \+I\[7\]$", printed, re.MULTILINE)
+
+
+def test_ctrl_c_cancels_a_bounded_write(remote, background):
+    remote.target()
+    before = remote.states()
+
+    def interrupt():
+        wait_until(lambda: "RUNNING" in remote.states().values())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    slowly = {"number-of-rows": 1000, "rows-per-second": 2}
+    rows = pf.read_generic("datagen", schema={"n": DataType.int32()}, options=slowly)
+    background(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        rows.write_generic("blackhole")
+    assert [state for key, state in remote.states().items() if key not in before] == ["CANCELED"]
 
 
 def test_a_job_that_cannot_start_is_cancelled_and_raises_the_connectors_error(db, remote):
