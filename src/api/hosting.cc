@@ -1,6 +1,7 @@
 #include "tailrace/hosting.h"
 
 #include "api/datastream/functions.h"
+#include "connector/reinsertion.h"
 #include "core/option_reader.h"
 #include "core/schema.h"
 #include "expression/node.h"
@@ -35,8 +36,10 @@ WriteRequest RequestOf(const Output& output) {
 
 std::shared_ptr<const Sink> SinkOf(const Output& output) {
   const Table& table = output.table;
-  auto sink = IsMaxCompute(table) ? maxcompute::MakeSink(table.options)
-                                  : hologres::MakeSink(table.options, table.definition.primary_key);
+  Options options = table.options;
+  options.erase(kReinsertsOption);
+  auto sink = IsMaxCompute(table) ? maxcompute::MakeSink(options)
+                                  : hologres::MakeSink(options, table.definition.primary_key);
   sink->Validate(RequestOf(output));
   return sink;
 }
@@ -146,7 +149,8 @@ std::unique_ptr<Writer> OpenWriter(const Output& output, const Host& host) {
           "batch.");
   WriteRequest request = RequestOf(output);
   request.replays = host.takes_checkpoints;
-  return MakeWriter(SinkOf(output), std::move(request), ContextOf(host));
+  const bool reinserts = OptionReader(output.table.options).Flag({kReinsertsOption, "", ""}, false);
+  return MakeWriter(SinkOf(output), std::move(request), reinserts, ContextOf(host));
 }
 
 }  // namespace tailrace::hosting

@@ -197,6 +197,13 @@ class TableSource final : public Source, public Declared {
     Declaration table = DeclareTable(given_, ConnectorOptions::Declarations(), key_);
     if (const auto& stream = options_.common.stream; stream && stream->prefer_physical_columns)
       table.options["scan.prefer.physical-column.over.metadata-column"] = "true";
+    // Unless it is told otherwise, the cluster makes room for as many readers as it has.
+    for (const OptionInfo& option : ConnectorOptions::Declarations()) {
+      const bool is_of_pool =
+          option.key.starts_with("connection.pool.") || option.key == "connection.max-idle-ms";
+      if (is_of_pool && table.options[option.key] == option.fallback)
+        table.options.erase(option.key);
+    }
     // Here either of the two options is enough, and Flink would else ask for one key at a time.
     if (AsciiLower(Trim(table.options["lookup.async"])) == "true") table.options["async"] = "true";
     return table;

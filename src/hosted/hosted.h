@@ -20,8 +20,9 @@ std::unique_ptr<Coordinator> MakeCoordinator(Plan plan, JobContext context, int 
 std::unique_ptr<Reader> MakeReader(Plan plan, JobContext context);
 
 std::unique_ptr<Lookup> MakeLookup(DimensionView view, JobContext context);
+/// `reinserts` is true if an update may come as a delete and an insert.
 std::unique_ptr<Writer> MakeWriter(std::shared_ptr<const Sink> sink, WriteRequest request,
-                                   JobContext context);
+                                   bool reinserts, JobContext context);
 
 /// A split, and the name of its source's claim. That is empty if the read cannot be resumed.
 struct Assignment {

@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "connector/reinsertion.h"
 #include "core/arrow_bridge.h"
 #include "core/bytes.h"
 #include "core/fail.h"
@@ -48,11 +49,14 @@ std::string NewClaim() {
 
 class TableWriter final : public TaskWith<Writer> {
  public:
-  TableWriter(std::shared_ptr<const Sink> sink, WriteRequest request, JobContext job)
+  TableWriter(std::shared_ptr<const Sink> sink, WriteRequest request, bool reinserts,
+              JobContext job)
       : TaskWith(std::move(job)),
         sink_(std::move(sink)),
         request_(std::move(request)),
         writer_(sink_->CreateWriter(request_, context())) {
+    const auto* const harmed = dynamic_cast<const HarmedByReinsertion*>(writer_.get());
+    if (reinserts && harmed != nullptr) harmed->CheckTakesReinsertion();
     const SinkNeeds needs = writer_->needs();
     // An append that shows only at its commit can be sent at once, and is then not sent again.
     logs_changes_ = request_.replays && (!needs.commit_interval || !needs.key.empty());
@@ -147,8 +151,9 @@ class TableWriter final : public TaskWith<Writer> {
 }  // namespace
 
 std::unique_ptr<Writer> MakeWriter(std::shared_ptr<const Sink> sink, WriteRequest request,
-                                   JobContext context) {
-  return std::make_unique<TableWriter>(std::move(sink), std::move(request), std::move(context));
+                                   bool reinserts, JobContext context) {
+  return std::make_unique<TableWriter>(std::move(sink), std::move(request), reinserts,
+                                       std::move(context));
 }
 
 }  // namespace tailrace::hosting

@@ -152,8 +152,33 @@ def test_a_write_returns_once_its_source_has_fixed_its_start(db, odps, remote):
         settle(job, lambda: [tuple(r.values()) for r in odps.read("delta").to_pylist()], [(2, 21)])
 
 
-def test_the_steps_that_differ_do_so_as_the_manual_says(db, remote):
-    db.create_table("wide", "id int PRIMARY KEY, total int, other text", (1, 0, "kept here"))
+def totals_of(db):
+    """Flink deletes a group between the halves of its only row's update."""
+    return db.read().group_by(col("id").abs.alias("id")).agg(total=col("qty").sum)
+
+
+@pytest.mark.parametrize(
+    ("definition", "loss"),
+    [
+        ("CREATE TABLE result (id int PRIMARY KEY, total int, other text)", "'other'"),
+        (
+            """CREATE TABLE result (id int PRIMARY KEY, total int);
+            CREATE TABLE notes (id int REFERENCES result ON DELETE CASCADE)""",
+            "foreign key",
+        ),
+    ],
+    ids=["column", "foreign key"],
+)
+def test_a_table_that_flinks_way_to_update_would_harm_is_not_written(db, remote, definition, loss):
+    db.execute(definition)
+    remote.target(db)
+    with raises(pf.UnsupportedError, "deleting and inserting", loss, "NON_PK_FIELD_TO_NULL"):
+        db.write(totals_of(db))
+    assert db.contents() == []
+
+
+def test_wide_tables_sums_and_flinks_own_connectors(db, remote):
+    db.create_table("wide", "id int PRIMARY KEY, total int, other text", (1, 0, "kept"))
     db.create_table("spared", "id int PRIMARY KEY, total int, other text", (1, 0, "kept"))
     db.create_table("sums", "id int PRIMARY KEY, total int, at time")
     db.create_table("latest", "id int PRIMARY KEY, qty int")
@@ -164,10 +189,10 @@ def test_the_steps_that_differ_do_so_as_the_manual_says(db, remote):
     def stage(frame, table, **options):
         frame.write_hologres(table_name=table, statement_set=writes, **db.login, **options)
 
-    totals = db.read().group_by("id").agg(total=col("qty").sum)
-    stage(totals, "wide")
-    stage(totals, "spared", delete_strategy="IGNORE_DELETE")
-    stage(db.scan("large").agg(total=col("n").sum, at=col("at").max).with_column("id", pf.lit(1)), "sums")
+    stage(db.read().select("id", total=col("qty")), "wide")
+    stage(totals_of(db), "spared", delete_strategy="NON_PK_FIELD_TO_NULL")
+    large = db.scan("large").group_by((col("n") * 0 + 1).alias("id"))
+    stage(large.agg(total=col("n").sum, at=col("at").max), "sums")
     events = db.read(binlog_change_log_mode="ALL_AS_APPEND_ONLY")
     stage(events.drop_duplicates("id", keep="last"), "latest")
     sequence = {"fields.n.kind": "sequence", "fields.n.start": 7, "fields.n.end": 7}
@@ -176,9 +201,9 @@ def test_the_steps_that_differ_do_so_as_the_manual_says(db, remote):
     seven.write_generic("blackhole", statement_set=writes)
 
     with writes.execute() as job:
-        settle_table(job, db, "wide", [(1, 10, "kept here")])
+        settle_table(job, db, "wide", [(1, 10, "kept")])
         db.execute("UPDATE items SET qty = 11")
-        settle_table(job, db, "wide", [(1, 11, None)])
+        settle_table(job, db, "wide", [(1, 11, "kept")])
         settle_table(job, db, "spared", [(1, 11, "kept")])
         settle_table(job, db, "latest", [(1, 11)])
         settle_table(job, db, "sums", [(1, -(2**31), time(1, 2, 3, 456_000))])
@@ -231,9 +256,15 @@ def test_a_failure_that_each_restart_meets_is_raised_until_it_is_mended(db, remo
     with raises(pf.DataError, "small", job.job_id, "until that is mended"):
         job.wait(60)
     db.execute("ALTER TABLE result DROP CONSTRAINT small")
-    last = job.metrics()["checkpoint.number"]
-    wait_until(lambda: job.metrics()["checkpoint.number"] > last)
+
+    def runs_on():
+        with pytest.raises((TimeoutError, pf.DataError)) as caught:
+            job.wait(0)
+        return caught.type is TimeoutError
+
+    wait_until(runs_on)
     settle_table(job, db, "result", "SELECT * FROM items")
+    assert job.metrics()["restarts"] >= 3
 
 
 def test_a_setting_that_flink_refuses_starts_no_job(db, remote):

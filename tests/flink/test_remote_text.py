@@ -1,7 +1,10 @@
-"""What a cluster would be sent, and what is refused before that. No cluster runs here."""
+"""What a cluster would be sent, what is refused before that, and odd answers. None runs here."""
 
+import json
 import re
+import threading
 from datetime import datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pyarrow as pa
 import pytest
@@ -10,6 +13,7 @@ from checks import raises
 import tailrace as pf
 from tailrace import DataType, col
 from tailrace.expressions import call_sql, current_timestamp
+from tailrace.sandbox._tls import self_signed
 from tailrace.sandbox.postgres import free_port
 
 SCHEMA = {"id": DataType.int32(), "k": DataType.int32(), "x": DataType.float64()}
@@ -67,6 +71,7 @@ def test_the_text_has_each_effective_option():
     ]:
         assert line in text
     assert "connection.ssl.mode" not in text  # Its default would override the URI's own.
+    assert "connection.pool.size" not in text  # Its default would limit the cluster's readers.
 
 
 WITH_SECRETS = {
@@ -172,6 +177,21 @@ def test_only_a_plan_that_needs_it_remembers_its_lookups():
     assert "TAILRACE_LAST_VALUE" in text_of_write(looked_up(read()), primary_key="k")
 
 
+def test_a_table_is_told_if_an_update_may_come_as_a_delete():
+    def is_told(frame, key="id"):
+        return "updates-may-come-as-deletes" in text_of_write(frame, primary_key=key)
+
+    def counted(frame):
+        return frame.group_by("k").agg(n=col("id").count)
+
+    assert not is_told(looked_up(read()))
+    assert not is_told(counted(read(binlog_change_log_mode="ALL_AS_APPEND_ONLY")), "k")
+    assert not is_told(counted(scan()), "k")
+    assert is_told(counted(read()), "k")
+    assert is_told(looked_up(read(), how="inner"))
+    assert is_told(read(), "k")
+
+
 @pf.udf(return_dtype=DataType.int32())
 def doubled(number):
     return number * 2
@@ -222,3 +242,49 @@ def test_rows_that_only_flink_would_revise_do_not_reach_a_table_that_appends():
 def test_a_job_id_is_checked():
     with raises(ValueError, "32 hexadecimal"):
         pf.FlinkJob("../overview")
+
+
+def failure(*lines):
+    return json.dumps({"errors": ["Internal server error.", "\n".join(lines)]})
+
+
+ANSWERS = {
+    "no jar": (
+        500,
+        failure("a.Outer: no", "Caused by: java.lang.ClassNotFoundException: tailrace.flink.X"),
+        pf.SetupError,
+        "tailrace-flink.jar",
+    ),
+    "planner": (
+        500,
+        failure("java.lang.IndexOutOfBoundsException: 4", "\tat org.apache.calcite.Rule.apply"),
+        pf.UnsupportedError,
+        "execution.runtime-mode",
+    ),
+    "no uploads": (404, "{}", pf.SetupError, "web.submit.enable"),
+    "login": (401, "", pf.AuthenticationError, "login"),
+    "web page": (200, "<html>", pf.SetupError, "rest.address"),
+    "other JSON": (200, "[]", pf.SetupError, "does not answer as Flink"),
+}
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_an_answer_over_tls_becomes_a_clear_error(name, tmp_path, monkeypatch):
+    status, body, error, fact = ANSWERS[name]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    certificate = self_signed(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate.path))
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = certificate.context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        pf.config.set("rest.port", server.server_port).set("security.ssl.rest.enabled", True)
+        with raises(error, fact):
+            write(scan())

@@ -8,6 +8,7 @@
 
 #include "connector/bad_rows.h"
 #include "connector/merge.h"
+#include "connector/reinsertion.h"
 #include "core/stored.h"
 #include "maxcompute/client/workers.h"
 #include "maxcompute/codec/bucket_hash.h"
@@ -72,7 +73,7 @@ struct OpenPartition {
   int64_t sent_rows = 0;
 };
 
-class Writer final : public SinkWriter {
+class Writer final : public SinkWriter, public HarmedByReinsertion {
  public:
   Writer(WriteOptions options, const WriteRequest& request, const JobContext& context)
       : options_(std::move(options)),
@@ -99,6 +100,13 @@ class Writer final : public SinkWriter {
   SinkNeeds needs() const override {
     const Duration interval = options_.flush_interval.value_or(Duration());
     return {.key = key_, .commit_interval = interval > Duration() ? interval : seconds(30)};
+  }
+
+  void CheckTakesReinsertion() const override {
+    if (!options_.updates_partially) return;
+    Fail(ErrorKind::kUnsupported,
+         "{}, and {} would then lose the row's other columns. Set execution.target to local.",
+         kReinsertion, options_.login.label());
   }
 
   void Resume(const Claim& /*claim*/, int64_t rows_before) override {

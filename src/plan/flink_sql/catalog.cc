@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "connector/reinsertion.h"
 #include "plan/flink_sql/spelling.h"
 
 namespace tailrace::flink_sql {
@@ -34,7 +35,7 @@ std::string Catalog::Add(const Source& source, bool is_dimension) {
                                   source.properties().schema);
 }
 
-std::string Catalog::AddSink(const Sink& sink, Schema schema, Names key) {
+std::string Catalog::AddSink(const Sink& sink, Schema schema, Names key, bool reinserts) {
   const auto* const declared = dynamic_cast<const Declared*>(&sink);
   if (declared == nullptr) {
     Refuse(fmt::format("the write to '{}', which only this process can reach",
@@ -43,6 +44,8 @@ std::string Catalog::AddSink(const Sink& sink, Schema schema, Names key) {
   }
   Declaration table = declared->Declare();
   table.key = std::move(key);
+  const bool is_flinks_own = table.connector == "print" || table.connector == "blackhole";
+  if (reinserts && !is_flinks_own) table.options[kReinsertsOption] = "true";
   for (Field& field : schema) field.type = field.type.Nullable();
   return AddTable(table, schema);
 }

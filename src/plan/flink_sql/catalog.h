@@ -21,7 +21,8 @@ class Catalog {
  public:
   std::string AddSource(const Source& source) { return Add(source, /*is_dimension=*/false); }
   std::string AddDimension(const Source& source) { return Add(source, /*is_dimension=*/true); }
-  std::string AddSink(const Sink& sink, Schema schema, Names key);
+  /// `reinserts` is true if an update may reach it as a delete and an insert.
+  std::string AddSink(const Sink& sink, Schema schema, Names key, bool reinserts);
   std::string AddFunction(Memory memory);
 
   bool Has(Memory memory) const { return Contains(functions_, memory); }

@@ -538,6 +538,14 @@ bool UpdatesOnFlink(const Plan& plan, bool is_batch) {
                                           [](const PlanNode* node) { return RevisesRows(*node); });
 }
 
+bool UpdatesInPlace(const Plan& plan) {
+  if (MayDropUpdates(plan)) return false;
+  const PlanNode& origin = OriginOfRows(plan);
+  // A step that groups rows deletes a group that is empty between the halves of an update.
+  return IsOrderedByKey(plan) &&
+         !(origin.input && UpdatesOnFlink(origin.input, /*is_batch=*/false));
+}
+
 bool KeepsKeyOrder(const Plan& plan) { return !plan->output.key.empty() && IsOrderedByKey(plan); }
 
 }  // namespace tailrace::flink_sql

@@ -30,6 +30,9 @@ std::string WriteQuery(const Plan& plan, Retractions needed, const Names& sink_k
 /// job that ends.
 bool UpdatesOnFlink(const Plan& plan, bool is_batch);
 
+/// True if, for a reader that needs only `kByKey`, each update comes as one change.
+bool UpdatesInPlace(const Plan& plan);
+
 /// True if the stream has a key, and each key's changes reach one subtask in order.
 bool KeepsKeyOrder(const Plan& plan);
 

@@ -104,9 +104,12 @@ Script WriteScript(const std::vector<Insert>& inserts, const Options& config,
   Names statements;
   for (size_t i = 0; i < inserts.size(); ++i) {
     const Plan& plan = plans[i];
-    const std::string query =
-        WriteQuery(plan, RetractionsFor(plan, needs[i], materializes), needs[i].key, context);
-    const std::string table = catalog.AddSink(*inserts[i].sink, plan->output.schema, needs[i].key);
+    const Retractions needed = RetractionsFor(plan, needs[i], materializes);
+    const std::string query = WriteQuery(plan, needed, needs[i].key, context);
+    const bool reinserts = UpdatesOnFlink(plan, context.is_batch) &&
+                           !(needed == Retractions::kByKey && UpdatesInPlace(plan));
+    const std::string table =
+        catalog.AddSink(*inserts[i].sink, plan->output.schema, needs[i].key, reinserts);
     statements.push_back(fmt::format("INSERT INTO {}\n{}", table, query));
   }
   return Finish(std::move(settings), catalog,

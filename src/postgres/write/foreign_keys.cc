@@ -11,6 +11,12 @@ bool HasForeignKey(Connection& connection, const Table& table) {
   return !found.empty();
 }
 
+bool IsReferenced(Connection& connection, const Table& table) {
+  const Rows found = connection.QueryCatalog(
+      fmt::format("SELECT FROM pg_constraint WHERE confrelid = ANY ({})", table.MemberOids()));
+  return !found.empty();
+}
+
 bool DeletesCascade(Connection& connection, const Table& from, const Table& to) {
   const Rows found = connection.QueryCatalog(fmt::format(
       R"(WITH RECURSIVE reached (relation) AS (

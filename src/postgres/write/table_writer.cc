@@ -7,6 +7,7 @@
 
 #include "connector/merge.h"
 #include "core/arrow_bridge.h"
+#include "core/schema.h"
 #include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
 #include "postgres/write/foreign_keys.h"
@@ -60,6 +61,32 @@ void TableWriter::CheckSpares(const SinkWriter& other) const {
       "order among them, so a late delete could undo newer rows of {1}. Drop that foreign key, or "
       "write {0} with delete_strategy='IGNORE_DELETE'.",
       target_.table.label(), table.label());
+}
+
+void TableWriter::CheckTakesReinsertion() const {
+  if (!target_.deletes_rows()) return;
+  const Table& table = target_.table;
+  const WriteOptions& options = target_.options;
+  const auto refuse = [&](std::string_view loss) {
+    Fail(ErrorKind::kUnsupported,
+         "{}, and {} would then lose {}. Write it with delete_strategy='IGNORE_DELETE' or "
+         "'NON_PK_FIELD_TO_NULL', or set execution.target to local.",
+         kReinsertion, table.label(), loss);
+  };
+  for (const Column& column : table.columns) {
+    const bool is_reset_anyway =
+        options.on_conflict == ConflictAction::kReplace && Contains(target_.absent, column.name);
+    if (!column.generated && !is_reset_anyway && !Contains(NamesOf(target_.schema), column.name))
+      refuse(fmt::format("the row's '{}', which the frame lacks", column.name));
+  }
+  if (options.on_conflict == ConflictAction::kIgnore || options.check ||
+      options.has_conflict_sql() || options.null_updates != NullUpdates::kStore)
+    refuse("the stored values that the options on conflicts rely on");
+  const auto is_referenced = [&](Connection& connection) {
+    return IsReferenced(connection, table);
+  };
+  if (dialect_->is_atomic() && client_.WithConnection(is_referenced))
+    refuse("a row to which a foreign key refers");
 }
 
 void TableWriter::Resume(const Claim& claim, int64_t rows_before) {

@@ -7,6 +7,7 @@
 
 #include "connector/bad_rows.h"
 #include "connector/cascading.h"
+#include "connector/reinsertion.h"
 #include "connector/write_lanes.h"
 #include "postgres/write/dialect.h"
 #include "postgres/write/partition_router.h"
@@ -17,7 +18,7 @@ namespace tailrace::postgres {
 class ServerError;
 
 /// Writes to a table of either kind of server.
-class TableWriter final : public SinkWriter, public Cascading {
+class TableWriter final : public SinkWriter, public Cascading, public HarmedByReinsertion {
  public:
   using DialectFactory = std::function<std::unique_ptr<Dialect>(const Target&, const Client&)>;
 
@@ -29,6 +30,7 @@ class TableWriter final : public SinkWriter, public Cascading {
   void Flush() override { lanes_.Flush(); }
   Committable Prepare() override;
   void CheckSpares(const SinkWriter& other) const override;
+  void CheckTakesReinsertion() const override;
 
  private:
   WriteLanes::Limits LaneLimits() const;
