@@ -39,12 +39,12 @@ hosting::Query QueryOf(const json& spec) {
 }
 
 hosting::Output OutputOf(const json& spec) {
-  return {TableOf(spec), spec.at("changeMode"), spec.at("bounded")};
+  return {TableOf(spec), spec.at("changeMode"), spec.at("bounded"), spec.value("writers", 1)};
 }
 
 hosting::Host HostOf(const json& spec, std::stop_token stop) {
   return {spec.at("settings").get<Options>(), spec.value("takesCheckpoints", false),
-          spec.value("allowsDuplicates", false), std::move(stop)};
+          spec.value("allowsDuplicates", false), spec.value("task", ""), std::move(stop)};
 }
 
 void CopyLayout(JNIEnv* env, jobject layout, OwnedArray& array) {

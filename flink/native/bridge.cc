@@ -65,7 +65,10 @@ jbyteArray Metrics(JNIEnv* env, jlong handle) {
 jbyteArray InspectSource(JNIEnv* env, jlong handle, jbyteArray spec) {
   const auto traits =
       hosting::InspectSource(TableOf(Parse(env, spec)), Held::At(handle).stop.get_token());
-  json answer{{"key", traits.key}, {"changeMode", traits.change_mode}, {"bounded", traits.bounded}};
+  json answer{{"key", traits.key},
+              {"changeMode", traits.change_mode},
+              {"bounded", traits.bounded},
+              {"startsMidHistory", traits.starts_mid_history}};
   for (const Field& field : traits.schema) answer["columns"].push_back(field.name);
   return ToJava(env, answer.dump());
 }
@@ -172,8 +175,12 @@ jbyteArray Write(JNIEnv* env, jlong handle, jobject layout, jbyteArray kind_byte
 
 void Flush(JNIEnv* /*env*/, jlong handle) { TaskAt<Writer>(handle).Flush(); }
 
-jbyteArray Prepare(JNIEnv* env, jlong handle) {
-  return ToJava(env, TaskAt<Writer>(handle).Prepare());
+jbyteArray Prepare(JNIEnv* env, jlong handle, jboolean is_last) {
+  return ToJava(env, TaskAt<Writer>(handle).Prepare(is_last == JNI_TRUE));
+}
+
+jbyteArray Unfinished(JNIEnv* env, jlong handle) {
+  return ToJava(env, TaskAt<Writer>(handle).Unfinished());
 }
 
 void Deliver(JNIEnv* env, jlong handle, jbyteArray record) {
@@ -226,7 +233,8 @@ void Register(JNIEnv* env) {
       Method<OpenWriter>::As("openWriter", "(J[B)V"),
       Method<Write>::As("write", "(JLtailrace/flink/bridge/Layout;[B)[B"),
       Method<Flush>::As("flush", "(J)V"),
-      Method<Prepare>::As("prepare", "(J)[B"),
+      Method<Prepare>::As("prepare", "(JZ)[B"),
+      Method<Unfinished>::As("unfinished", "(J)[B"),
       Method<Deliver>::As("deliver", "(J[B)V"),
       Method<Settle>::As("settle", "(J)V"),
   };

@@ -27,6 +27,8 @@ struct Host {
   bool takes_checkpoints = false;
   /// A sink that cannot tell a replayed row from a new one may write it twice.
   bool allows_duplicates = false;
+  /// Of the task, which then has a pool of connections to itself. It is the same after a restart.
+  std::string task = {};
   /// Ends any call that waits.
   std::stop_token stop = {};
 };
@@ -58,6 +60,8 @@ struct SourceTraits {
   std::vector<std::string> key;
   ChangeMode change_mode;
   bool bounded;
+  /// It may retract rows that it never gave.
+  bool starts_mid_history;
 };
 
 class Task {
@@ -137,7 +141,9 @@ class Writer : public Task {
   /// Called several times a second.
   virtual void Flush() = 0;
   /// Before each checkpoint, and at the end of the rows.
-  virtual std::string Prepare() = 0;
+  virtual std::string Prepare(bool is_last) = 0;
+  /// A record that ends this checkpoint only. It is delivered if that is restored, and not else.
+  virtual std::string Unfinished() const = 0;
 
   /// Takes the records of any writer of the same table, but those of one together.
   virtual void Deliver(const std::string& record) = 0;
@@ -150,6 +156,8 @@ struct Output {
   Table table;
   ChangeMode change_mode = ChangeMode::kInsertOnly;
   bool bounded = false;
+  /// How many share the rows.
+  int writers = 1;
 };
 
 /// The fields of a type in Flink's SQL, such as "ROW<id INT NOT NULL, name STRING>".

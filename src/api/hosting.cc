@@ -66,6 +66,14 @@ Plan PlanOf(const Query& query, const JobConfig& config) {
   return KeepColumns(PushDown({&plan, 1}, {&demand, 1}, config.time_zone).front(), query.columns);
 }
 
+/// Tasks that shared a pool would soon hold more connections than it keeps.
+template <typename Work>
+Work WithOwnPool(const Host& host, Work work) {
+  if (!IsMaxCompute(work.table) && !host.task.empty())
+    work.table.options.try_emplace("connection.pool.name", host.task);
+  return work;
+}
+
 /// A plan has no more readers than its pool has room for. A host's readers have pools of their own,
 /// so the coordinator's only counts them, and soon gives back the connections that it tried.
 Query WithRoomFor(int readers, const std::string& name, Query query) {
@@ -105,7 +113,7 @@ Schema ParseRowType(std::string_view sql) {
 
 SourceTraits InspectSource(const Table& table, const std::stop_token& stop) {
   const StreamProperties stream = SourceOf(table, stop)->properties();
-  return {stream.schema, stream.key, stream.change_mode, stream.bounded};
+  return {stream.schema, stream.key, stream.change_mode, stream.bounded, stream.starts_mid_history};
 }
 
 void CheckQuery(const Query& query, const Host& host) {
@@ -130,14 +138,14 @@ std::unique_ptr<Coordinator> OpenCoordinator(const Query& query, const Host& hos
 
 std::unique_ptr<Reader> OpenReader(const Query& query, const Host& host) {
   JobContext context = ContextOf(host);
-  Plan plan = PlanOf(query, context.config);
+  Plan plan = PlanOf(WithOwnPool(host, query), context.config);
   return MakeReader(std::move(plan), std::move(context));
 }
 
 std::unique_ptr<Lookup> OpenLookup(const Query& query, const Names& key, const Host& host) {
   JobContext context = ContextOf(host);
   context.may_rewind = false;
-  DimensionView view = ViewOf(query, key, context.config.time_zone);
+  DimensionView view = ViewOf(WithOwnPool(host, query), key, context.config.time_zone);
   return MakeLookup(std::move(view), std::move(context));
 }
 
@@ -150,7 +158,8 @@ std::unique_ptr<Writer> OpenWriter(const Output& output, const Host& host) {
   WriteRequest request = RequestOf(output);
   request.replays = host.takes_checkpoints;
   const bool reinserts = OptionReader(output.table.options).Flag({kReinsertsOption, "", ""}, false);
-  return MakeWriter(SinkOf(output), std::move(request), reinserts, ContextOf(host));
+  return MakeWriter(SinkOf(WithOwnPool(host, output)), std::move(request),
+                    {reinserts, output.writers}, ContextOf(host));
 }
 
 }  // namespace tailrace::hosting

@@ -17,24 +17,26 @@ constexpr uint8_t kFormatVersion = 1;
 /// A batch job may have no room for all readers at once, so it starts with those that have come.
 constexpr std::chrono::seconds kPatience(3);
 
+enum class Stage : uint8_t { kNotBegun, kUnderWay, kEnded };
+
 struct Saved {
   static Saved Parse(const std::string& bytes) {
     ByteReader reader(Unseal(kFormatVersion, bytes));
     return {std::string(reader.ReadSized()), std::string(reader.ReadSized()),
-            std::string(reader.rest())};
+            Stage{reader.Read<uint8_t>()}, std::string(reader.rest())};
   }
 
   std::string Serialize() const {
     std::string bytes;
     AppendSized(bytes, claim);
     AppendSized(bytes, identity);
-    return Seal(kFormatVersion, bytes + enumerator);
+    return Seal(kFormatVersion, bytes + static_cast<char>(stage) + enumerator);
   }
 
   std::string claim;
   std::string identity;
-  /// Empty if the read has ended.
-  std::string enumerator;
+  Stage stage = Stage::kUnderWay;
+  std::string enumerator = {};
 };
 
 bool EndsEarly(const Plan& plan) {
@@ -55,11 +57,11 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
         expected_readers_(readers),
         claim_(context().may_rewind && !ends_early_ ? std::move(name) : "") {
     if (saved) Restore(Saved::Parse(*saved));
-    is_starting_ = has_ended_ ? 0 : 1;
   }
 
   void Join(int reader, std::vector<std::string> unfinished,
             std::vector<std::string> finished) override {
+    if (!has_ended_ && !enumerator_) is_starting_ = 1;
     spare_.push_back(reader);
     last_joined_ = Clock::now();
     std::ranges::move(unfinished, std::back_inserter(unfinished_));
@@ -109,8 +111,12 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
   }
 
   std::string Save(int64_t checkpoint) override {
-    Saved saved{claim_, read_.source->Identity(), ""};
-    if (has_ended_) return saved.Serialize();
+    Saved saved{claim_, read_.source->Identity()};
+    // A host that restores a finished source gives it a new coordinator, which no reader joins.
+    if (has_ended_ || (!enumerator_ && !restored_)) {
+      saved.stage = has_ended_ ? Stage::kEnded : Stage::kNotBegun;
+      return saved.Serialize();
+    }
     if (ends_early_) Refuse("is saved only once it has given its last record");
     if (claim_.empty()) Refuse("can be saved only in a job that was started with checkpointing on");
     if (!enumerator_) Refuse("has not started yet");
@@ -131,8 +137,8 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
            "savepoint.",
            saved.identity, identity);
     }
-    has_ended_ = saved.enumerator.empty();
-    if (has_ended_) return;
+    has_ended_ = saved.stage == Stage::kEnded;
+    if (saved.stage != Stage::kUnderWay) return;
     if (claim_.empty()) {
       Fail(ErrorKind::kInvalidArgument,
            "A source that goes on from a savepoint needs checkpoints to tell its server how far it "

@@ -20,9 +20,16 @@ std::unique_ptr<Coordinator> MakeCoordinator(Plan plan, JobContext context, int 
 std::unique_ptr<Reader> MakeReader(Plan plan, JobContext context);
 
 std::unique_ptr<Lookup> MakeLookup(DimensionView view, JobContext context);
-/// `reinserts` is true if an update may come as a delete and an insert.
+
+/// How a host's changes reach a writer.
+struct Feed {
+  /// An update may come as a delete and an insert.
+  bool reinserts = false;
+  int writers = 1;
+};
+
 std::unique_ptr<Writer> MakeWriter(std::shared_ptr<const Sink> sink, WriteRequest request,
-                                   bool reinserts, JobContext context);
+                                   Feed feed, JobContext context);
 
 /// A split, and the name of its source's claim. That is empty if the read cannot be resumed.
 struct Assignment {

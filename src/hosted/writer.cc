@@ -4,13 +4,16 @@
 #include <random>
 #include <utility>
 
+#include "connector/ordered.h"
 #include "connector/reinsertion.h"
 #include "core/arrow_bridge.h"
 #include "core/bytes.h"
 #include "core/fail.h"
+#include "core/option_reader.h"
 #include "core/seal.h"
 #include "core/stored_changes.h"
 #include "hosted/hosted.h"
+#include "hosted/open_updates.h"
 
 namespace tailrace::hosting {
 namespace {
@@ -47,16 +50,25 @@ std::string NewClaim() {
   return fmt::format("tailrace_flink_{:08x}{:08x}", random(), random());
 }
 
+bool NeedsOneOrder(const SinkWriter& writer) {
+  const auto* const ordered = dynamic_cast<const MayNeedOneOrder*>(&writer);
+  return ordered != nullptr && ordered->needs_one_order();
+}
+
 class TableWriter final : public TaskWith<Writer> {
  public:
-  TableWriter(std::shared_ptr<const Sink> sink, WriteRequest request, bool reinserts,
-              JobContext job)
+  TableWriter(std::shared_ptr<const Sink> sink, WriteRequest request, Feed feed, JobContext job)
       : TaskWith(std::move(job)),
         sink_(std::move(sink)),
         request_(std::move(request)),
-        writer_(sink_->CreateWriter(request_, context())) {
+        writer_(sink_->CreateWriter(request_, context())),
+        open_updates_(writer_->needs().key, NeedsOneOrder(*writer_)) {
+    Require(feed.writers == 1 || !NeedsOneOrder(*writer_),
+            "'{}' needs its changes in one order, as for a trigger, a foreign key to itself or a "
+            "second unique key, and {} subtasks keep none. Set its option 'sink.parallelism' to 1.",
+            sink_->Describe().front(), feed.writers);
     const auto* const harmed = dynamic_cast<const HarmedByReinsertion*>(writer_.get());
-    if (reinserts && harmed != nullptr) harmed->CheckTakesReinsertion();
+    if (feed.reinserts && harmed != nullptr) harmed->CheckTakesReinsertion();
     const SinkNeeds needs = writer_->needs();
     // An append that shows only at its commit can be sent at once, and is then not sent again.
     logs_changes_ = request_.replays && (!needs.commit_interval || !needs.key.empty());
@@ -70,23 +82,27 @@ class TableWriter final : public TaskWith<Writer> {
       Fail(ErrorKind::kData, "'{}' only appends, and has been given an update or a delete.",
            sink_->Describe().front());
     }
-    if (!logs_changes_) {
-      writer_->Write(changes);
-      return "";
-    }
-    const int64_t rows_before = std::exchange(rows_logged_, rows_logged_ + changes.num_rows());
-    return Record{identity_, claim_, rows_before, StoreChanges(changes)}.Serialize();
+    return Take(open_updates_.Pass(changes));
   }
 
   void Flush() override {
+    if (!logs_changes_ && expiry_.Due()) TakeExpired();
     writer_->Flush();
     if (commit_time_ && commit_time_->Due()) Commit();
   }
 
-  std::string Prepare() override {
-    if (logs_changes_) return "";
+  std::string Prepare(bool is_last) override {
+    // Only a log can keep what waits.
+    if (is_last || !logs_changes_) open_updates_.ExpireAllNext();
+    std::string expired = TakeExpired();
+    if (logs_changes_) return expired;
     Committable prepared = writer_->Prepare();
     return prepared.empty() ? "" : Record{identity_, "", 0, std::move(prepared)}.Serialize();
+  }
+
+  std::string Unfinished() const override {
+    const auto& waiting = open_updates_.waiting();
+    return waiting ? Logged(*waiting) : "";
   }
 
   void Deliver(const std::string& bytes) override {
@@ -112,6 +128,26 @@ class TableWriter final : public TaskWith<Writer> {
   }
 
  private:
+  std::string Take(const ChangeBatch& changes) {
+    if (changes.num_rows() == 0) return "";
+    if (!logs_changes_) {
+      writer_->Write(changes);
+      return "";
+    }
+    std::string record = Logged(changes);
+    rows_logged_ += changes.num_rows();
+    return record;
+  }
+
+  std::string TakeExpired() {
+    const auto expired = open_updates_.Expire();
+    return expired ? Take(*expired) : "";
+  }
+
+  std::string Logged(const ChangeBatch& changes) const {
+    return Record{identity_, claim_, rows_logged_, StoreChanges(changes)}.Serialize();
+  }
+
   void Commit() {
     if (const Committable prepared = writer_->Prepare(); !prepared.empty())
       sink_->Commit(prepared, request_, context());
@@ -140,6 +176,8 @@ class TableWriter final : public TaskWith<Writer> {
   const std::string identity_ = sink_->Identity();
   const std::string claim_ = NewClaim();
   std::unique_ptr<SinkWriter> writer_;
+  OpenUpdates open_updates_;
+  Periodic expiry_{std::chrono::milliseconds(500)};
   bool logs_changes_ = false;
   int64_t rows_logged_ = 0;
   std::string resumed_claim_;
@@ -151,8 +189,8 @@ class TableWriter final : public TaskWith<Writer> {
 }  // namespace
 
 std::unique_ptr<Writer> MakeWriter(std::shared_ptr<const Sink> sink, WriteRequest request,
-                                   bool reinserts, JobContext context) {
-  return std::make_unique<TableWriter>(std::move(sink), std::move(request), reinserts,
+                                   Feed feed, JobContext context) {
+  return std::make_unique<TableWriter>(std::move(sink), std::move(request), feed,
                                        std::move(context));
 }
 

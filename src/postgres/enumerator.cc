@@ -10,7 +10,8 @@ class Enumerator final : public SplitEnumerator {
  public:
   /// `server` is empty unless the job has a claim.
   Enumerator(const DatabaseRead& read, StreamPlan plan, std::string server)
-      : plan_(std::move(plan)),
+      : client_(read.ScanClient()),
+        plan_(std::move(plan)),
         server_(std::move(server)),
         has_claim_(read.any().context.claim.has_value()),
         is_endless_(read.any().options.stream.has_value()),
@@ -44,11 +45,19 @@ class Enumerator final : public SplitEnumerator {
   }
 
   void OnSplitReturned(const Split& split) override {
-    if (std::holds_alternative<ScanSplit>(ParseSplit(split))) {
+    const auto parsed = ParseSplit(split);
+    const auto* const stream = std::get_if<StreamSplit>(&parsed);
+    if (stream == nullptr) {
       plan_.snapshot.queue.Return(split);
-    } else {
-      plan_.changes = split;
+      return;
     }
+    // Before any checkpoint, at which sinks would write the rows that an outdated one holds.
+    if (has_claim_) {
+      client_.WithConnection([&](Connection& connection) {
+        CheckSlotReaches(connection, stream->slot, stream->position.lsn);
+      });
+    }
+    plan_.changes = split;
   }
 
   bool awaits_checkpoint() const override {
@@ -80,6 +89,7 @@ class Enumerator final : public SplitEnumerator {
  private:
   const ScanQueue& scans() const { return plan_.snapshot.queue; }
 
+  Client client_;
   StreamPlan plan_;
   std::string server_;
   bool has_claim_;

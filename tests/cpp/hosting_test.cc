@@ -8,6 +8,7 @@
 #include "core/bytes.h"
 #include "core/seal.h"
 #include "core/stored_changes.h"
+#include "hosted/open_updates.h"
 #include "support/changes.h"
 #include "support/checks.h"
 #include "support/database.h"
@@ -122,7 +123,7 @@ TEST_F(Hosting, RecordsShowOnlyOnceDeliveredAndOnlyOnce) {
   const auto writer = Writer();
   const Names records{Write(*writer, Inserts(1, 2)), Write(*writer, Inserts(3, 1))};
   writer->Flush();
-  EXPECT_THAT(writer->Prepare(), IsEmpty());
+  EXPECT_THAT(writer->Prepare(/*is_last=*/false), IsEmpty());
   EXPECT_THAT(Ids(), IsEmpty());
   writer->Deliver(records[0]);
   writer->Settle();
@@ -135,6 +136,42 @@ TEST_F(Hosting, RecordsShowOnlyOnceDeliveredAndOnlyOnce) {
   EXPECT_THAT(Ids(), ElementsAre("1", "2", "3", "4"));
   EXPECT_FAILS(kContinuity, next->Deliver(records[0].substr(0, records[0].size() - 1)));
   EXPECT_FAILS(kContinuity, Writer("other")->Deliver(records[0]));
+}
+
+TEST_F(Hosting, ASourceThatNoReaderJoinsIsSavedAsNotBegun) {
+  database_.Run("CREATE TABLE t AS SELECT 1::int8 AS id, 1::int8 AS value");
+  const auto coordinator = Coordinate(Coordinate(std::nullopt)->Save(1));
+  for (const int reader : {0, 1}) coordinator->Join(reader, {}, {});
+  std::vector<int> readers;
+  Changes rows;
+  ReadInto(rows, Assignments(*coordinator, readers).at(0));
+  EXPECT_EQ(rows, Inserts(1, 1));
+}
+
+TEST(OpenUpdates, AFirstHalfWaitsForItsKeyAcrossOtherChangesAndOneExpiry) {
+  hosting::OpenUpdates updates({"id"}, /*keeps_order=*/false);
+  const auto pass = [&](const Changes& changes) {
+    return ChangesOf(updates.Pass(ToBatch(changes)));
+  };
+  EXPECT_EQ(
+      pass({{kUpdateBefore, 1, 1}, {kUpdateBefore, 2, 2}, {kUpdateBefore, 3, 3}, {kInsert, 4, 4}}),
+      Inserts(4, 1));
+  EXPECT_FALSE(updates.Expire());
+  EXPECT_EQ(pass({{kUpdateBefore, 5, 5}, {kUpdateAfter, 1, 10}, {kInsert, 3, 30}}),
+            (Changes{{kUpdateBefore, 3, 3}, {kUpdateAfter, 1, 10}, {kInsert, 3, 30}}));
+  EXPECT_EQ(ChangesOf(updates.Expire().value()), (Changes{{kUpdateBefore, 2, 2}}));
+  EXPECT_EQ(ChangesOf(updates.Expire().value()), (Changes{{kUpdateBefore, 5, 5}}));
+  EXPECT_FALSE(updates.waiting());
+}
+
+TEST(OpenUpdates, InOneOrderOnlyTheLastChangesWait) {
+  hosting::OpenUpdates updates({"id"}, /*keeps_order=*/true);
+  const Changes first{{kUpdateBefore, 1, 1}, {kInsert, 2, 1}};
+  Changes all = first;
+  all.push_back({kUpdateBefore, 2, 1});
+  EXPECT_EQ(ChangesOf(updates.Pass(ToBatch(all))), first);
+  EXPECT_EQ(ChangesOf(updates.Pass(ToBatch({{kUpdateAfter, 2, 2}}))),
+            (Changes{{kUpdateAfter, 2, 2}}));
 }
 
 // Spelled as docs/checkpoint-format.md has it, so that a change of the format is noticed.
@@ -155,7 +192,7 @@ TEST_F(Hosting, SavepointsOfVersionOneOpen) {
   ByteReader parts(Unseal(1, saved));
   EXPECT_EQ(parts.ReadSized(), database_.name());
   EXPECT_THAT(parts.ReadSized(), testing::HasSubstr("t"));
-  EXPECT_THAT(parts.rest(), IsEmpty());
+  EXPECT_EQ(parts.rest(), "\2");
 }
 
 }  // namespace

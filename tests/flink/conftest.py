@@ -1,13 +1,13 @@
-import os
-
 import pytest
-from flink_cluster import JAR, LONG_TERM, Cluster
+from flink_cluster import JAR, Cluster
+from flink_sql import VERSION
 from submitting import Remote
 
 # Flink's scripts split an argument at a space.
 QUICK = {
     "taskmanager.network.sort-shuffle.min-buffers": "16",
     "heartbeat.interval": "500ms",
+    "heartbeat.timeout": "20s",
     "metrics.fetcher.update-interval": "100ms",
     "jobmanager.memory.jvm-metaspace.size": "512mb",
     "jobmanager.memory.process.size": "2gb",
@@ -27,8 +27,7 @@ def shared_cluster(secrets_folder):
         "TAILRACE_SECRETS_DIR": str(secrets_folder),
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -Duser.timezone=UTC",
     }
-    version = os.environ.get("FLINK_VERSION", LONG_TERM)
-    with Cluster(version, settings=QUICK, variables=variables) as cluster:
+    with Cluster(VERSION, settings=QUICK, variables=variables) as cluster:
         yield cluster
 
 

@@ -1,9 +1,13 @@
 """Statements and settings for the cluster, and waits for what its jobs write."""
 
+import os
 import time
 
 from checks import bag
+from flink_cluster import LONG_TERM
 
+VERSION = os.environ.get("FLINK_VERSION", LONG_TERM)
+IS_FLINK_1 = VERSION.startswith("1.")
 BATCH = {"execution.runtime-mode": "BATCH", "parallelism.default": 2}
 STREAM = {"execution.checkpointing.interval": "300 ms", "parallelism.default": 3}
 SCAN = {"source.binlog": "false"}
@@ -11,7 +15,7 @@ ALL = {"source.binlog.change-log-mode": "ALL"}
 ITEMS = "id INT PRIMARY KEY NOT ENFORCED, qty INT"
 
 _KEYS = {"db_name": "dbname", "access_id": "accessId", "access_key": "accessKey"}
-_PATIENCE = 120
+_PATIENCE = 90
 
 
 def _declare(name, columns, options):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from checks import raises
 from flink_cluster import FlinkError, until
-from flink_sql import ALL, ITEMS, STREAM, await_rows, completed_checkpoints, table, together
+from flink_sql import ALL, ITEMS, SCAN, STREAM, await_rows, completed_checkpoints, table, together
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -132,27 +132,62 @@ def test_a_savepoint_is_restored_at_another_parallelism(shop, cluster):
     assert not job.failures()
 
 
-def test_a_savepoint_that_the_slot_has_passed_is_refused(db, cluster):
+def test_a_savepoint_with_a_finished_scan_is_restored_until_the_slot_has_passed_it(db, cluster):
+    db.create_table("old", "id int PRIMARY KEY, qty int", (0, 0))
     db.create_table("result", "id int PRIMARY KEY, qty int")
+    both = "SELECT * FROM items UNION ALL SELECT * FROM old"
     statements = [
-        table(db, "items", ITEMS),
+        table(db, "items", ITEMS, ALL),
+        table(db, "old", ITEMS, SCAN),
         table(db, "result", ITEMS),
-        "INSERT INTO `result` SELECT * FROM items",
+        f"INSERT INTO `result` {both.replace('old', '`old`')}",
     ]
-    job = cluster.submit(statements, STREAM)
-    await_rows(job, db, "TABLE items")
-    await_checkpoints(job, 3)
-    restored = STREAM | {"execution.state-recovery.path": job.stop()}
+    settings = STREAM | {"table.exec.sink.upsert-materialize": "NONE"}
+    job = cluster.submit(statements, settings)
+    await_rows(job, db, both)
+    with writing(db, lambda _: "UPDATE items SET qty = qty + 1"):  # So the savepoint holds rows.
+        until(lambda: db.rows("SELECT FROM result WHERE qty > 10") or job.has_ended())
+        restored = settings | {"execution.state-recovery.path": job.stop()}
 
-    db.execute("INSERT INTO items VALUES (2, 20)")
+    db.execute("UPDATE items SET qty = -1")
     moved = f"confirmed_flush_lsn >= '{db.value('SELECT pg_current_wal_lsn()::text')}'"
     job = cluster.submit(statements, restored)
-    await_rows(job, db, "TABLE items")
+    await_rows(job, db, both)
     until(lambda: db.slots(moved))
     job.cancel()
 
     with raises(FlinkError, "[CONTINUITY]", "slot"):
         cluster.submit(statements, restored).wait()
+    assert db.contents() == [(0, 0), (1, -1)]
+
+
+def test_a_snapshot_goes_on_from_a_checkpoint_in_its_middle(db, cluster):
+    """The lookup of one late row waits for a lock, while the earlier ranges are checkpointed."""
+    rows = 5 * ROWS
+    db.create_table("bulk", "id int PRIMARY KEY, qty int, pad text")
+    db.execute(f"""
+        INSERT INTO bulk SELECT n, (n = {rows})::int, repeat(md5(n::text), 12)
+        FROM generate_series(1, {rows}) n;
+        ANALYZE bulk;
+        CREATE VIEW gate AS SELECT id, qty FROM (VALUES (0, 0), (1, 1)) AS gates (id, qty)
+        WHERE CASE WHEN id = 1 THEN pg_advisory_xact_lock_shared(1) IS NOT NULL ELSE true END""")
+    db.create_table("result", "id int PRIMARY KEY, qty int")
+    db.create_table("totals", "qty int PRIMARY KEY, total bigint")
+    statements = copy_and_count(db)
+    statements[1] = table(db, "gate", "id INT, qty INT", {"cache": "LRU", "lookup.async": "false"})
+
+    db.execute("SELECT pg_advisory_lock(1)")
+    eager = {"parallelism.default": 2, "execution.checkpointing.interval": "20 ms"}
+    job = cluster.submit(statements, RESTARTS | eager)
+    until(lambda: db.rows("SELECT FROM pg_locks WHERE NOT granted") or job.failures())
+    assert 0 < until(lambda: db.value("SELECT count(*) FROM result") or job.failures()) < rows
+    db.execute("DELETE FROM bulk WHERE id % 1000 = 1; UPDATE bulk SET qty = 0 WHERE id % 999 = 0")
+    for _ in range(2):
+        cluster.kill_task_manager(next(iter(cluster.task_managers)))
+    db.execute("SELECT pg_advisory_unlock(1)")
+    cluster.restore_task_managers()
+    await_answers(job, db)
+    assert job.get("/checkpoints")["counts"]["restored"] > 0
 
 
 def test_a_table_with_no_key_gets_each_row_once(db, cluster):

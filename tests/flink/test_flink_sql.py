@@ -9,6 +9,7 @@ from flink_cluster import ROOT, FlinkError, until
 from flink_sql import (
     ALL,
     BATCH,
+    IS_FLINK_1,
     ITEMS,
     SCAN,
     STREAM,
@@ -82,6 +83,7 @@ CONDITIONS = [
     "name < 'it''s 2'",
     "due BETWEEN DATE '2027-01-03' AND DATE '2027-01-05'",
     "MOD(id, 7) = 0 AND qty > 0",
+    f"id IN {tuple(range(0, 900, 3))}",
 ]
 
 
@@ -175,6 +177,91 @@ def test_a_lookup(either, is_async, cluster):
     assert ("async=[" in str(job.get("/plan"))) == (is_async == "true")
 
 
+def test_an_update_that_leaves_a_filter_or_loses_its_match_takes_its_row_along(db, cluster):
+    db.execute("INSERT INTO items VALUES (2, 10)")
+    db.create_table("names", "qty int PRIMARY KEY", (10,), (11,))
+    pushed = ALL | {"source.scan.filter-push-down.enabled": "true"}
+    queries = {"filtered": "items WHERE qty > 5", "by_quantity": "items"}
+    if IS_FLINK_1:
+        queries["joined"] = "items JOIN names FOR SYSTEM_TIME AS OF now ON names.qty = items.qty"
+    statements = [
+        table(db, "items", f"{ITEMS}, now AS PROCTIME()", pushed),
+        table(db, "names", "qty INT PRIMARY KEY NOT ENFORCED"),
+    ]
+    for name in queries:
+        key = "qty" if name == "by_quantity" else "id"
+        db.create_table(name, f"id int, qty int, note text, PRIMARY KEY ({key})")
+        statements.append(table(db, name, f"id INT, qty INT, PRIMARY KEY ({key}) NOT ENFORCED"))
+    inserts = [f"INSERT INTO {name} SELECT id, items.qty FROM {of}" for name, of in queries.items()]
+    settings = STREAM | {"table.exec.sink.require-on-conflict": "false"}
+    job = cluster.submit([*statements, together(*inserts)], settings)
+
+    by_id = queries.keys() - {"by_quantity"}
+    for name in by_id:
+        await_rows(job, db, [(1, 10, None), (2, 10, None)], name)
+        db.execute(f"UPDATE {name} SET note = 'kept'")
+    db.execute("UPDATE items SET qty = 1 WHERE id = 1")
+    await_rows(job, db, [(1, 1, None), (2, 10, None)], "by_quantity")
+    db.execute("UPDATE items SET qty = 11 WHERE id = 2")
+    for name in by_id:
+        await_rows(job, db, [(2, 11, "kept")], name)
+
+
+def test_two_filters_share_a_users_slot(db, cluster):
+    from_slot = db.create_slot() | ALL | {"source.binlog.startup-mode": "EARLIEST_OFFSET"}
+    statements = [table(db, "items", ITEMS, from_slot)]
+    for name in ("low", "high"):
+        db.create_table(name, "id int PRIMARY KEY, qty int")
+        statements.append(table(db, name, ITEMS))
+    inserts = together(
+        "INSERT INTO low SELECT * FROM items WHERE id < 5",
+        "INSERT INTO high SELECT * FROM items WHERE id >= 5",
+    )
+    job = cluster.submit([*statements, inserts], STREAM)
+    db.execute("INSERT INTO items VALUES (2, 2), (7, 7)")
+    await_rows(job, db, [(2, 2)], "low")
+    await_rows(job, db, [(7, 7)], "high")
+    assert not job.failures()
+
+
+def test_a_compiled_plan_follows_a_column_that_is_named_like_metadata(db, tmp_path, cluster):
+    for name in ("audit", "result"):
+        db.create_table(name, "id int PRIMARY KEY, table_name text")
+    db.execute("INSERT INTO audit VALUES (1, 'mine')")
+    columns = "id INT PRIMARY KEY NOT ENFORCED, table_name STRING"
+    statements = [
+        table(db, "audit", columns, ALL),
+        table(db, "result", columns),
+        f"COMPILE PLAN '{tmp_path}/plan.json' FOR INSERT INTO `result` SELECT * FROM audit",
+        f"EXECUTE PLAN '{tmp_path}/plan.json'",
+    ]
+    job = cluster.submit(statements, STREAM)
+    await_rows(job, db, [(1, "mine")])
+    db.execute("UPDATE audit SET table_name = 'yours'")
+    await_rows(job, db, [(1, "yours")])
+
+
+def test_rows_that_refer_to_each_other_are_written_by_one_subtask(db, cluster):
+    db.execute("INSERT INTO items SELECT n, n - 1 FROM generate_series(11, 70) n")
+    db.execute("UPDATE items SET id = 10 WHERE id = 1")
+    db.execute("CREATE TABLE given AS TABLE items ORDER BY id")
+    db.create_table("result", "id int PRIMARY KEY, qty int REFERENCES result")
+
+    def write(options):
+        statements = [
+            table(db, "given", "id INT, qty INT", SCAN),
+            table(db, "result", ITEMS, options),
+            "INSERT INTO `result` SELECT * FROM given",
+        ]
+        settings = {"parallelism.default": 2, "table.exec.sink.require-on-conflict": "false"}
+        cluster.submit(statements, settings).wait()
+
+    with raises(FlinkError, "one order", "'sink.parallelism' to 1"):
+        write({})
+    write({"sink.parallelism": 1})
+    assert db.contents() == db.contents("items")
+
+
 def test_a_partial_insert_leaves_the_other_columns(db, cluster):
     db.create_table("result", "id int PRIMARY KEY, a int, b int", (1, 10, 100))
     declared = "id INT PRIMARY KEY NOT ENFORCED, a INT, b INT"
@@ -240,8 +327,9 @@ def test_maxcompute_is_a_dimension_and_takes_a_stream(odps, db, cluster):
         ("id INT, qty INT", {}, ["UPSERT", "key"]),
         ("id INT, qty MULTISET<INT>", SCAN, ["MULTISET"]),
         ("id INT, qty INT", ALL, ["declare the PRIMARY KEY"]),
+        (ITEMS, {"source.binlog.startup-mode": "latest_offset"}, ["mid-history", "ALL", "UPSERT"]),
     ],
-    ids=["option", "source's key", "type", "sink's key"],
+    ids=["option", "source's key", "type", "sink's key", "mid-history"],
 )
 def test_a_wrong_declaration_is_refused_without_its_password(db, columns, options, facts, cluster):
     statements = [

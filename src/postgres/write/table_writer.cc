@@ -36,8 +36,7 @@ WriteLanes::Limits TableWriter::LaneLimits() const {
   constexpr int64_t kRows = 1 << 16;
   constexpr int64_t kTotalBytes = 6 << 20;
   const BatchCaps& caps = target_.options.caps;
-  const bool spreads = target_.rows_are_independent && target_.keys_have_one_spelling &&
-                       dialect_->allows_concurrency() && !needs_progress_;
+  const bool spreads = !needs_one_order() && dialect_->allows_concurrency() && !needs_progress_;
   const int lanes = spreads ? target_.connections : 1;
   const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kTotalBytes) / lanes, 1);
   return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(share), share), caps.wait};

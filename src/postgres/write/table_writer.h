@@ -7,6 +7,7 @@
 
 #include "connector/bad_rows.h"
 #include "connector/cascading.h"
+#include "connector/ordered.h"
 #include "connector/reinsertion.h"
 #include "connector/write_lanes.h"
 #include "postgres/write/dialect.h"
@@ -18,7 +19,10 @@ namespace tailrace::postgres {
 class ServerError;
 
 /// Writes to a table of either kind of server.
-class TableWriter final : public SinkWriter, public Cascading, public HarmedByReinsertion {
+class TableWriter final : public SinkWriter,
+                          public Cascading,
+                          public HarmedByReinsertion,
+                          public MayNeedOneOrder {
  public:
   using DialectFactory = std::function<std::unique_ptr<Dialect>(const Target&, const Client&)>;
 
@@ -31,6 +35,9 @@ class TableWriter final : public SinkWriter, public Cascading, public HarmedByRe
   Committable Prepare() override;
   void CheckSpares(const SinkWriter& other) const override;
   void CheckTakesReinsertion() const override;
+  bool needs_one_order() const override {
+    return !target_.rows_are_independent || !target_.keys_have_one_spelling;
+  }
 
  private:
   WriteLanes::Limits LaneLimits() const;

@@ -91,7 +91,9 @@ public final class Native {
 
   public static native void flush(long task);
 
-  public static native byte[] prepare(long task);
+  public static native byte[] prepare(long task, boolean isLast);
+
+  public static native byte[] unfinished(long task);
 
   public static native void deliver(long task, byte[] record);
 

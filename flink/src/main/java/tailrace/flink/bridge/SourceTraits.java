@@ -15,11 +15,13 @@ public final class SourceTraits {
   public final List<String> key;
   public final ChangelogMode changes;
   public final boolean bounded;
+  public final boolean startsMidHistory;
 
   SourceTraits(JsonNode answer) {
     columns = List.of(Json.texts(answer.get("columns")));
     key = List.of(Json.texts(answer.get("key")));
     changes = MODES[answer.get("changeMode").asInt()];
     bounded = answer.get("bounded").asBoolean();
+    startsMidHistory = answer.get("startsMidHistory").asBoolean();
   }
 }

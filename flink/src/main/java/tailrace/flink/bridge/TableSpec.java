@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
@@ -106,6 +107,16 @@ public final class TableSpec implements Serializable {
 
   public TableSpec checkpointed(boolean takesCheckpoints, boolean allowsDuplicates) {
     return with("takesCheckpoints", takesCheckpoints).with("allowsDuplicates", allowsDuplicates);
+  }
+
+  public TableSpec sharedAmong(int writers) {
+    return with("writers", writers);
+  }
+
+  /** For the subtask of an operator that has these metrics. */
+  public TableSpec inTask(MetricGroup metrics) {
+    Map<String, String> scope = metrics.getAllVariables();
+    return with("task", scope.get("<operator_id>") + " " + scope.get("<subtask_index>"));
   }
 
   /** Of the rows that are given or taken. */

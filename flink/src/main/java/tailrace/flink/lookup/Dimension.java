@@ -22,7 +22,8 @@ final class Dimension implements AutoCloseable {
     this.spec = spec;
     this.metrics = metrics;
     builder = new RowsBuilder(spec.typeOf(key));
-    lookup = NativeTask.open(task -> Native.openLookup(task, spec.lookedUpBy(key).toJson()));
+    byte[] json = spec.lookedUpBy(key).inTask(metrics).toJson();
+    lookup = NativeTask.open(task -> Native.openLookup(task, json));
   }
 
   /** The matches of each key. */

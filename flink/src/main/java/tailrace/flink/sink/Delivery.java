@@ -32,8 +32,6 @@ public final class Delivery implements Closeable {
   private final ByteArrayOutputStream kinds = new ByteArrayOutputStream();
   private final Journal journal;
   private final NativeTask writer;
-  /** True if the last row is the first half of an update, and came since the last tick. */
-  private boolean awaitsOtherHalf;
 
   /** Checks the table. {@code positions} says where a row has each of the spec's columns. */
   public Delivery(TableSpec spec, int[] positions, StreamingRuntimeContext runtime) {
@@ -46,7 +44,11 @@ public final class Delivery implements Closeable {
     rows = new RowsBuilder(spec.rowType(), positions);
     journal = new Journal(Path.of(runtime.getTaskManagerRuntimeInfo().getTmpDirectories()[0]));
     boolean allowsDuplicates = says(job, "execution.checkpointing.mode", "AT_LEAST_ONCE");
-    byte[] json = spec.checkpointed(runtime.isCheckpointingEnabled(), allowsDuplicates).toJson();
+    byte[] json =
+        spec.checkpointed(runtime.isCheckpointingEnabled(), allowsDuplicates)
+            .sharedAmong(runtime.getTaskInfo().getNumberOfParallelSubtasks())
+            .inTask(runtime.getMetricGroup())
+            .toJson();
     writer = NativeTask.open(task -> Native.openWriter(task, json));
   }
 
@@ -55,12 +57,17 @@ public final class Delivery implements Closeable {
     return job.getString(key, "").equalsIgnoreCase(value);
   }
 
-  /** Writes what the last run may have left unwritten. No later checkpoint completes before. */
+  /**
+   * What the last run may have left unwritten waits for the first barrier. None comes if a source
+   * refuses the savepoint, whose rows would then replace newer ones.
+   */
   public void start(StateInitializationContext state) throws IOException {
     for (StatePartitionStreamProvider partition : state.getRawOperatorStateInputs()) {
-      Journal.load(partition.getStream(), this::deliver);
+      journal.load(partition.getStream());
     }
-    writer.run(Native::settle);
+    if (!runtime.isCheckpointingEnabled()) {
+      release(Journal.RESTORED);
+    }
     runtime
         .getProcessingTimeService()
         .scheduleWithFixedDelay(time -> tick(), TICK_MILLIS, TICK_MILLIS);
@@ -70,17 +77,13 @@ public final class Delivery implements Closeable {
   public void write(RowData row) throws IOException {
     rows.add(row);
     kinds.write(row.getRowKind().toByteValue());
-    awaitsOtherHalf = row.getRowKind() == RowKind.UPDATE_BEFORE;
-    if (rows.byteSize() >= BATCH_BYTES && !awaitsOtherHalf) {
+    if (rows.byteSize() >= BATCH_BYTES) {
       handOver();
     }
   }
 
   private void tick() throws IOException {
-    if (!awaitsOtherHalf) {
-      handOver();
-    }
-    awaitsOtherHalf = false;
+    handOver();
     writer.run(Native::flush);
     writer.report(runtime.getMetricGroup());
   }
@@ -95,11 +98,12 @@ public final class Delivery implements Closeable {
 
   /** At a barrier. */
   public void snapshot(StateSnapshotContext state) throws Exception {
-    prepare();
-    if (!journal.isEmpty()) {
+    prepare(false);
+    byte[] unfinished = writer.call(Native::unfinished);
+    if (!journal.isEmpty() || unfinished.length > 0) {
       OperatorStateCheckpointOutputStream out = state.getRawOperatorStateOutput();
       out.startNewPartition();
-      journal.store(state.getCheckpointId(), out);
+      journal.store(state.getCheckpointId(), unfinished, out);
     }
     if (!runtime.isCheckpointingEnabled()) {
       release(Journal.NEXT); // It is a savepoint, of whose completion no word comes.
@@ -114,15 +118,16 @@ public final class Delivery implements Closeable {
 
   /** At the end of the rows. */
   public void finish() throws IOException {
-    prepare();
+    prepare(true);
     if (!hasFinalCheckpoint) {
       release(Journal.NEXT);
     }
   }
 
-  private void prepare() throws IOException {
+  private void prepare(boolean isLast) throws IOException {
+    release(Journal.RESTORED);
     handOver();
-    journal.add(writer.call(Native::prepare));
+    journal.add(writer.call(task -> Native.prepare(task, isLast)));
   }
 
   private void deliver(byte[] record) {

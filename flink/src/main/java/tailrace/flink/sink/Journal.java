@@ -28,6 +28,8 @@ import tailrace.flink.bridge.StoredFormat;
 final class Journal implements Closeable {
   /** Stands for the checkpoint that has not begun yet. */
   static final long NEXT = Long.MAX_VALUE;
+  /** Stands for the checkpoint from which this run started. */
+  static final long RESTORED = Long.MIN_VALUE;
 
   private final Path folder;
   /** By the first checkpoint that holds them. */
@@ -38,11 +40,11 @@ final class Journal implements Closeable {
   }
 
   /** Reads what {@link #store} has written. */
-  static void load(InputStream stored, Consumer<byte[]> deliver) throws IOException {
+  void load(InputStream stored) throws IOException {
     DataInputStream in = new DataInputStream(stored);
     StoredFormat.check(in.readInt());
     for (int size = in.readInt(); size != 0; size = in.readInt()) {
-      deliver.accept(in.readNBytes(size));
+      write(in.readNBytes(size), Channels.newOutputStream(part(RESTORED)));
     }
   }
 
@@ -51,20 +53,26 @@ final class Journal implements Closeable {
   }
 
   void add(byte[] record) throws IOException {
-    if (record.length == 0) {
-      return;
+    if (record.length > 0) {
+      write(record, Channels.newOutputStream(part(NEXT)));
     }
-    if (!parts.containsKey(NEXT)) {
+  }
+
+  private FileChannel part(long checkpoint) throws IOException {
+    if (!parts.containsKey(checkpoint)) {
       Path file = Files.createTempFile(folder, "tailrace", null);
-      parts.put(NEXT, FileChannel.open(file, READ, WRITE, DELETE_ON_CLOSE));
+      parts.put(checkpoint, FileChannel.open(file, READ, WRITE, DELETE_ON_CLOSE));
     }
-    DataOutputStream out = new DataOutputStream(Channels.newOutputStream(parts.get(NEXT)));
-    out.writeInt(record.length);
+    return parts.get(checkpoint);
+  }
+
+  private static void write(byte[] record, OutputStream out) throws IOException {
+    new DataOutputStream(out).writeInt(record.length);
     out.write(record);
   }
 
-  /** Writes all that waits, as an earlier checkpoint may never complete. */
-  void store(long checkpoint, OutputStream stored) throws IOException {
+  /** Writes all that waits, as an earlier checkpoint may never complete, and then {@code last}. */
+  void store(long checkpoint, byte[] last, OutputStream stored) throws IOException {
     if (parts.containsKey(NEXT)) {
       parts.put(checkpoint, parts.remove(NEXT));
     }
@@ -72,6 +80,9 @@ final class Journal implements Closeable {
     out.writeInt(StoredFormat.VERSION);
     for (FileChannel part : parts.values()) {
       Channels.newInputStream(part.position(0)).transferTo(out);
+    }
+    if (last.length > 0) {
+      write(last, out);
     }
     out.writeInt(0);
   }

@@ -10,7 +10,7 @@ import tailrace.flink.TailraceException;
 final class Checkpointing {
   private Checkpointing() {}
 
-  static boolean isOn(SplitEnumeratorContext<?> context) {
+  static boolean isOn(SplitEnumeratorContext<?> context, boolean bounded) {
     CheckpointCoordinator checkpoints =
         ((OperatorCoordinator.Context) read(context, "operatorCoordinatorContext"))
             .getCheckpointCoordinator();
@@ -18,7 +18,7 @@ final class Checkpointing {
       return false;
     }
     TailraceException.require(
-        !(Boolean) read(checkpoints, "unalignedCheckpointsEnabled"),
+        bounded || !(Boolean) read(checkpoints, "unalignedCheckpointsEnabled"),
         "With unaligned checkpoints, a change could overtake the snapshot row that it replaces. "
             + "Set execution.checkpointing.unaligned.enabled to false.");
     return true;

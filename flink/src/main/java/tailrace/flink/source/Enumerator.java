@@ -32,7 +32,8 @@ final class Enumerator implements SplitEnumerator<Split, byte[]> {
 
   @Override
   public void start() {
-    byte[] json = spec.checkpointed(Checkpointing.isOn(context), false).toJson();
+    boolean takesCheckpoints = Checkpointing.isOn(context, spec.inspectSource().bounded);
+    byte[] json = spec.checkpointed(takesCheckpoints, false).toJson();
     int readers = context.currentParallelism();
     coordinator.run(task -> Native.openCoordinator(task, json, readers, name(), saved));
     isRunning = true;

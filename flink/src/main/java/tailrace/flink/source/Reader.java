@@ -51,7 +51,8 @@ final class Reader implements SourceReader<RowData, Split> {
 
   @Override
   public void start() {
-    reader = NativeTask.open(task -> Native.openReader(task, spec.toJson()));
+    byte[] json = spec.inTask(context.metricGroup()).toJson();
+    reader = NativeTask.open(task -> Native.openReader(task, json));
     context.sendSourceEventToCoordinator(new Events.Joined(restored));
     restored.clear();
   }

@@ -16,7 +16,9 @@ import java.math.BigDecimal;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -55,10 +57,7 @@ final class FilterText {
     FunctionDefinition function = ((CallExpression) condition).getFunctionDefinition();
     List<ResolvedExpression> operands = condition.getResolvedChildren();
     if (function == AND || function == OR) {
-      List<String> parts = new ArrayList<>();
-      operands.forEach(operand -> of(operand).ifPresent(parts::add));
-      return Optional.of("(" + String.join(function == AND ? " AND " : " OR ", parts) + ")")
-          .filter(all -> parts.size() == operands.size());
+      return joined(chain(condition, function), function == AND ? " AND " : " OR ");
     } else if (function == NOT) {
       return of(operands.get(0)).map(text -> "NOT (" + text + ")");
     } else if (function == IS_NULL || function == IS_NOT_NULL) {
@@ -72,6 +71,32 @@ final class FilterText {
                       .map(right -> left + COMPARISONS.get(function) + right));
     }
     return Optional.empty();
+  }
+
+  /** The planner nests a long IN as deep as it is long, which the engine would refuse. */
+  private static List<ResolvedExpression> chain(ResolvedExpression first, FunctionDefinition link) {
+    List<ResolvedExpression> operands = new ArrayList<>();
+    Deque<ResolvedExpression> unseen = new ArrayDeque<>(List.of(first));
+    while (!unseen.isEmpty()) {
+      ResolvedExpression one = unseen.remove();
+      if (one instanceof CallExpression && ((CallExpression) one).getFunctionDefinition() == link) {
+        unseen.addAll(one.getResolvedChildren());
+      } else {
+        operands.add(one);
+      }
+    }
+    return operands;
+  }
+
+  /** As a balanced tree. */
+  private Optional<String> joined(List<ResolvedExpression> operands, String link) {
+    int half = operands.size() / 2;
+    if (half == 0) {
+      return of(operands.get(0));
+    }
+    Optional<String> right = joined(operands.subList(half, operands.size()), link);
+    return joined(operands.subList(0, half), link)
+        .flatMap(left -> right.map(text -> "(" + left + link + text + ")"));
   }
 
   /** One side of a comparison between a column and a constant. */

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
@@ -31,17 +32,26 @@ import tailrace.flink.sink.SinkOperator;
 final class SqlSink implements DynamicTableSink, SupportsOverwrite {
   private static final String PARALLELISM = "sink.parallelism";
 
+  /**
+   * An inner lookup join may give only the first half of an update, which the planner drops for a
+   * sink of upserts. Flink 2 would not put the changes in order for any other sink.
+   */
+  private static final boolean ASKS_FOR_ALL = EnvironmentInformation.getVersion().startsWith("1.");
+
   private final Declaration table;
   private boolean overwrites;
-  private ChangelogMode changes = ChangelogMode.insertOnly();
+  private ChangelogMode changes;
 
   SqlSink(Declaration table) {
     this.table = table;
     this.overwrites = table.says("overwrite", "true");
+    // A compiled plan does not say again what it gives.
+    changes = table.key.isEmpty() ? ChangelogMode.insertOnly() : ChangelogMode.all();
   }
 
   private TableSpec toSpec(RowType columns, ChangelogMode mode, boolean bounded) {
     Map<String, String> options = new HashMap<>(table.options);
+    options.remove(PARALLELISM); // Here it counts subtasks, and not the connections of each.
     if (overwrites) {
       options.put("overwrite", "true");
     }
@@ -56,7 +66,7 @@ final class SqlSink implements DynamicTableSink, SupportsOverwrite {
         appends || !table.key.isEmpty(),
         "The query updates and deletes rows, so declare the PRIMARY KEY of %s.",
         table.name);
-    changes = appends || needsBeforeImages ? offered : ChangelogMode.upsert();
+    changes = appends || needsBeforeImages || ASKS_FOR_ALL ? offered : ChangelogMode.upsert();
     return changes;
   }
 

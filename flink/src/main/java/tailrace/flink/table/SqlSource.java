@@ -1,10 +1,13 @@
 package tailrace.flink.table;
 
+import static tailrace.flink.TailraceException.require;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
@@ -23,6 +26,7 @@ import org.apache.flink.table.functions.LookupFunction;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 import tailrace.flink.bridge.Metadata;
+import tailrace.flink.bridge.SourceTraits;
 import tailrace.flink.bridge.TableSpec;
 import tailrace.flink.lookup.AsyncLookup;
 import tailrace.flink.lookup.SyncLookup;
@@ -37,6 +41,7 @@ final class SqlSource
         SupportsLimitPushDown,
         SupportsReadingMetadata {
   private static final String BINLOG = "source.binlog";
+  private static final String MODE = "source.binlog.change-log-mode";
 
   private final Declaration table;
   private final Map<String, DataType> metadataTypes;
@@ -52,7 +57,12 @@ final class SqlSource
     this.projected = table.columns.getFieldNames();
   }
 
-  private TableSpec toSpec(Map<String, String> options) {
+  private TableSpec toSpec(Map<String, String> given) {
+    Map<String, String> options = new HashMap<>(given);
+    if (table.columns.getFieldNames().stream().anyMatch(metadataTypes::containsKey)) {
+      // SQL says METADATA where it means that.
+      options.putIfAbsent("scan.prefer.physical-column.over.metadata-column", "true");
+    }
     return Metadata.append(table.toSpec(options, table.columns).selecting(projected), metadata)
         .filtering(filters);
   }
@@ -75,16 +85,27 @@ final class SqlSource
 
   @Override
   public ChangelogMode getChangelogMode() {
-    // The planner asks this of a dimension too. A stream's own error comes with its provider.
-    boolean isUndecided =
-        table.key.isEmpty() && !table.options.containsKey("source.binlog.change-log-mode");
-    return toSpec(isUndecided ? lookupOptions() : scanOptions()).inspectSource().changes;
+    return traits().changes;
+  }
+
+  /** The planner asks of a dimension too. A stream's own error comes with its provider. */
+  private SourceTraits traits() {
+    boolean isUndecided = table.key.isEmpty() && !table.options.containsKey(MODE);
+    return toSpec(isUndecided ? lookupOptions() : scanOptions()).inspectSource();
   }
 
   @Override
   public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
     TableSpec spec = toSpec(scanOptions());
-    boolean isLimited = limit != null && spec.inspectSource().bounded;
+    SourceTraits traits = spec.inspectSource();
+    require(
+        !traits.startsMidHistory || table.options.containsKey(MODE),
+        "%s starts mid-history, so it may delete a row that it never gave. Set '%s' to ALL, which "
+            + "passes that on, for copying rows; or to UPSERT, which drops it, for an aggregate "
+            + "or a join.",
+        table.name,
+        MODE);
+    boolean isLimited = limit != null && traits.bounded;
     return SourceProvider.of(new TableSource(isLimited ? spec.limitedTo(limit) : spec));
   }
 
@@ -116,15 +137,27 @@ final class SqlSource
 
   @Override
   public Result applyFilters(List<ResolvedExpression> offered) {
+    boolean isStream = !traits().bounded;
+    // Each other filter makes another read of the table, with a slot of its own.
+    if (isStream && (table.options.containsKey("slot.name") || !letsServerFilter())) {
+      return Result.of(List.of(), offered);
+    }
     FilterText text = new FilterText(table.columns);
     List<ResolvedExpression> accepted = new ArrayList<>();
     List<ResolvedExpression> remaining = new ArrayList<>();
     filters = new ArrayList<>(filters);
     for (ResolvedExpression filter : offered) {
-      text.of(filter).ifPresent(filters::add);
-      (text.of(filter).isPresent() ? accepted : remaining).add(filter);
+      Optional<String> spelled = text.of(filter);
+      spelled.ifPresent(filters::add);
+      (spelled.isPresent() ? accepted : remaining).add(filter);
     }
-    return Result.of(accepted, remaining);
+    // The planner keeps the first half of an update only for a filter that it can see.
+    return Result.of(accepted, isStream ? offered : remaining);
+  }
+
+  private boolean letsServerFilter() {
+    return table.options.keySet().stream()
+        .anyMatch(key -> key.endsWith(".filter-push-down.enabled") && table.says(key, "true"));
   }
 
   @Override
