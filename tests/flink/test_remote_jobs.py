@@ -245,13 +245,15 @@ def test_a_bounded_write_raises_an_expressions_failure(db, remote):
         db.write(db.scan().with_column("qty", 1 / (col("qty") - 10)), "items")
 
 
-def test_a_failure_that_each_restart_meets_is_raised_until_it_is_mended(db, remote):
+def test_a_failure_that_each_restart_meets_is_raised_until_it_is_mended(db, remote, monkeypatch):
     db.create_table("result", "id int PRIMARY KEY, qty int CONSTRAINT small CHECK (qty < 100)")
     remote.target(db, checkpoints=True)
     pf.config.set("restart-strategy.type", "fixed-delay")
     pf.config.set("restart-strategy.fixed-delay.attempts", 1000)
     pf.config.set("restart-strategy.fixed-delay.delay", "300 ms")
-    job = db.write(db.read())
+    items = db.read()
+    monkeypatch.delenv("TAILRACE_SECRETS_DIR")  # With a schema and a key, only the cluster logs in.
+    job = db.write(items, primary_key="id")
     db.execute("INSERT INTO items VALUES (2, 200)")
     with raises(pf.DataError, "small", job.job_id, "until that is mended"):
         job.wait(60)

@@ -206,8 +206,7 @@ class QueryWriter {
     const StreamProperties& stream = node.output;
     if (const auto* held = dynamic_cast<const HeldRows*>(read.source.get()))
       return WriteRows(held->rows(), stream.schema);
-    const Relation table{context_.catalog.AddSource(*read.source), NamesOf(stream.schema),
-                         stream.key};
+    Relation table{context_.catalog.AddSource(*read.source), NamesOf(stream.schema), stream.key};
     const bool is_exact = needed == Retractions::kExact;
     if (stream.change_mode == ChangeMode::kUpsert && stream.starts_mid_history && !is_exact) {
       Refuse(
@@ -301,8 +300,8 @@ class QueryWriter {
 
   Relation Write(const LookupStep& lookup, const PlanNode& node, Retractions needed) {
     const bool is_left = lookup.type == JoinType::kLeft;
-    const bool remembers =
-        Updates(node.input) && !(needed == Retractions::kByKey && is_left && lookup.is_unique());
+    const bool keeps_key = needed == Retractions::kByKey && is_left && lookup.is_unique();
+    const bool remembers = Updates(node.input) && !keeps_key;
     const Relation input = Write(node.input, remembers ? BelowMemory(node, needed) : needed);
     if (!remembers) return LookUp(lookup, node, input, is_left);
 

@@ -107,7 +107,7 @@ Script WriteScript(const std::vector<Insert>& inserts, const Options& config,
     const Retractions needed = RetractionsFor(plan, needs[i], materializes);
     const std::string query = WriteQuery(plan, needed, needs[i].key, context);
     const bool reinserts = UpdatesOnFlink(plan, context.is_batch) &&
-                           !(needed == Retractions::kByKey && UpdatesInPlace(plan));
+                           (needed != Retractions::kByKey || !UpdatesInPlace(plan));
     const std::string table =
         catalog.AddSink(*inserts[i].sink, plan->output.schema, needs[i].key, reinserts);
     statements.push_back(fmt::format("INSERT INTO {}\n{}", table, query));

@@ -16,7 +16,7 @@ constexpr const char* kInterval = "execution.checkpointing.interval";
 std::string JavaName(const TimeZone& zone) {
   constexpr std::string_view kFixed = "Fixed/UTC";
   constexpr std::string_view kFolder = "zoneinfo/";
-  const std::string name = zone.name();
+  std::string name = zone.name();
   if (name.starts_with(kFixed)) return "GMT" + name.substr(kFixed.size(), std::size("+08:00") - 1);
   if (!name.starts_with('/')) return name;
   std::error_code unreadable;
