@@ -13,9 +13,17 @@ auto Call(const FlinkJob& job, const Arguments&... arguments) {
       [&](const std::stop_token& stop) { return (job.*Method)(arguments..., stop); });
 }
 
-FlinkJob Submit(const FlinkWrites& writes, const Options& config) {
-  return Interruptibly(
-      [&](const std::stop_token& stop) { return FlinkJob::Submit(writes, config, stop); });
+/// The id goes into a list, since a Ctrl-C that comes at the last moment would drop a result.
+void Submit(const FlinkWrites& writes, const Options& config, nb::list started) {
+  std::string id;
+  try {
+    Interruptibly(
+        [&](const std::stop_token& stop) { id = FlinkJob::Submit(writes, config, stop).id(); });
+  } catch (...) {
+    if (!id.empty()) started.append(id);
+    throw;
+  }
+  started.append(id);
 }
 
 bool Wait(const FlinkJob& job, int64_t wait_ms) {

@@ -228,8 +228,11 @@ class FlinkJob:
 
 def targets_cluster(config: Mapping[str, str], /) -> bool: ...
 def submit_to_flink(
-    writes: Sequence[tuple[DataFrame, Destination]], config: Mapping[str, str], /
-) -> FlinkJob: ...
+    writes: Sequence[tuple[DataFrame, Destination]],
+    config: Mapping[str, str],
+    started: list[str],
+    /,
+) -> None: ...
 def query_to_flink_sql(frame: DataFrame, config: Mapping[str, str], /) -> str: ...
 def writes_to_flink_sql(
     writes: Sequence[tuple[DataFrame, Destination]], config: Mapping[str, str], /

@@ -87,14 +87,17 @@ def _in_ms(timeout: float | None) -> int:
 
 def submit(writes: Sequence[tuple[_native.DataFrame, _native.Destination]]) -> FlinkJob:
     """Returns when a bounded job is done, or an endless one runs."""
-    job = FlinkJob(_native.submit_to_flink(writes, config.to_dict()).id)
+    started: list[str] = []
     try:
+        _native.submit_to_flink(writes, config.to_dict(), started)
+        job = FlinkJob(*started)
         if all(frame.is_bounded for frame, _ in writes):
             job.wait()
         else:
             job._job.wait_until_started()
     except BaseException:
-        with contextlib.suppress(Error):
-            job._job.cancel()
+        for job_id in started:
+            with contextlib.suppress(Error):
+                FlinkJob(job_id).cancel()
         raise
     return job

@@ -4,6 +4,7 @@
 
 #include "core/log.h"
 #include "core/option_reader.h"
+#include "remote/job_watch.h"
 #include "remote/rest_client.h"
 
 namespace tailrace::remote {
@@ -44,7 +45,7 @@ std::string Submit(const flink_sql::Script& script, const std::string& url,
                                                   {"programArgsList", script.statements},
                                                   {"flinkConfiguration", script.settings}})
                              .at("jobid");
-  if (stop.stop_requested()) patient.Send("PATCH", "/jobs/" + id, {{"mode", "cancel"}});
+  if (stop.stop_requested()) JobWatch(url, id, {}).Cancel();
   ThrowIfStopped(stop);
   return id;
 }
