@@ -19,8 +19,8 @@ void Run(Input& input) {
   hologres::Read read;
   auto declared = ColumnsOf(input.Piece());
   for (postgres::WireColumn& column : declared) {
-    if (column.source.dimensions > 1)
-      column.source.scalar = postgres::Scalar::kOther;  // As the catalogue does.
+    // As the catalogue does.
+    if (column.source.dimensions > 1) column.source.scalar = postgres::Scalar::kOther;
   }
   const postgres::Table table = Follow(declared, input, read);
   const bool is_compressed = input.Choice(2) == 1;
@@ -75,14 +75,6 @@ std::string MessageOf(const postgres::WireColumn& column) {
     rows += row.bytes();
   }
   return message + rows;
-}
-
-/// An LZ4 block of one long literal.
-std::string AsLz4(const std::string& bytes) {
-  std::string block;
-  AppendBigEndian(block, static_cast<uint32_t>(bytes.size()));
-  const size_t more = bytes.size() - 15;
-  return block + '\xF0' + std::string(more / 255, '\xFF') + static_cast<char>(more % 255) + bytes;
 }
 
 Names Seeds() {

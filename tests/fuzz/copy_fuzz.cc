@@ -4,9 +4,10 @@
 #include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include <array>
-
+#include "connector/source.h"
 #include "core/arrow_bridge.h"
 #include "hologres/codec/copy_decoder.h"
 #include "postgres/codec/copy.h"
@@ -20,7 +21,7 @@ using postgres::Format;
 using postgres::RowDecoder;
 using postgres::WireColumn;
 
-enum Transport : uint8_t { kBinary, kCsv, kArrow, kArrowLz4, kTransports };
+enum Transport : uint8_t { kBinary, kBinaryWithDeadLetters, kCsv, kArrow, kArrowLz4, kTransports };
 
 /// What is spelled as the server would is read back the same.
 void RequireRoundTrip(const arrow::Array& values, WireColumn column) {
@@ -38,28 +39,34 @@ void RequireRoundTrip(const arrow::Array& values, WireColumn column) {
   RequireEqual(values, *decoder.Finish().at(0).rows()->column(0));
 }
 
-std::vector<ChangeBatch> DecodeBinary(const std::vector<WireColumn>& columns, Input& input) {
+/// Their file is in memory. It is cut to one byte, since an empty one has its folder synced.
+BadRows PassedOver() {
+  static const int kFile = memfd_create("dead letters", 0);
+  Require(ftruncate(kFile, 1) == 0, "no file for dead letters");
+  const auto file = std::make_shared<DeadLetters>("/proc/self/fd/" + std::to_string(kFile), "job");
+  return BadRows({.dead_letters = file});
+}
+
+void DecodeBinary(const std::vector<WireColumn>& columns, BadRows bad_rows, Input& input) {
   RowDecoder decoder("t", columns, Zone(), 3);
-  std::vector<ChangeBatch> batches;
+  decoder.TreatMisfitsAs(std::move(bad_rows));
   while (input.has_more()) {
     const std::string_view row = postgres::CopyRowIn(input.Piece());
     if (!row.empty()) StageCopyRow(row, decoder);
-    if (decoder.is_full() || !input.has_more()) {
-      std::ranges::move(decoder.Finish(), std::back_inserter(batches));
+    if (!decoder.is_full() && input.has_more()) continue;
+    for (const ChangeBatch& batch : decoder.Finish()) {
+      RequireValidButForUtf8(batch);
+      if (!batch.rows()->ValidateFull().ok()) continue;
+      Surely([&] { RequireRoundTrip(*batch.rows()->column(0), columns[0]); });
     }
   }
-  return batches;
 }
 
 void Run(Input& input) {
   const size_t transport = input.Choice(kTransports);
   std::vector<WireColumn> columns = ColumnsOf(input.Piece());
-  if (transport == kBinary) {
-    for (const ChangeBatch& batch : DecodeBinary(columns, input)) {
-      RequireValidButForUtf8(batch);
-      if (!batch.rows()->ValidateFull().ok()) continue;
-      Surely([&] { RequireRoundTrip(*batch.rows()->column(0), columns[0]); });
-    }
+  if (transport <= kBinaryWithDeadLetters) {
+    DecodeBinary(columns, transport == kBinary ? BadRows() : PassedOver(), input);
     return;
   }
   for (WireColumn& column : columns) column.declared.type = InferType(column.source);
@@ -72,9 +79,10 @@ void Run(Input& input) {
   }
 }
 
-std::string RowOf(std::string_view value) {
-  std::string row("\0\1", 2);
-  AppendSized(row, value);
+std::string RowOf(const Names& values) {
+  std::string row;
+  AppendBigEndian(row, static_cast<uint16_t>(values.size()));
+  for (const std::string& value : values) AppendSized(row, value);
   return row;
 }
 
@@ -90,17 +98,19 @@ Names Seeds() {
   const std::string trailer = "\377\377";
   Names seeds;
   for (const auto& [column, format, bytes] : SentValues()) {
-    seeds.push_back(Input::Of({kBinary}, {column, header + RowOf(bytes), null_row, trailer}));
+    seeds.push_back(Input::Of({kBinary}, {column, header + RowOf({bytes}), null_row, trailer}));
+    seeds.push_back(Input::Of({kBinaryWithDeadLetters}, {column + column, RowOf({bytes, bytes})}));
     if (format != Format::kText) continue;
-    const std::string csv = '"' + ReplaceAll(bytes, "\"", "\"\"") + "\"\n\n";
+    const std::string field = '"' + ReplaceAll(bytes, "\"", "\"\"") + '"';
     WireColumn inferred = ColumnsOf(column)[0];
     inferred.declared.type = InferType(inferred.source);
     const auto decoder = hologres::MakeCsvCopyDecoder("t", {inferred});
-    decoder->Feed(csv);
+    decoder->Feed(field + "\n\n");
     try {
       const std::string stream = ArrowStreamOf(decoder->Take().at(0));
-      seeds.push_back(Input::Of({kCsv}, {column, csv}));
-      seeds.push_back(Input::Of({kArrow}, {column, header + RowOf(stream), trailer}));
+      seeds.push_back(Input::Of({kCsv}, {column + column, field + ",\n," + field, "\n"}));
+      seeds.push_back(Input::Of({kArrow}, {column, header + RowOf({stream}), trailer}));
+      seeds.push_back(Input::Of({kArrowLz4}, {column, header, RowOf({AsLz4(stream)})}));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it fits only its declared type.
     }
   }

@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <arrow/record_batch.h>
 
+#include "core/bytes.h"
 #include "support/codec_fixtures.h"
 
 namespace tailrace::fuzz {
@@ -105,6 +106,13 @@ postgres::Table Follow(const std::vector<postgres::WireColumn>& columns, Input& 
   read.declared_key = {"a"};
   read.context.config.time_zone = Zone();
   return table;
+}
+
+std::string AsLz4(const std::string& bytes) {
+  std::string block;
+  AppendBigEndian(block, static_cast<uint32_t>(bytes.size()));
+  const size_t more = bytes.size() - 15;
+  return block + '\xF0' + std::string(more / 255, '\xFF') + static_cast<char>(more % 255) + bytes;
 }
 
 void RequireValidButForUtf8(const ChangeBatch& changes) {

@@ -33,6 +33,9 @@ Names InferredColumns();
 postgres::Table Follow(const std::vector<postgres::WireColumn>& columns, Input& input,
                        postgres::TableRead& read);
 
+/// As Hologres packs them, in one literal. That needs 15 bytes or more.
+std::string AsLz4(const std::string& bytes);
+
 /// PostgreSQL has checked that its text is UTF-8, so we do not.
 void RequireValidButForUtf8(const ChangeBatch& changes);
 
