@@ -31,7 +31,7 @@ target_link_libraries(parsers PUBLIC ${engine_libraries})
 target_compile_options(parsers PUBLIC -O1 -fsanitize=fuzzer-no-link)
 target_precompile_headers(parsers PRIVATE ${COMMON_HEADERS})
 set_source_files_properties(${parser_sources} TARGET_DIRECTORY engine PROPERTIES HEADER_FILE_ONLY ON)
-target_link_libraries(engine PUBLIC $<TARGET_OBJECTS:parsers>)
+target_link_libraries(engine PUBLIC "$<FILTER:$<TARGET_OBJECTS:parsers>,EXCLUDE,pch$>")
 
 target_link_libraries(fuzz_targets PUBLIC parsers)
 target_precompile_headers(fuzz_targets REUSE_FROM parsers)

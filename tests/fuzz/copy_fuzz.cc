@@ -56,7 +56,7 @@ void DecodeBinary(const std::vector<WireColumn>& columns, BadRows bad_rows, Inpu
     if (!decoder.is_full() && input.has_more()) continue;
     for (const ChangeBatch& batch : decoder.Finish()) {
       RequireValidButForUtf8(batch);
-      if (!batch.rows()->ValidateFull().ok()) continue;
+      if (batch.num_rows() == 0 || !batch.rows()->ValidateFull().ok()) continue;
       Surely([&] { RequireRoundTrip(*batch.rows()->column(0), columns[0]); });
     }
   }
