@@ -37,6 +37,10 @@ target_compile_definitions(maxcompute_unit_tests PRIVATE
   "VECTORS=\"${PROJECT_SOURCE_DIR}/tests/vectors/maxcompute/\"")
 target_compile_options(maxcompute_unit_tests PRIVATE ${CHECKSUM_OPTIONS})
 
+# Their many exceptions fill AddressSanitizer's fake stack, and each call then searches all of it.
+set_tests_properties(hologres_unit_tests maxcompute_unit_tests PROPERTIES
+  ENVIRONMENT_MODIFICATION ASAN_OPTIONS=path_list_append:detect_stack_use_after_return=0)
+
 add_library(conformance OBJECT source_conformance.cc support/driver.cc)
 target_link_libraries(conformance PUBLIC test_support)
 
