@@ -98,7 +98,8 @@ def _table(job: str, connector: str) -> str:
         "slot.name": task.SLOT,
         "publication.name": task.PUBLICATION,
     }
-    return _ours(task.TABLE, {"scan": {"source.binlog": "false"}, "changes": backlog}.get(job, {}))
+    by_job: dict[str, Options] = {"scan": {"source.binlog": "false"}, "changes": backlog}
+    return _ours(task.TABLE, by_job.get(job, {}))
 
 
 def _statements(job: str, connector: str) -> list[str]:

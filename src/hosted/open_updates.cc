@@ -40,7 +40,8 @@ ChangeBatch OpenUpdates::Pass(const ChangeBatch& changes) {
 
 std::optional<ChangeBatch> OpenUpdates::Expire() {
   if (!waiting_) return std::nullopt;
-  const ChangeBatch all = *std::exchange(waiting_, std::nullopt);
+  const ChangeBatch all = *std::move(waiting_);
+  waiting_.reset();
   const int64_t expired = std::exchange(old_, all.num_rows() - old_);
   if (old_ > 0) waiting_ = all.Slice(expired, old_);
   return expired == 0 ? std::nullopt : std::optional(all.Slice(0, expired));
