@@ -16,6 +16,7 @@ Options = dict[str, object]
 _HOST, _PORT, _DATABASE = (os.environ[f"PG{name}"] for name in ("HOST", "PORT", "DATABASE"))
 _LOGIN: Options = {"username": os.environ["PGUSER"], "password": os.environ["PGPASSWORD"]}
 _SUBTASKS = 2
+_ROUNDS = 20
 _COLUMNS = """
     id BIGINT PRIMARY KEY NOT ENFORCED, user_id INT, amount DECIMAL(12, 2), weight DOUBLE,
     paid BOOLEAN, status STRING, note STRING, due DATE, created_at {instant}(6)"""
@@ -43,9 +44,9 @@ def _declare(name: str, columns: str, options: Options) -> str:
     return f"CREATE TABLE `{name}` ({columns}) WITH ({listed})"
 
 
-def _ours(table: str, more: Options) -> str:
+def _ours(table: str, more: Options, computed: str = "") -> str:
     place: Options = {"endpoint": f"{_HOST}:{_PORT}", "dbname": _DATABASE, "tablename": table}
-    columns = _COLUMNS.format(instant="TIMESTAMP")
+    columns = _COLUMNS.format(instant="TIMESTAMP") + computed
     if table == task.INPUT:
         columns = columns.replace(" PRIMARY KEY NOT ENFORCED", "")
     return _declare(table, columns, {"connector": "hologres"} | place | more)
@@ -91,7 +92,7 @@ def _table(job: str, connector: str) -> str:
             "scan.fetch-size": 10_000,
             "scan.auto-commit": "false",
         }
-        return _jdbc(task.TABLE, ranges if job == "scan" else {"sink.buffer-flush.max-rows": 512})
+        return _jdbc(task.TABLE, ranges if job == "scan" else {"sink.buffer-flush.max-rows": 4096})
     backlog: Options = {
         "source.binlog.change-log-mode": "ALL",
         "source.binlog.startup-mode": "EARLIEST_OFFSET",
@@ -133,9 +134,41 @@ def _await_summary(server: psycopg.Connection[tuple[int, ...]], job: Job) -> dic
     return {"rows": found[0], "key_sum": found[1]}
 
 
+def _soak(cluster: Rest, server: psycopg.Connection[tuple[int, ...]], pids: list[str]) -> None:
+    """One job with a stream, a lookup and a sink, through many updates of each row."""
+    server.execute(
+        f"DROP TABLE IF EXISTS twin; CREATE TABLE twin (LIKE {task.TABLE} INCLUDING ALL)"
+    )
+    statements = [
+        _ours(task.TABLE, {"source.binlog.change-log-mode": "ALL"}, ", now AS PROCTIME()"),
+        _ours("twin", {}),
+        f"""INSERT INTO twin
+            SELECT a.id, a.user_id, b.amount, b.weight, b.paid, b.status, b.note, b.due,
+                b.created_at
+            FROM {task.TABLE} a
+            LEFT JOIN {task.TABLE} FOR SYSTEM_TIME AS OF a.now b ON a.id = b.id""",
+    ]
+    settings: Options = {
+        "execution.checkpointing.interval": "1 s",
+        "table.exec.async-lookup.buffer-capacity": 4096,
+    }
+    job = cluster.submit(statements, _SETTINGS | settings)
+    sums = f"SELECT (SELECT sum(user_id) FROM twin) = (SELECT sum(user_id) FROM {task.TABLE})"
+    figures: dict[str, float] = {}
+    for number in range(_ROUNDS + 1):
+        server.execute(f"UPDATE {task.TABLE} SET user_id = user_id + 1")
+        until(lambda: server.execute(sums).fetchall()[0][0], interval=0.5)
+        figures[f"round_{number}_mb"] = _off_heap_mb(cluster, pids)
+    job.cancel()
+    report(**figures)
+
+
 def main(name: str, connector: str, port: str, *pids: str) -> None:
     cluster = Rest(int(port))
     server: psycopg.Connection[tuple[int, ...]] = psycopg.connect(task.URI, autocommit=True)
+    if name == "memory":
+        _soak(cluster, server, list(pids))
+        return
     server.execute("""
         DROP TABLE IF EXISTS summary;
         CREATE TABLE summary (id int PRIMARY KEY, seen bigint, key_sum bigint, sound bigint)""")

@@ -29,17 +29,18 @@ def _cluster() -> Cluster:
     return running.enter_context(Cluster(jars=jars, settings=settings, variables=variables))
 
 
+def _contender(job: str, name: str = "tailrace") -> Contender:
+    def install() -> Command:
+        cluster = _cluster()
+        pids = [str(process.pid) for process in cluster.task_managers.values()]
+        client = [sys.executable, "-m", "benchmarks.clients.flink_sql"]
+        return [*client, job, name, str(cluster.port), *pids]
+
+    return Contender(name, Role.OURS if name == "tailrace" else Role.PEER, install)
+
+
 def _contenders(job: str, peer: str) -> list[Contender]:
-    def contender(name: str, role: Role) -> Contender:
-        def install() -> Command:
-            cluster = _cluster()
-            pids = [str(process.pid) for process in cluster.task_managers.values()]
-            client = [sys.executable, "-m", "benchmarks.clients.flink_sql"]
-            return [*client, job, name, str(cluster.port), *pids]
-
-        return Contender(name, role, install)
-
-    return [contender("tailrace", Role.OURS), contender(peer, Role.PEER)]
+    return [_contender(job), _contender(job, peer)]
 
 
 WORKLOADS = [
@@ -71,5 +72,13 @@ WORKLOADS = [
         contenders=[*_contenders("upsert", "flink-jdbc"), limit("server", "upsert_server")],
         targets=[_TWICE, Ratio("wall_s", "server", at_least=0.9)],
         metrics=_METRICS,
+    ),
+    Workload(
+        name="flink",
+        inputs={"memory": 100_000},
+        prepare=lambda database, _, rows: scan.prepare(database, "mixed", rows),
+        contenders=[_contender("memory")],
+        targets=[],
+        metrics=[f"round_{number}_mb" for number in (0, 5, 10, 15, 20)],
     ),
 ]

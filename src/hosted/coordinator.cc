@@ -111,7 +111,7 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
   }
 
   std::string Save(int64_t checkpoint) override {
-    Saved saved{claim_, read_.source->Identity()};
+    Saved saved{claim_, Identity()};
     // A host that restores a finished source gives it a new coordinator, which no reader joins.
     if (has_ended_ || (!enumerator_ && !restored_)) {
       saved.stage = has_ended_ ? Stage::kEnded : Stage::kNotBegun;
@@ -130,8 +130,15 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
   }
 
  private:
+  /// With the filters, as the rows that an earlier one has left out would not come.
+  std::string Identity() const {
+    std::string identity = read_.source->Identity();
+    for (const Expression& filter : read_.request.filters) identity += ", " + filter.ToString();
+    return identity;
+  }
+
   void Restore(Saved saved) {
-    if (const std::string identity = read_.source->Identity(); saved.identity != identity) {
+    if (const std::string identity = Identity(); saved.identity != identity) {
       Fail(ErrorKind::kContinuity,
            "This source was saved as {}, and is now {}. Undo the change, or start without the "
            "savepoint.",

@@ -105,6 +105,9 @@ TEST_F(Hosting, AScanGoesOnFromSplitsThatItsCoordinatorHadNotHeardOf) {
   }
   EXPECT_TRUE(Sorted(rows) == Inserts(1, kRows)) << rows.size() << " rows";
   EXPECT_FAILS(kContinuity, Coordinate(saved, "other"));
+  hosting::Query filtered = Scan();
+  filtered.filters = {"id > 1"};
+  EXPECT_FAILS(kContinuity, hosting::OpenCoordinator(filtered, host_, 2, "unused", saved));
   EXPECT_FAILS(kContinuity, Coordinate(saved.substr(0, saved.size() - 1)));
 }
 

@@ -9,7 +9,7 @@ import org.apache.flink.runtime.throwable.ThrowableType;
 public class TailraceException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  /** In the order of the engine's {@code ErrorKind}. */
+  /** In the order of the engine's ErrorKind. */
   public enum Kind {
     INVALID_ARGUMENT,
     INVALID_TYPE,

@@ -29,7 +29,7 @@ import tailrace.flink.hologres.HologresBinlogSource;
 import tailrace.flink.hologres.HologresConfigs;
 import tailrace.flink.hologres.HologresConnectionParam;
 
-/** Flink's own suite for sources. What it calls a split is the rows with one {@code part}. */
+/** Flink's own suite for sources. What it calls a split is the rows with one part. */
 class SourceSuiteTest extends SourceTestSuiteBase<RowData> {
   @TestEnv MiniClusterTestEnvironment flink = new MiniClusterTestEnvironment();
   @TestSemantics CheckpointingMode[] semantics = {CheckpointingMode.EXACTLY_ONCE};

@@ -32,6 +32,11 @@ final class NativeLibrary {
       }
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot unpack tailrace's libraries in java.io.tmpdir.", e);
+    } catch (UnsatisfiedLinkError e) {
+      throw new IllegalStateException(
+          "Cannot load tailrace's libraries. Build the jar on a system no newer than this one, and "
+              + "point java.io.tmpdir at a folder that is not mounted noexec.",
+          e);
     }
   }
 

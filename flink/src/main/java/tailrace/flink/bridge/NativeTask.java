@@ -26,7 +26,7 @@ public final class NativeTask implements AutoCloseable {
   private long metricsDue = System.nanoTime();
   private boolean isDestroyed;
 
-  /** Makes one, and has {@code open} fill it. */
+  /** Makes one, which the argument fills. */
   public static NativeTask open(LongConsumer open) {
     NativeTask task = new NativeTask();
     try {
@@ -91,7 +91,7 @@ public final class NativeTask implements AutoCloseable {
     }
   }
 
-  /** The JDK closes such a channel when a thread within {@code begin()} is interrupted. */
+  /** The JDK closes such a channel when a thread within begin() is interrupted. */
   private final class Interruptible extends AbstractInterruptibleChannel {
     <T> T during(LongFunction<T> call) {
       begin();

@@ -13,7 +13,7 @@ public final class RowsBuilder {
     this(type, IntStream.range(0, type.getFieldCount()).toArray());
   }
 
-  /** Takes each field of {@code type} from its position in a wider row. */
+  /** Takes each of the type's fields from its position in a wider row. */
   public RowsBuilder(RowType type, int[] positions) {
     struct = ColumnBuilder.ofRows(type, positions);
   }

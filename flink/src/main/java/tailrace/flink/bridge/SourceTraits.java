@@ -6,7 +6,7 @@ import org.apache.flink.table.connector.ChangelogMode;
 
 /** What the engine says of a source before any row is read. */
 public final class SourceTraits {
-  /** In the order of the engine's {@code ChangeMode}. */
+  /** In the order of the engine's ChangeMode. */
   private static final ChangelogMode[] MODES = {
     ChangelogMode.insertOnly(), ChangelogMode.all(), ChangelogMode.upsert()
   };

@@ -34,7 +34,7 @@ public final class TableSpec implements Serializable {
     this.rowType = rowType;
   }
 
-  /** A table whose columns are not known yet. Of {@code config}, it takes the engine's settings. */
+  /** A table whose columns are not known yet. It keeps only the engine's settings. */
   public static TableSpec of(
       String connector, Map<String, String> options, Map<String, String> config) {
     Map<String, String> settings = new HashMap<>(config);
@@ -151,7 +151,7 @@ public final class TableSpec implements Serializable {
     return Native.needsBeforeImages(toJson());
   }
 
-  /** What the methods of {@link Native} take. */
+  /** What the methods of Native take. */
   public byte[] toJson() {
     Map<String, Object> all = new HashMap<>(fields);
     if (declared != null) {

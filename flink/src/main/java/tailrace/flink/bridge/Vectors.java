@@ -275,7 +275,7 @@ final class Vectors {
     }
   }
 
-  /** Flink's {@code ColumnarArrayData.getBinary} is right only for a whole Java array. */
+  /** Flink's ColumnarArrayData.getBinary is right only for a whole Java array. */
   private static BytesColumnVector.Bytes alone(BytesColumnVector.Bytes part) {
     return new BytesColumnVector.Bytes(part.getBytes(), 0, part.len);
   }

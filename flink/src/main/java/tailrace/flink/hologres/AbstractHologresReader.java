@@ -9,7 +9,7 @@ import org.apache.flink.table.types.logical.RowType;
 import tailrace.flink.bridge.TableSpec;
 import tailrace.flink.hologres.CacheConfig.CacheStrategy;
 
-/** A table that is asked by some of its columns, for rows of type {@code T}. */
+/** A table that is asked by some of its columns, for rows of type T. */
 public abstract class AbstractHologresReader<T> {
   private final HologresConnectionParam param;
   private final RowType columns;

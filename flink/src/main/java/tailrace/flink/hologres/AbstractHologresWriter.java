@@ -6,7 +6,7 @@ import org.apache.flink.table.connector.Projection;
 import org.apache.flink.table.types.logical.RowType;
 import tailrace.flink.bridge.TableSpec;
 
-/** A table, and which fields of rows of type {@code T} are written to it. */
+/** A table, and which fields of rows of type T are written to it. */
 public abstract class AbstractHologresWriter<T> {
   final int[] positions;
   final RowType written;

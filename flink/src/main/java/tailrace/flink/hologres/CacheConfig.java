@@ -36,7 +36,7 @@ public final class CacheConfig {
 
   private CacheConfig() {}
 
-  /** {@code policy} is NONE, LRU or ALL, and holds unless the configuration sets {@code CACHE}. */
+  /** The policy is NONE, LRU or ALL, and holds unless the configuration sets CACHE. */
   public static CacheConfig createCacheConfig(Configuration config, String policy) {
     CacheConfig cache = new CacheConfig();
     Map<String, String> given = config.toMap();

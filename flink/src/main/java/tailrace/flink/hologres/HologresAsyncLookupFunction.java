@@ -6,11 +6,11 @@ import org.apache.flink.table.data.RowData;
 import tailrace.flink.hologres.CacheConfig.CacheStrategy;
 import tailrace.flink.lookup.AsyncLookup;
 
-/** Answers all keys that wait with few queries, as from a {@code RichAsyncFunction}. */
+/** Answers all keys that wait with few queries, as from a RichAsyncFunction. */
 public final class HologresAsyncLookupFunction extends AsyncLookup {
   private static final long serialVersionUID = 1;
 
-  /** It takes rows of the {@code lookupKeys}, and gives rows of the {@code schema}. */
+  /** It takes rows of the lookup keys, and gives rows of the schema. */
   public HologresAsyncLookupFunction(
       String name,
       TableSchema schema,

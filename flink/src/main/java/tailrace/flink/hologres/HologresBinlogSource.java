@@ -16,7 +16,7 @@ import tailrace.flink.hologres.HologresConfigs.BinlogChangeLogMode;
 import tailrace.flink.hologres.HologresConfigs.StartupMode;
 import tailrace.flink.source.TableSource;
 
-/** A table's rows and then its changes, or with {@code BINLOG} false, only its rows. */
+/** A table's rows and then its changes, or with BINLOG false, only its rows. */
 public final class HologresBinlogSource extends TableSource {
   private static final long serialVersionUID = 1;
   private static final long NO_LIMIT = -1;

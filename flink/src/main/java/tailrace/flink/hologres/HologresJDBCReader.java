@@ -11,7 +11,7 @@ public final class HologresJDBCReader extends AbstractHologresReader<RowData> {
     super(param, HologresTableSchema.rowTypeOf(schema), primaryKey, keys);
   }
 
-  /** Checks the columns against {@code table}, and opens no connection. */
+  /** Checks the columns against the table's, and opens no connection. */
   public static HologresJDBCReader createTableReader(
       HologresConnectionParam param,
       TableSchema schema,

@@ -15,7 +15,7 @@ public final class HologresJDBCWriter extends AbstractHologresWriter<RowData> {
     super(param, HologresTableSchema.rowTypeOf(schema), positions, key);
   }
 
-  /** {@code targetColumns} are positions in the schema, and none means all. */
+  /** The target columns are positions in the schema, and none means all. */
   public static HologresJDBCWriter createRowDataWriter(
       HologresConnectionParam param,
       TableSchema schema,

@@ -6,11 +6,11 @@ import org.apache.flink.table.data.RowData;
 import tailrace.flink.hologres.CacheConfig.CacheStrategy;
 import tailrace.flink.lookup.SyncLookup;
 
-/** Answers one key at a time, as from a {@code RichFlatMapFunction}. */
+/** Answers one key at a time, as from a RichFlatMapFunction. */
 public final class HologresLookupFunction extends SyncLookup {
   private static final long serialVersionUID = 1;
 
-  /** It takes rows of the {@code lookupKeys}, and gives rows of the {@code schema}. */
+  /** It takes rows of the lookup keys, and gives rows of the schema. */
   public HologresLookupFunction(
       String name,
       TableSchema schema,

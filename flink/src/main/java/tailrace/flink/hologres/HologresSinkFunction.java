@@ -13,7 +13,7 @@ import org.apache.flink.table.data.RowData;
 import tailrace.flink.bridge.TableSpec;
 import tailrace.flink.sink.Delivery;
 
-/** What {@code addSink} takes. The contexts that Flink gives it are its operator's own. */
+/** What addSink takes. The contexts that Flink gives it are its operator's own. */
 public final class HologresSinkFunction extends RichSinkFunction<RowData>
     implements CheckpointedFunction, CheckpointListener {
   private static final long serialVersionUID = 1;

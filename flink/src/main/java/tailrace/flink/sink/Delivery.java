@@ -33,7 +33,7 @@ public final class Delivery implements Closeable {
   private final Journal journal;
   private final NativeTask writer;
 
-  /** Checks the table. {@code positions} says where a row has each of the spec's columns. */
+  /** Checks the table. The positions say where a row has each of the spec's columns. */
   public Delivery(TableSpec spec, int[] positions, StreamingRuntimeContext runtime) {
     this.runtime = runtime;
     Configuration job = runtime.getJobConfiguration();

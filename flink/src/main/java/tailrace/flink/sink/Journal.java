@@ -39,7 +39,7 @@ final class Journal implements Closeable {
     this.folder = folder;
   }
 
-  /** Reads what {@link #store} has written. */
+  /** Takes over what an earlier run has stored. */
   void load(InputStream stored) throws IOException {
     DataInputStream in = new DataInputStream(stored);
     StoredFormat.check(in.readInt());
@@ -71,7 +71,7 @@ final class Journal implements Closeable {
     out.write(record);
   }
 
-  /** Writes all that waits, as an earlier checkpoint may never complete, and then {@code last}. */
+  /** Writes all that waits, as an earlier checkpoint may never complete, and one more record. */
   void store(long checkpoint, byte[] last, OutputStream stored) throws IOException {
     if (parts.containsKey(NEXT)) {
       parts.put(checkpoint, parts.remove(NEXT));

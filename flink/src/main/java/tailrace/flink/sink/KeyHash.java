@@ -28,7 +28,7 @@ public final class KeyHash implements KeySelector<RowData, Integer> {
     serializer = new RowDataSerializer(types);
   }
 
-  /** Unlike {@code keyBy}, it does not make a batch job sort its rows. */
+  /** Unlike keyBy, it does not make a batch job sort its rows. */
   public static DataStream<RowData> shuffle(
       DataStream<RowData> changes, RowType type, List<String> key) {
     return changes.partitionCustom(

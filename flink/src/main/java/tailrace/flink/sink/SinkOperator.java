@@ -8,7 +8,7 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
 import tailrace.flink.bridge.TableSpec;
 
-/** A {@link Delivery} as an operator, since Flink's own sink interface has no raw state. */
+/** A Delivery as an operator, since Flink's own sink interface has no raw state. */
 public final class SinkOperator extends AbstractStreamOperator<Void>
     implements OneInputStreamOperator<RowData, Void> {
   private static final long serialVersionUID = 1;

@@ -23,7 +23,8 @@ public final class Split implements SourceSplit {
   }
 
   byte[] toBytes() {
-    return ByteBuffer.allocate(1 + bytes.length).put((byte) (isFinished ? 1 : 0)).put(bytes).array();
+    byte mark = (byte) (isFinished ? 1 : 0);
+    return ByteBuffer.allocate(1 + bytes.length).put(mark).put(bytes).array();
   }
 
   @Override

@@ -9,7 +9,7 @@ import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.types.logical.RowType;
 import tailrace.flink.bridge.TableSpec;
 
-/** What a {@code CREATE TABLE} says, and the job's configuration. */
+/** What a CREATE TABLE says, and the job's configuration. */
 final class Declaration {
   final String connector;
   final String name;

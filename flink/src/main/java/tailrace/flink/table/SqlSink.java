@@ -28,7 +28,7 @@ import tailrace.flink.bridge.TableSpec;
 import tailrace.flink.sink.KeyHash;
 import tailrace.flink.sink.SinkOperator;
 
-/** A table as the target of an {@code INSERT}. */
+/** A table as the target of an INSERT. */
 final class SqlSink implements DynamicTableSink, SupportsOverwrite {
   private static final String PARALLELISM = "sink.parallelism";
 
