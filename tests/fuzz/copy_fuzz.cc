@@ -108,7 +108,7 @@ Names Seeds() {
     decoder->Feed(field + "\n\n");
     try {
       const std::string stream = ArrowStreamOf(decoder->Take().at(0));
-      seeds.push_back(Input::Of({kCsv}, {column + column, field + ",\n," + field, "\n"}));
+      seeds.push_back(Input::Of({kCsv}, {column + column, field + ",\n,", field + '\n'}));
       seeds.push_back(Input::Of({kArrow}, {column, header + RowOf({stream}), trailer}));
       seeds.push_back(Input::Of({kArrowLz4}, {column, header, RowOf({AsLz4(stream)})}));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it fits only its declared type.
