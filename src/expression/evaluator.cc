@@ -62,21 +62,20 @@ ArrowType ComparedType(std::vector<DataType> types) {
   if (any(TypeFamily::kExactNumber)) return CommonExactType(types);
   if (any(TypeFamily::kBinary)) return arrow::binary();
   if (any(TypeFamily::kTime)) return ToArrow(DataType::Time(9));
-  if (!any(TypeFamily::kTimestamp)) return ToArrow(types.front());
-  // As nanoseconds, of which 64 bits hold only six centuries.
-  if (std::ranges::max(types, {}, &DataType::precision).precision() > 6)
-    return arrow::decimal128(DataType::kMaxDecimalPrecision, 0);
-  const bool are_instants = types.front().id() == DataType::Id::kTimestampLtz;
-  return ToArrow(are_instants ? DataType::TimestampLtz() : DataType::Timestamp());
+  ArrowType first = ToArrow(types.front());
+  const auto is_alike = [&](const DataType& type) { return ToArrow(type)->Equals(first); };
+  if (!any(TypeFamily::kTimestamp) || std::ranges::all_of(types, is_alike)) return first;
+  // As nanoseconds. In 64 bits, the finer unit would not reach as far as the coarser.
+  return arrow::decimal128(DataType::kMaxDecimalPrecision, 0);
 }
 
 Kernel ForComparison(const DataType& from, const ArrowType& to) {
   if (IsDecimal(from) && to->id() == arrow::Type::DOUBLE)
     return BindCast(from, DataType::Float64(), TimeZone()).kernel;
   if (IsTemporal(from) && arrow::is_decimal(to->id())) {
-    const auto nanos = [clock = Clock(from)](int64_t time) {
-      const Reading reading = clock.Read(time);
-      return (Int128{reading.seconds} * kNanosPerSecond) + reading.nanos;
+    const Reading tick = Clock(from).Read(1);
+    const auto nanos = [unit = (tick.seconds * kNanosPerSecond) + tick.nanos](int64_t time) {
+      return Int128{time} * unit;
     };
     return EachRow(DataType::Decimal(DataType::kMaxDecimalPrecision, 0), nanos).kernel;
   }
