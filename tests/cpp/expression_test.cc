@@ -70,9 +70,9 @@ TEST(Functions, ATimeThatIsTooFarOffNeverWrapsAround) {
 
 TEST(Functions, TimesOfDifferentUnitsAreComparedAtAnyDistance) {
   // These are 0 or 4 million years off, and microseconds reach only 290,000.
-  for (const std::string start : {"DATE '2026-01-15'", "TIMESTAMP '2026-01-15 00:00:00'",
-                                  "TIMESTAMP '2026-01-15 00:00:00.000'"}) {
-    const std::string time = "TIMESTAMPADD(YEAR, n * 1000000, " + start + ')';
+  for (const char* start : {"DATE '2026-01-15'", "TIMESTAMP '2026-01-15 00:00:00'",
+                            "TIMESTAMP '2026-01-15 00:00:00.000'"}) {
+    const std::string time = std::string("TIMESTAMPADD(YEAR, n * 1000000, ").append(start) + ')';
     EXPECT_THAT(Evaluate(ParseSql(time + " > TIMESTAMP '2026-01-15 00:00:00.000001'")),
                 ElementsAre("FALSE", "TRUE"));
     EXPECT_THAT(Evaluate(ParseSql(time + " IN (TIMESTAMP '2026-01-15 00:00:00')")),
