@@ -195,8 +195,11 @@ TEST_F(PostgresClaim, WhatHappenedWhileTheJobWasDownIsAnErrorBeforeAnyRow) {
           .empty();
     }));
     Run(fmt::format(fmt::runtime(event), slot()));
-    driver.Recover(1);
-    EXPECT_THAT([&] { driver.Read(1); }, FailsSaying(message)) << event;
+    const auto resume = [&] {
+      driver.Recover(1);
+      driver.Read(1);
+    };
+    EXPECT_THAT(resume, FailsSaying(message)) << event;
   }
 }
 
