@@ -124,7 +124,7 @@ def are_same(ours, theirs, case):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def settings():
+def known_settings():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pf.config, "_values", {})
         pf.config.set("table.local-time-zone", ZONE)
@@ -133,7 +133,7 @@ def settings():
 
 
 @pytest.fixture(scope="module")
-def results(settings):
+def results(known_settings):
     ours = {table.name: in_tailrace(table) for table in TABLES}
     tables = [request_for(table, ours.get(table.name, {})) for table in (*TABLES, SALES)]
     queries = [text for text, *_ in (*QUERIES.values(), *FAILURES.values())]
