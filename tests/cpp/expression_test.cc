@@ -1,5 +1,6 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/record_batch.h>
+#include <fmt/format.h>
 
 #include "core/arrow_bridge.h"
 #include "expression/evaluator.h"
@@ -72,7 +73,7 @@ TEST(Functions, TimesOfDifferentUnitsAreComparedAtAnyDistance) {
   // These are 0 or 4 million years off, and microseconds reach only 290,000.
   for (const char* start : {"DATE '2026-01-15'", "TIMESTAMP '2026-01-15 00:00:00'",
                             "TIMESTAMP '2026-01-15 00:00:00.000'"}) {
-    const std::string time = std::string("TIMESTAMPADD(YEAR, n * 1000000, ").append(start) + ')';
+    const std::string time = fmt::format("TIMESTAMPADD(YEAR, n * 1000000, {})", start);
     EXPECT_THAT(Evaluate(ParseSql(time + " > TIMESTAMP '2026-01-15 00:00:00.000001'")),
                 ElementsAre("FALSE", "TRUE"));
     EXPECT_THAT(Evaluate(ParseSql(time + " IN (TIMESTAMP '2026-01-15 00:00:00')")),

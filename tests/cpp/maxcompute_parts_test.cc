@@ -1,10 +1,15 @@
+#include <arrow/array.h>
+#include <arrow/json/from_string.h>
+
 #include <atomic>
 #include <latch>
 
+#include "core/arrow_bridge.h"
 #include "core/calendar.h"
 #include "maxcompute/blacklist.h"
 #include "maxcompute/client/signing.h"
 #include "maxcompute/client/workers.h"
+#include "maxcompute/codec/convert.h"
 #include "maxcompute/partition_spec.h"
 #include "support/checks.h"
 
@@ -26,6 +31,12 @@ TEST(StoredType, IsParsedWhateverItsCaseAndSpaces) {
                                        "decimal(2,3)", "struct<`a:int>", deep}) {
     EXPECT_FAILS(kUnsupported, Inferred(type)) << type;
   }
+}
+
+TEST(Convert, FieldsThatDifferOnlyInCaseKeepTheirOwnValues) {
+  const DataType type = InferType({"c", StoredType::Parse("struct<A:int,a:int>")});
+  const auto values = Unwrap(arrow::json::ArrayFromJSONString(ToArrow(type), "[[1, 2]]"));
+  EXPECT_EQ(Convert(values, type, type, {})->ToString(), values->ToString());
 }
 
 TEST(Signing, TheRegionComesFromTheCloudsEndpointsAlone) {

@@ -24,7 +24,11 @@ bool IsBytes(const DataType& type) {
 
 /// The position in `from` of the `index`-th child of `to`, or -1.
 int SourceOfChild(const DataType& from, const DataType& to, size_t index) {
-  return FindNamed(from.children(), to.children()[index].name);
+  const std::vector<Field>& fields = from.children();
+  const std::string& name = to.children()[index].name;
+  // Two fields may differ only in case.
+  const auto exact = std::ranges::find(fields, name, &Field::name);
+  return exact != fields.end() ? static_cast<int>(exact - fields.begin()) : FindNamed(fields, name);
 }
 
 /// Gives the same number at another scale, or false if digits would be lost.
