@@ -62,7 +62,8 @@ TEST(Functions, ATimeThatIsTooFarOffNeverWrapsAround) {
 
   std::string time = "TIMESTAMPADD(SECOND, 1152921504606846976 - n, TIMESTAMP '2026-01-15')";
   EXPECT_FAILS(kData, Evaluate(ParseSql(time)));  // A `Value` counts microseconds.
-  for (int i = 0; i < 8; ++i) time = "TIMESTAMPADD(SECOND, 1152921504606846976, " + time + ')';
+  for (int i = 0; i < 8; ++i)
+    time = fmt::format("TIMESTAMPADD(SECOND, 1152921504606846976, {})", time);
   EXPECT_FAILS(kData, Evaluate(ParseSql(time + " IS NULL")));
 
   EXPECT_FAILS(kInvalidArgument, Resolved(ParseSql("TIMESTAMP '2026-01-15' < "
