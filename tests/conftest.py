@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -26,6 +27,7 @@ def known_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("PG", "TAILRACE_SECRET", "TAILRACE_PROGRESS", "ALIBABA_CLOUD_")):
             monkeypatch.delenv(name)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     monkeypatch.setattr(pf.config, "_values", {})
     pf.config.set("parallelism.default", "4")
     pf.config.set("table.local-time-zone", "UTC")

@@ -308,11 +308,11 @@ class Declarer {
 
 const std::string& NameOf(FileFormat format) { return FormatNames()[static_cast<size_t>(format)]; }
 
-FileOptions FileOptions::Parse(const Options& given, Use use) {
-  FileOptions parsed = Declarer(given, use).options();
+FileOptions FileOptions::Parse(const Options& options, Use use) {
+  FileOptions parsed = Declarer(options, use).options();
   Require(!parsed.path.empty(), "Files need a 'path'.");
-  Require(given.contains("format"), "Files need a 'format': {}.", Join(FormatNames()));
-  for (const auto& [key, value] : given) {
+  Require(options.contains("format"), "Files need a 'format': {}.", Join(FormatNames()));
+  for (const auto& [key, value] : options) {
     const std::string prefix = key.substr(0, key.find('.'));
     Require(prefix == NameOf(parsed.format) || !Contains(FormatNames(), prefix),
             "'{}' is not an option of the format {}.", key, NameOf(parsed.format));

@@ -108,8 +108,7 @@ const auto kRestorers = std::to_array<Restorer>({
 
 /// No split has one. The JSON library would cast it to an integer without looking at its size.
 bool HasFloat(const nlohmann::json& json) {
-  return json.is_structured() ? std::any_of(json.begin(), json.end(), HasFloat)
-                              : json.is_number_float();
+  return json.is_structured() ? std::ranges::any_of(json, HasFloat) : json.is_number_float();
 }
 
 void RestoreSplit(Input& input) {
