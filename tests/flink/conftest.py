@@ -4,7 +4,8 @@ from flink_sql import VERSION
 from submitting import Remote
 
 # Flink's scripts split an argument at a space.
-QUICK = {
+SETTINGS = {
+    "table.exec.sink.require-on-conflict": "false",  # Flink 2 would have each INSERT say it.
     "taskmanager.network.sort-shuffle.min-buffers": "16",
     "heartbeat.interval": "500ms",
     "heartbeat.timeout": "20s",
@@ -27,7 +28,7 @@ def shared_cluster(secrets_folder):
         "TAILRACE_SECRETS_DIR": str(secrets_folder),
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -Duser.timezone=UTC",
     }
-    with Cluster(VERSION, settings=QUICK, variables=variables) as cluster:
+    with Cluster(VERSION, settings=SETTINGS, variables=variables) as cluster:
         yield cluster
 
 

@@ -193,7 +193,7 @@ def test_an_update_that_leaves_a_filter_or_loses_its_match_takes_its_row_along(d
         db.create_table(name, f"id int, qty int, note text, PRIMARY KEY ({key})")
         statements.append(table(db, name, f"id INT, qty INT, PRIMARY KEY ({key}) NOT ENFORCED"))
     inserts = [f"INSERT INTO {name} SELECT id, items.qty FROM {of}" for name, of in queries.items()]
-    settings = STREAM | {"table.exec.sink.require-on-conflict": "false"}
+    settings = STREAM
     job = cluster.submit([*statements, together(*inserts)], settings)
 
     by_id = queries.keys() - {"by_quantity"}
@@ -253,7 +253,7 @@ def test_rows_that_refer_to_each_other_are_written_by_one_subtask(db, cluster):
             table(db, "result", ITEMS, options),
             "INSERT INTO `result` SELECT * FROM given",
         ]
-        settings = {"parallelism.default": 2, "table.exec.sink.require-on-conflict": "false"}
+        settings = {"parallelism.default": 2}
         cluster.submit(statements, settings).wait()
 
     with raises(FlinkError, "one order", "'sink.parallelism' to 1"):

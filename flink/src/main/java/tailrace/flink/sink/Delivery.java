@@ -4,6 +4,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.state.OperatorStateCheckpointOutputStream;
 import org.apache.flink.runtime.state.StateInitializationContext;
@@ -27,6 +28,7 @@ public final class Delivery implements Closeable {
   private static final long TICK_MILLIS = 100;
 
   private final StreamingRuntimeContext runtime;
+  private final boolean takesCheckpoints;
   private final boolean hasFinalCheckpoint;
   private final RowsBuilder rows;
   private final ByteArrayOutputStream kinds = new ByteArrayOutputStream();
@@ -37,19 +39,32 @@ public final class Delivery implements Closeable {
   public Delivery(TableSpec spec, int[] positions, StreamingRuntimeContext runtime) {
     this.runtime = runtime;
     Configuration job = runtime.getJobConfiguration();
+    takesCheckpoints = takesCheckpoints(runtime);
     hasFinalCheckpoint =
-        runtime.isCheckpointingEnabled()
+        takesCheckpoints
             && !says(job, "execution.checkpointing.checkpoints-after-tasks-finish.enabled", "false")
             && !says(job, "execution.checkpointing.checkpoints-after-tasks-finish", "false");
     rows = new RowsBuilder(spec.rowType(), positions);
     journal = new Journal(Path.of(runtime.getTaskManagerRuntimeInfo().getTmpDirectories()[0]));
     boolean allowsDuplicates = says(job, "execution.checkpointing.mode", "AT_LEAST_ONCE");
     byte[] json =
-        spec.checkpointed(runtime.isCheckpointingEnabled(), allowsDuplicates)
+        spec.checkpointed(takesCheckpoints, allowsDuplicates)
             .sharedAmong(runtime.getTaskInfo().getNumberOfParallelSubtasks())
             .inTask(runtime.getMetricGroup())
             .toJson();
     writer = NativeTask.open(task -> Native.openWriter(task, json));
+  }
+
+  /** Flink 2 has moved the answer from the task to the job's configuration. */
+  private static boolean takesCheckpoints(StreamingRuntimeContext runtime) {
+    try {
+      return (Boolean)
+          CheckpointingOptions.class
+              .getMethod("isCheckpointingEnabled", Configuration.class)
+              .invoke(null, runtime.getJobConfiguration());
+    } catch (ReflectiveOperationException e) {
+      return runtime.isCheckpointingEnabled();
+    }
   }
 
   /** By its key, as the classes that declare Flink's options differ between releases. */
@@ -65,7 +80,7 @@ public final class Delivery implements Closeable {
     for (StatePartitionStreamProvider partition : state.getRawOperatorStateInputs()) {
       journal.load(partition.getStream());
     }
-    if (!runtime.isCheckpointingEnabled()) {
+    if (!takesCheckpoints) {
       release(Journal.RESTORED);
     }
     runtime
@@ -105,7 +120,7 @@ public final class Delivery implements Closeable {
       out.startNewPartition();
       journal.store(state.getCheckpointId(), unfinished, out);
     }
-    if (!runtime.isCheckpointingEnabled()) {
+    if (!takesCheckpoints) {
       release(Journal.NEXT); // It is a savepoint, of whose completion no word comes.
     }
   }
