@@ -157,7 +157,9 @@ def _soak(cluster: Rest, server: psycopg.Connection[tuple[int, ...]], pids: list
     figures: dict[str, float] = {}
     for number in range(_ROUNDS + 1):
         server.execute(f"UPDATE {task.TABLE} SET user_id = user_id + 1")
-        until(lambda: server.execute(sums).fetchall()[0][0], interval=0.5)
+        until(lambda: server.execute(sums).fetchall()[0][0] or job.failures(), interval=0.5)
+        if job.failures():
+            sys.exit(job.failures()[0])
         figures[f"round_{number}_mb"] = _off_heap_mb(cluster, pids)
     job.cancel()
     report(**figures)

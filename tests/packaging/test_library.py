@@ -81,7 +81,7 @@ def test_only_the_public_api_is_exported(prefix):
     public |= set(re.findall(r"TAILRACE_EXPORT [^(;{]* ([^ (]+)\(", headers))
 
     def owner(symbol):
-        match = re.match(r"(?:[a-z ]+ for )?tailrace::(?:fn::)?([^:(\[]+)", symbol)
+        match = re.match(r"(?:[a-z ]+ for )?tailrace::(?:fn::|hosting::)?([^:(\[]+)", symbol)
         return match[1] if match else symbol
 
     assert {owner(symbol) for symbol in exported_by(prefix / "lib" / "libtailrace.so")} == public
