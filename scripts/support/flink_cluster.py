@@ -21,7 +21,6 @@ from tailrace.sandbox.postgres import free_port
 ROOT = Path(__file__).resolve().parents[2]
 JAR = ROOT / "dist" / "tailrace-flink.jar"
 LONG_TERM = "1.20.5"
-CURRENT = "2.3.0"
 
 # Only what the Table API imports: the other dependencies serve Python functions, and are large.
 _IMPORTED = ["py4j==0.10.9.7", "cloudpickle", "python-dateutil", "pytz", "ruamel.yaml", "six"]

@@ -1,7 +1,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
-#include <random>
 #include <utility>
 
 #include "connector/ordered.h"
@@ -10,6 +9,7 @@
 #include "core/bytes.h"
 #include "core/fail.h"
 #include "core/option_reader.h"
+#include "core/random_name.h"
 #include "core/seal.h"
 #include "core/stored_changes.h"
 #include "hosted/hosted.h"
@@ -45,10 +45,7 @@ struct Record {
 };
 
 /// A writer never counts on from an earlier one's: its rows need not be those of that one's future.
-std::string NewClaim() {
-  std::random_device random;
-  return fmt::format("tailrace_flink_{:08x}{:08x}", random(), random());
-}
+std::string NewClaim() { return "tailrace_flink_" + RandomName(); }
 
 bool NeedsOneOrder(const SinkWriter& writer) {
   const auto* const ordered = dynamic_cast<const MayNeedOneOrder*>(&writer);

@@ -77,7 +77,6 @@ class FunctionSink final : public Sink {
     return std::make_unique<FunctionWriter>(*function_, needs_, request.schema, context.stop);
   }
 
-  // Its writer leaves nothing to commit.
  private:
   std::string name_;
   std::unique_ptr<SinkFunction> function_;
