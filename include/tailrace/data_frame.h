@@ -69,6 +69,8 @@ struct Duplicates {
 class TAILRACE_EXPORT DataFrame {
  public:
   explicit DataFrame(std::shared_ptr<const PlanNode> plan) : plan_(std::move(plan)) {}
+  /// Opaque outside the library.
+  const std::shared_ptr<const PlanNode>& plan() const { return plan_; }
 
   DataFrame Select(std::vector<Expression> columns) const;
   DataFrame Filter(const Expression& predicate) const;
@@ -121,8 +123,6 @@ class TAILRACE_EXPORT DataFrame {
   WriteJob Write(const Destination& destination, const Options& config = {}) const;
 
  private:
-  friend class StatementSet;
-
   std::shared_ptr<const PlanNode> plan_;
 };
 

@@ -10,22 +10,13 @@
 namespace tailrace {
 namespace {
 
-const Plan& PlanOf(const DataFrame& frame);
-
-/// Defines the above. An explicit instantiation may name a private member.
-template <Plan DataFrame::* kPlan>
-struct PlanAccess {
-  friend const Plan& PlanOf(const DataFrame& frame) { return frame.*kPlan; }
-};
-template struct PlanAccess<&DataFrame::plan_>;
-
 flink_sql::Script ScriptOf(const FlinkWrites& writes, const Options& config,
                            const flink_sql::FindNeeds& find_needs) {
   Require(!writes.empty(), "The statement set has no write to run.");
   std::vector<flink_sql::Insert> inserts;
   for (const auto& [frame, destination] : writes) {
     StatementSet().Add(frame, destination);  // It checks the two against each other.
-    inserts.push_back({PlanOf(frame), destination.sink()});
+    inserts.push_back({frame.plan(), destination.sink()});
   }
   return flink_sql::WriteScript(inserts, config, find_needs);
 }
@@ -57,7 +48,7 @@ auto OnCluster(const std::string& url, Call call) {
 bool TargetsFlink(const Options& config) { return TargetsCluster(config); }
 
 std::string ToFlinkSql(const DataFrame& frame, const Options& config) {
-  return flink_sql::WriteScript(PlanOf(frame), config).ToString();
+  return flink_sql::WriteScript(frame.plan(), config).ToString();
 }
 
 std::string ToFlinkSql(const FlinkWrites& writes, const Options& config) {

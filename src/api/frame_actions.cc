@@ -88,14 +88,14 @@ WriteJob DataFrame::Write(const Destination& destination, const Options& config)
 }
 
 StatementSet& StatementSet::Add(DataFrame frame, Destination destination) {
-  Validate(frame.plan_, *destination.sink());
+  Validate(frame.plan(), *destination.sink());
   writes_.emplace_back(std::move(frame), std::move(destination));
   return *this;
 }
 
 std::string StatementSet::Explain(const Options& config) const {
   Writes writes;
-  for (const auto& [frame, destination] : writes_) writes.Add(frame.plan_, destination.sink());
+  for (const auto& [frame, destination] : writes_) writes.Add(frame.plan(), destination.sink());
   return writes.Explain(JobConfig::Parse(config));
 }
 
@@ -104,7 +104,7 @@ WriteJob StatementSet::Execute(const Options& config) const {
   Require(!TargetsCluster(config),
           "execution.target is remote, so start these writes with FlinkJob::Submit.");
   Writes writes;
-  for (const auto& [frame, destination] : writes_) writes.Add(frame.plan_, destination.sink());
+  for (const auto& [frame, destination] : writes_) writes.Add(frame.plan(), destination.sink());
   return WriteJob(std::make_unique<SinkDriver>(std::move(writes), JobConfig::Parse(config)));
 }
 

@@ -1,7 +1,8 @@
 #include "tailrace/hosting.h"
 
+#include "api/connectors.h"
 #include "api/datastream/functions.h"
-#include "connector/reinsertion.h"
+#include "connector/declaration.h"
 #include "core/option_reader.h"
 #include "core/schema.h"
 #include "expression/node.h"
@@ -19,14 +20,8 @@
 namespace tailrace::hosting {
 namespace {
 
-bool IsMaxCompute(const Table& table) {
-  Require(table.connector == "hologres" || table.connector == "odps",
-          "A connector cannot be '{}'. It takes: hologres, odps.", table.connector);
-  return table.connector == "odps";
-}
-
 std::shared_ptr<const Source> SourceOf(const Table& table, const std::stop_token& stop = {}) {
-  const auto make = IsMaxCompute(table) ? maxcompute::MakeSource : hologres::MakeSource;
+  const auto make = IsMaxCompute(table.connector) ? maxcompute::MakeSource : hologres::MakeSource;
   return make(table.options, table.definition, stop);
 }
 
@@ -38,8 +33,9 @@ std::shared_ptr<const Sink> SinkOf(const Output& output) {
   const Table& table = output.table;
   Options options = table.options;
   options.erase(kReinsertsOption);
-  auto sink = IsMaxCompute(table) ? maxcompute::MakeSink(options)
-                                  : hologres::MakeSink(options, table.definition.primary_key);
+  auto sink = IsMaxCompute(table.connector)
+                  ? maxcompute::MakeSink(options)
+                  : hologres::MakeSink(options, table.definition.primary_key);
   sink->Validate(RequestOf(output));
   return sink;
 }
@@ -69,7 +65,7 @@ Plan PlanOf(const Query& query, const JobConfig& config) {
 /// Tasks that shared a pool would soon hold more connections than it keeps.
 template <typename Work>
 Work WithOwnPool(const Host& host, Work work) {
-  if (!IsMaxCompute(work.table) && !host.task.empty())
+  if (!IsMaxCompute(work.table.connector) && !host.task.empty())
     work.table.options.try_emplace("connection.pool.name", host.task);
   return work;
 }
@@ -77,7 +73,7 @@ Work WithOwnPool(const Host& host, Work work) {
 /// A plan has no more readers than its pool has room for. A host's readers have pools of their own,
 /// so the coordinator's only counts them, and soon gives back the connections that it tried.
 Query WithRoomFor(int readers, const std::string& name, Query query) {
-  if (IsMaxCompute(query.table)) return query;
+  if (IsMaxCompute(query.table.connector)) return query;
   query.table.options.insert({{"connection.pool.name", name},
                               {"connection.pool.size", std::to_string(readers + 1)},
                               {"connection.max-idle-ms", "1000"}});
@@ -150,14 +146,13 @@ std::unique_ptr<Lookup> OpenLookup(const Query& query, const Names& key, const H
 }
 
 std::unique_ptr<Writer> OpenWriter(const Output& output, const Host& host) {
-  const auto overwrites = output.table.options.find("overwrite");
-  Require(!host.takes_checkpoints || overwrites == output.table.options.end() ||
-              AsciiLower(Trim(overwrites->second)) != "true",
+  OptionReader read(output.table.options);
+  Require(!host.takes_checkpoints || !read.Flag({"overwrite", "", ""}, false),
           "An overwrite commits once, and not at each checkpoint. Set execution.runtime-mode to "
           "batch.");
   WriteRequest request = RequestOf(output);
   request.replays = host.takes_checkpoints;
-  const bool reinserts = OptionReader(output.table.options).Flag({kReinsertsOption, "", ""}, false);
+  const bool reinserts = read.Flag({kReinsertsOption, "", ""}, false);
   return MakeWriter(SinkOf(WithOwnPool(host, output)), std::move(request),
                     {reinserts, output.writers}, ContextOf(host));
 }

@@ -1,5 +1,6 @@
 #include "tailrace/tables.h"
 
+#include "api/connectors.h"
 #include "core/fail.h"
 #include "hologres/doctor.h"
 #include "hologres/tables.h"
@@ -7,18 +8,6 @@
 #include "maxcompute/tables.h"
 
 namespace tailrace {
-namespace {
-
-/// Throws for a connector that has no catalogue.
-bool IsMaxCompute(const std::string& connector) {
-  if (connector != "odps" && connector != "hologres") {
-    Fail(ErrorKind::kInvalidArgument, "Only 'hologres' and 'odps' have tables, and not '{}'.",
-         connector);
-  }
-  return connector == "odps";
-}
-
-}  // namespace
 
 TableDescription DescribeTable(const std::string& connector, const Options& options,
                                const std::stop_token& stop) {

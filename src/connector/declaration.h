@@ -11,6 +11,9 @@
 // How a source or a sink tells another process to make its like. One that cannot stays here.
 namespace tailrace {
 
+/// A sink's option for its host: the job may give an update as a delete and then an insert.
+inline constexpr const char* kReinsertsOption = "sink.updates-may-come-as-deletes";
+
 /// A table as Flink's `CREATE TABLE` gives it, but for its columns.
 struct Declaration {
   /// Sets each option that is not given to its default, unless its absence has its own meaning.

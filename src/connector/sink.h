@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "connector/source.h"
 
@@ -34,6 +35,8 @@ struct SinkNeeds {
   /// Set if rows show only at a commit that is too costly for every barrier. An endless job then
   /// commits this often, and a bounded one once, at its end.
   std::optional<Duration> commit_interval = std::nullopt;
+  /// True if all changes must keep their order, and not only those of each key.
+  bool one_order = false;
 };
 
 /// Used by one thread at a time. Destroying it abandons what has not been prepared. Any call
@@ -43,6 +46,11 @@ class SinkWriter {
   virtual ~SinkWriter() = default;
 
   virtual SinkNeeds needs() const = 0;
+  /// Throws if the server may carry its changes on to the rows of another of the job's writers, as
+  /// the two keep no order.
+  virtual void CheckSpares(const SinkWriter& /*other*/) const {}
+  /// Throws unless a delete and an insert leave the table as an update does.
+  virtual void CheckTakesReinsertion() const {}
 
   /// For a request that replays: before the first `Write`, and after the commit of all that earlier
   /// runs stored. That write's first change follows `rows_before` others in the job's life.
@@ -55,6 +63,10 @@ class SinkWriter {
   virtual void Flush() = 0;
   /// On return, every change so far is durable, or will be once the result is committed.
   virtual Committable Prepare() = 0;
+
+ protected:
+  static constexpr std::string_view kReinsertion =
+      "Flink cannot run this write, as it may update a row by deleting and inserting it";
 };
 
 /// A table and the options for writing it. Immutable, and shared by jobs.

@@ -3,8 +3,6 @@
 
 #include <utility>
 
-#include "connector/ordered.h"
-#include "connector/reinsertion.h"
 #include "core/arrow_bridge.h"
 #include "core/bytes.h"
 #include "core/fail.h"
@@ -47,11 +45,6 @@ struct Record {
 /// A writer never counts on from an earlier one's: its rows need not be those of that one's future.
 std::string NewClaim() { return "tailrace_flink_" + RandomName(); }
 
-bool NeedsOneOrder(const SinkWriter& writer) {
-  const auto* const ordered = dynamic_cast<const MayNeedOneOrder*>(&writer);
-  return ordered != nullptr && ordered->needs_one_order();
-}
-
 class TableWriter final : public TaskWith<Writer> {
  public:
   TableWriter(std::shared_ptr<const Sink> sink, WriteRequest request, Feed feed, JobContext job)
@@ -59,14 +52,13 @@ class TableWriter final : public TaskWith<Writer> {
         sink_(std::move(sink)),
         request_(std::move(request)),
         writer_(sink_->CreateWriter(request_, context())),
-        open_updates_(writer_->needs().key, NeedsOneOrder(*writer_)) {
-    Require(feed.writers == 1 || !NeedsOneOrder(*writer_),
+        open_updates_(writer_->needs().key, writer_->needs().one_order) {
+    const SinkNeeds needs = writer_->needs();
+    Require(feed.writers == 1 || !needs.one_order,
             "'{}' needs its changes in one order, as for a trigger, a foreign key to itself or a "
             "second unique key, and {} subtasks keep none. Set its option 'sink.parallelism' to 1.",
             sink_->Describe().front(), feed.writers);
-    const auto* const harmed = dynamic_cast<const HarmedByReinsertion*>(writer_.get());
-    if (feed.reinserts && harmed != nullptr) harmed->CheckTakesReinsertion();
-    const SinkNeeds needs = writer_->needs();
+    if (feed.reinserts) writer_->CheckTakesReinsertion();
     // An append that shows only at its commit can be sent at once, and is then not sent again.
     logs_changes_ = request_.replays && (!needs.commit_interval || !needs.key.empty());
     if (!request_.replays && !request_.bounded && needs.commit_interval)

@@ -12,7 +12,7 @@
 namespace tailrace::maxcompute {
 namespace {
 
-std::string JobOf(const std::string& statement, const Fields& query) {
+std::string JobOf(const std::string& statement, const HttpFields& query) {
   nlohmann::json settings{{"odps.sql.type.system.odps2", "true"},
                           {"odps.sql.decimal.odps2", "true"},
                           {"odps.sql.submit.mode", ""}};
@@ -35,9 +35,9 @@ std::string JobOf(const std::string& statement, const Fields& query) {
   return text.str();
 }
 
-pugi::xml_document Get(Client& client, const std::string& path, Fields query,
+pugi::xml_document Get(Client& client, const std::string& path, HttpFields query,
                        const std::string& action) {
-  const Answer answer = client.Call({Service::kMetadata, "GET", path, std::move(query)}, action);
+  const Answer answer = client.Call({{"GET", path, std::move(query)}, Service::kMetadata}, action);
   pugi::xml_document xml;
   if (!xml.load_buffer(answer.body.data(), answer.body.size()))
     Fail(ErrorKind::kOther, "{} failed. The answer is not XML.", action);
@@ -51,7 +51,7 @@ void RunSql(Client& client, const std::string& statement, const std::string& act
   const std::string instances = table.path.substr(0, table.path.rfind("/tables/")) + "/instances";
   const std::string job = JobOf(statement, table.query);
   const Answer started = client.Call(
-      {Service::kMetadata, "POST", instances, {}, {{"Content-Type", "application/xml"}}, job},
+      {{"POST", instances, {}, {{"Content-Type", "application/xml"}}, job}, Service::kMetadata},
       action);
   const std::string& location = started.headers.at("location");
   if (!Contains(location, '/'))

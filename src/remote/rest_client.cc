@@ -17,11 +17,11 @@ std::string ClusterUrl(const Options& config) {
 RestClient::RestClient(std::string url, const std::stop_token& stop)
     : url_(std::move(url)), stop_(stop), http_(stop) {}
 
-Json RestClient::Get(const std::string& path, const maxcompute::Fields& query) {
+Json RestClient::Get(const std::string& path, const HttpFields& query) {
   return Found(Find(path, query), path);
 }
 
-std::optional<Json> RestClient::Find(const std::string& path, const maxcompute::Fields& query) {
+std::optional<Json> RestClient::Find(const std::string& path, const HttpFields& query) {
   constexpr int kRetries = 10;
   for (int retry = 1;; ++retry) {
     try {
@@ -61,13 +61,12 @@ Json RestClient::Upload(const std::string& path, std::string_view file_name,
   return *answer;
 }
 
-void RestClient::Send(const char* method, const std::string& path,
-                      const maxcompute::Fields& query) {
+void RestClient::Send(const char* method, const std::string& path, const HttpFields& query) {
   Found(Exchange({.method = method, .path = path, .query = query}), path);
 }
 
-std::optional<Json> RestClient::Exchange(const maxcompute::Request& request) {
-  maxcompute::Transfer transfer(http_, url_, request);
+std::optional<Json> RestClient::Exchange(const HttpRequest& request) {
+  Transfer transfer(http_, url_, request);
   while (!transfer.is_done()) http_.Advance(Clock::now() + kForever);
   if (const auto& failure = transfer.failure()) throw Error(*failure);
   const int status = transfer.status();

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-#include "maxcompute/client/http.h"
+#include "core/http.h"
 #include "tailrace/options.h"
 
 namespace tailrace::remote {
@@ -23,22 +23,22 @@ class RestClient {
   const std::stop_token& stop() const { return stop_; }
 
   /// These two ride out a short loss of the job manager.
-  Json Get(const std::string& path, const maxcompute::Fields& query = {});
+  Json Get(const std::string& path, const HttpFields& query = {});
   /// Nothing if the cluster has no such thing.
-  std::optional<Json> Find(const std::string& path, const maxcompute::Fields& query = {});
+  std::optional<Json> Find(const std::string& path, const HttpFields& query = {});
 
   Json Post(const std::string& path, const Json& body);
   Json Upload(const std::string& path, std::string_view file_name, std::string_view bytes);
   /// With no body.
-  void Send(const char* method, const std::string& path, const maxcompute::Fields& query = {});
+  void Send(const char* method, const std::string& path, const HttpFields& query = {});
 
  private:
-  std::optional<Json> Exchange(const maxcompute::Request& request);
+  std::optional<Json> Exchange(const HttpRequest& request);
   Json Found(std::optional<Json> answer, const std::string& path) const;
 
   std::string url_;
   std::stop_token stop_;
-  maxcompute::Http http_;
+  Http http_;
 };
 
 }  // namespace tailrace::remote

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "connector/cascading.h"
 #include "plan/explain.h"
 #include "plan/optimizer.h"
 #include "plan/rewrites.h"
@@ -16,9 +15,7 @@ namespace {
 
 void CheckSpareEachOther(std::span<const std::unique_ptr<SinkWriter>> writers) {
   for (const auto& writer : writers) {
-    const auto* const cascading = dynamic_cast<const Cascading*>(writer.get());
-    if (cascading == nullptr) continue;
-    for (const auto& other : writers) cascading->CheckSpares(*other);
+    for (const auto& other : writers) writer->CheckSpares(*other);
   }
 }
 

@@ -300,7 +300,7 @@ TEST(Signing, MatchesEveryVector) {
   const json cases = json::parse(Contents("signing.json"))["cases"];
   ASSERT_EQ(cases.size(), 20);
   for (const json& one : cases) {
-    Request request{.method = one["method"], .path = one["path"], .headers = one["headers"]};
+    Request request{{.method = one["method"], .path = one["path"], .headers = one["headers"]}};
     for (const json& pair : one["query"]) request.query[pair[0]] = pair[1].is_null() ? "" : pair[1];
     absl::Time day;
     ASSERT_TRUE(absl::ParseTime("%E4Y%m%d", one["utc_date"].get<std::string>(), &day, nullptr));

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "maxcompute/client/http.h"
+#include "core/http.h"
 #include "maxcompute/sink.h"
 #include "maxcompute/source.h"
 #include "source_conformance.h"
@@ -41,8 +41,8 @@ class MaxCompute final : public Backend {
   void Call(const std::string& name, json arguments) const {
     if (name != "switches") arguments["name"] = table_;
     const std::string body = arguments.dump();
-    maxcompute::Http http({});
-    maxcompute::Transfer transfer(
+    Http http({});
+    Transfer transfer(
         http, login_["endpoint"],
         {.method = "POST",
          .path = "/sandbox/" + name,

@@ -46,7 +46,7 @@ Columns ColumnsOfStruct(std::string_view text) {
 
 void Decode(BodyDecoder& decoder, std::string_view body, size_t step,
             const std::function<void(const WireRows&)>& take) {
-  maxcompute::ByteBuffer received;
+  ByteBuffer received;
   do {
     received.Append(body.substr(0, step));
     body.remove_prefix(std::min(step, body.size()));

@@ -13,7 +13,6 @@
 namespace tailrace::fuzz {
 namespace {
 
-using maxcompute::ByteBuffer;
 using maxcompute::Compression;
 
 enum Mode : uint8_t { kSnappy, kSealedSnappy, kRoundTrip, kLibrary, kModes };

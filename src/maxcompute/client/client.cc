@@ -6,8 +6,8 @@
 #include <regex>
 
 #include "core/fail.h"
+#include "core/http.h"
 #include "core/text.h"
-#include "maxcompute/client/http.h"
 #include "maxcompute/client/signing.h"
 
 namespace tailrace::maxcompute {
@@ -16,7 +16,7 @@ namespace {
 constexpr auto kKeptHeaders = std::to_array<const char*>(
     {"date", "location", "odps-tunnel-routed-server", "odps-tunnel-slot-num"});
 
-void SetIfGiven(Fields& fields, const char* name, const std::string& value) {
+void SetIfGiven(HttpFields& fields, const char* name, const std::string& value) {
   if (!value.empty()) fields[name] = value;
 }
 
@@ -75,39 +75,40 @@ std::string Client::Resolve(const std::string& text) {
   return secrets_.Resolve(text);
 }
 
-Request Client::Metadata(Fields query) const {
+Request Client::Metadata(HttpFields query) const {
   SetIfGiven(query, "curr_schema", login_.schema);
-  return {Service::kMetadata, "GET",
-          fmt::format("/projects/{}/tables/{}", login_.project, login_.table), std::move(query)};
+  return {{"GET", fmt::format("/projects/{}/tables/{}", login_.project, login_.table),
+           std::move(query)},
+          Service::kMetadata};
 }
 
 Request Client::Tunnel(std::string method, std::string_view resource, const std::string& partition,
-                       Fields query) const {
+                       HttpFields query) const {
   SetIfGiven(query, "partition", partition);
   SetIfGiven(query, "quotaName", login_.quota);
   const std::string schema = login_.schema.empty() ? "" : "/schemas/" + login_.schema;
-  return {Service::kTunnel,
-          std::move(method),
-          fmt::format("/projects/{}{}/tables/{}{}", login_.project, schema, login_.table, resource),
-          std::move(query),
-          {{"x-odps-tunnel-version", "6"},
-           {"odps-tunnel-date-transform", "v1"},
-           {"odps-tunnel-sdk-support-schema-evolution", "true"}}};
+  return {
+      {std::move(method),
+       fmt::format("/projects/{}{}/tables/{}{}", login_.project, schema, login_.table, resource),
+       std::move(query),
+       {{"x-odps-tunnel-version", "6"},
+        {"odps-tunnel-date-transform", "v1"},
+        {"odps-tunnel-sdk-support-schema-evolution", "true"}}}};
 }
 
-Request Client::Storage(std::string method, std::string_view resource, Fields query) const {
+Request Client::Storage(std::string method, std::string_view resource, HttpFields query) const {
   SetIfGiven(query, "quotaName", login_.quota);
-  return {Service::kTunnel, std::move(method),
-          fmt::format("/api/storage/v1/projects/{}/schemas/{}/tables/{}{}", login_.project,
-                      login_.schema.empty() ? "default" : login_.schema, login_.table, resource),
-          std::move(query)};
+  return {{std::move(method),
+           fmt::format("/api/storage/v1/projects/{}/schemas/{}/tables/{}{}", login_.project,
+                       login_.schema.empty() ? "default" : login_.schema, login_.table, resource),
+           std::move(query)}};
 }
 
 std::string Client::TunnelEndpoint() {
   const std::scoped_lock lock(routing_mutex_);
   if (!routed_.empty()) return routed_;
-  Request request{
-      Service::kMetadata, "GET", "/projects/" + login_.project + "/tunnel", {{"service", ""}}};
+  Request request{{"GET", "/projects/" + login_.project + "/tunnel", {{"service", ""}}},
+                  Service::kMetadata};
   SetIfGiven(request.query, "quotaName", login_.quota);
   const std::string host(Trim(Attempt(request, "Finding the Tunnel of " + label_).body));
   const std::string scheme = login_.endpoint.substr(0, login_.endpoint.find("//") + 2);

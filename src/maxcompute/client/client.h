@@ -14,10 +14,12 @@
 #include "maxcompute/client/request.h"
 #include "maxcompute/client/service_error.h"
 
-namespace tailrace::maxcompute {
-
+namespace tailrace {
 class Http;
 class Transfer;
+}  // namespace tailrace
+
+namespace tailrace::maxcompute {
 
 /// Where a table is and who asks for it. Any part may refer to a secret, and an empty one is unset.
 struct Login {
@@ -42,7 +44,7 @@ std::string CheckEndpoint(std::string_view option, std::string url);
 struct Answer {
   std::string body;
   /// Those that callers need, under names in lower case.
-  Fields headers;
+  HttpFields headers;
 };
 
 /// Routes, signs and retries the requests about one table. Thread-safe.
@@ -58,11 +60,11 @@ class Client {
   const std::stop_token& stop() const { return stop_; }
   Retrier NewRetrier() const { return {retries_, stop_}; }
 
-  Request Metadata(Fields query) const;
+  Request Metadata(HttpFields query) const;
   /// `partition` is spelled as "ds=1,hh=2", and is empty if the table has none.
   Request Tunnel(std::string method, std::string_view resource, const std::string& partition,
-                 Fields query) const;
-  Request Storage(std::string method, std::string_view resource, Fields query) const;
+                 HttpFields query) const;
+  Request Storage(std::string method, std::string_view resource, HttpFields query) const;
 
   // `action` says what a request is for, as in "Reading rows 0 to 9 of shop.orders".
 

@@ -29,7 +29,7 @@ std::string Hmac(const EVP_MD* digest, std::string_view key, std::string_view te
 }  // namespace
 
 std::string StringToSign(const Request& request) {
-  Fields headers;
+  HttpFields headers;
   for (const auto& [name, value] : request.headers) headers[AsciiLower(name)] = value;
   Names parameters;
   for (const auto& [name, value] : request.query) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "maxcompute/codec/byte_buffer.h"
+#include "core/byte_buffer.h"
 #include "maxcompute/types.h"
 
 namespace arrow {

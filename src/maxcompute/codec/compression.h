@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "maxcompute/codec/byte_buffer.h"
+#include "core/byte_buffer.h"
 
 namespace tailrace::maxcompute {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "maxcompute/codec/byte_buffer.h"
+#include "core/byte_buffer.h"
 #include "maxcompute/codec/compression.h"
 #include "maxcompute/codec/crc32c.h"
 #include "maxcompute/types.h"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "maxcompute/codec/byte_buffer.h"
+#include "core/byte_buffer.h"
 #include "maxcompute/types.h"
 
 namespace arrow {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/fail.h"
-#include "maxcompute/client/http.h"
+#include "core/http.h"
 #include "maxcompute/codec/wire.h"
 #include "maxcompute/read/columns.h"
 #include "maxcompute/read/read.h"

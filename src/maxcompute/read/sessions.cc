@@ -83,7 +83,7 @@ ReadSession OpenStorageRead(Client& client, const Read& read, const Table& table
       {"FilterPredicate",
        FilterPredicate(read.request,
                        table)}}.dump();
-  const Fields query{{"session_type", "batch_read"}};
+  const HttpFields query{{"session_type", "batch_read"}};
   Request request = client.Storage("POST", "/sessions", query);
   request.headers["Content-Type"] = "application/json";
   request.body = body;

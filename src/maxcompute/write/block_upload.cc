@@ -22,8 +22,8 @@ class BlockUpload final : public Upload {
   std::function<void()> Sender(size_t /*bucket*/, std::shared_ptr<const Body> body) override {
     const int64_t first_row = std::exchange(rows_, rows_ + body->records);
     return [this, body = std::move(body), block = blocks_++, first_row] {
-      const Fields query{{"uploadid", Session(block / kBlocksPerSession)},
-                         {"blockid", std::to_string(block % kBlocksPerSession)}};
+      const HttpFields query{{"uploadid", Session(block / kBlocksPerSession)},
+                             {"blockid", std::to_string(block % kBlocksPerSession)}};
       target_.client.Call(target_.Put("", query, *body),
                           fmt::format("Writing rows {} to {} of {}", first_row,
                                       first_row + body->records - 1, target_.label()));
@@ -46,7 +46,7 @@ class BlockUpload final : public Upload {
   std::string Session(size_t number) {
     const std::scoped_lock lock(mutex_);
     while (sessions_.size() <= number) {
-      Fields query{{"uploads", ""}};
+      HttpFields query{{"uploads", ""}};
       if (overwrites_ && sessions_.empty()) query["overwrite"] = "true";
       if (!target_.partition.empty()) query["create_partition"] = "true";
       target_.client.CallForJson(

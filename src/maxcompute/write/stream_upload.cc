@@ -50,10 +50,10 @@ class StreamUpload final : public Upload {
     const std::scoped_lock lock(mutex_);
     if (slots_.empty() || session_.empty()) Load();
     const Slot& slot = slots_[turn_++ % slots_.size()];
-    Fields query{{"uploadid", session_},
-                 {"slotid", slot.id},
-                 {"record_count", std::to_string(body.records)},
-                 {"check_latest_schema", "false"}};
+    HttpFields query{{"uploadid", session_},
+                     {"slotid", slot.id},
+                     {"record_count", std::to_string(body.records)},
+                     {"check_latest_schema", "false"}};
     if (!schema_version_.empty()) query["schema_version"] = schema_version_;
     Request request = target_.Put("/streams", std::move(query), body);
     request.headers[kRoutedServer] = slot.server;

@@ -4,7 +4,7 @@
 
 namespace tailrace::maxcompute {
 
-Request UploadTarget::Put(std::string_view resource, Fields query, const Body& body) const {
+Request UploadTarget::Put(std::string_view resource, HttpFields query, const Body& body) const {
   Request request = client.Tunnel("PUT", resource, spec(), std::move(query));
   request.headers["Content-Type"] = "application/octet-stream";
   if (options.compression != Compression::kRaw) {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/byte_buffer.h"
 #include "maxcompute/catalog.h"
-#include "maxcompute/codec/byte_buffer.h"
 #include "maxcompute/options.h"
 
 // The three ways in which the Tunnel takes rows.
@@ -36,7 +36,7 @@ struct UploadTarget {
   std::string label() const { return table.Label(partition); }
 
   /// The request that uploads `body`.
-  Request Put(std::string_view resource, Fields query, const Body& body) const;
+  Request Put(std::string_view resource, HttpFields query, const Body& body) const;
   /// Throws unless the table's columns are the first of a session's.
   void CheckColumns(const std::vector<Column>& columns) const;
 

@@ -8,7 +8,6 @@
 
 #include "connector/bad_rows.h"
 #include "connector/merge.h"
-#include "connector/reinsertion.h"
 #include "core/stored.h"
 #include "maxcompute/client/workers.h"
 #include "maxcompute/codec/bucket_hash.h"
@@ -73,7 +72,7 @@ struct OpenPartition {
   int64_t sent_rows = 0;
 };
 
-class Writer final : public SinkWriter, public HarmedByReinsertion {
+class Writer final : public SinkWriter {
  public:
   Writer(WriteOptions options, const WriteRequest& request, const JobContext& context)
       : options_(std::move(options)),

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "connector/reinsertion.h"
 #include "plan/flink_sql/spelling.h"
 
 namespace tailrace::flink_sql {

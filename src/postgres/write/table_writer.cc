@@ -42,6 +42,12 @@ WriteLanes::Limits TableWriter::LaneLimits() const {
   return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(share), share), caps.wait};
 }
 
+SinkNeeds TableWriter::needs() const {
+  SinkNeeds needs = target_.options.NeedsWith(target_.key);
+  needs.one_order = needs_one_order();
+  return needs;
+}
+
 void TableWriter::CheckSpares(const SinkWriter& other) const {
   const auto* const writer = dynamic_cast<const TableWriter*>(&other);
   // The server that has no transactions has no foreign keys either.

@@ -6,9 +6,6 @@
 #include <optional>
 
 #include "connector/bad_rows.h"
-#include "connector/cascading.h"
-#include "connector/ordered.h"
-#include "connector/reinsertion.h"
 #include "connector/write_lanes.h"
 #include "postgres/write/dialect.h"
 #include "postgres/write/partition_router.h"
@@ -19,27 +16,24 @@ namespace tailrace::postgres {
 class ServerError;
 
 /// Writes to a table of either kind of server.
-class TableWriter final : public SinkWriter,
-                          public Cascading,
-                          public HarmedByReinsertion,
-                          public MayNeedOneOrder {
+class TableWriter final : public SinkWriter {
  public:
   using DialectFactory = std::function<std::unique_ptr<Dialect>(const Target&, const Client&)>;
 
   TableWriter(Target target, const DialectFactory& make_dialect, const JobContext& context);
 
-  SinkNeeds needs() const override { return target_.options.NeedsWith(target_.key); }
+  SinkNeeds needs() const override;
   void Resume(const Claim& claim, int64_t rows_before) override;
   void Write(const ChangeBatch& changes) override;
   void Flush() override { lanes_.Flush(); }
   Committable Prepare() override;
   void CheckSpares(const SinkWriter& other) const override;
   void CheckTakesReinsertion() const override;
-  bool needs_one_order() const override {
-    return !target_.rows_are_independent || !target_.keys_have_one_spelling;
-  }
 
  private:
+  bool needs_one_order() const {
+    return !target_.rows_are_independent || !target_.keys_have_one_spelling;
+  }
   WriteLanes::Limits LaneLimits() const;
   ChangeBatch Fit(const ChangeBatch& changes);
   /// `end` is how many rows the lanes have been given, up to the last of these.

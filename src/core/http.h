@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "core/byte_buffer.h"
+#include "core/http_request.h"
 #include "core/wait.h"
-#include "maxcompute/client/request.h"
-#include "maxcompute/codec/byte_buffer.h"
 #include "tailrace/error.h"
 
-namespace tailrace::maxcompute {
+namespace tailrace {
 
 class Transfer;
 
@@ -40,7 +40,7 @@ class Http {
 /// One request and its answer. Destroying it abandons them.
 class Transfer {
  public:
-  Transfer(Http& http, const std::string& endpoint, const Request& request);
+  Transfer(Http& http, const std::string& endpoint, const HttpRequest& request);
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer();
@@ -79,4 +79,4 @@ class Transfer {
   std::optional<Error> failure_;
 };
 
-}  // namespace tailrace::maxcompute
+}  // namespace tailrace

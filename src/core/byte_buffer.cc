@@ -1,4 +1,4 @@
-#include "maxcompute/codec/byte_buffer.h"
+#include "core/byte_buffer.h"
 
 #include <arrow/buffer.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/arrow_bridge.h"
 
-namespace tailrace::maxcompute {
+namespace tailrace {
 
 void ByteBuffer::Grow(size_t count) {
   const size_t used = size();
@@ -26,4 +26,4 @@ std::shared_ptr<arrow::Buffer> ByteBuffer::ToArrow() const {
   return arrow::SliceBuffer(memory_, 0, static_cast<int64_t>(size()));
 }
 
-}  // namespace tailrace::maxcompute
+}  // namespace tailrace

@@ -1,4 +1,4 @@
-#include "maxcompute/client/http.h"
+#include "core/http.h"
 
 #include <absl/strings/ascii.h>
 
@@ -9,7 +9,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 
-namespace tailrace::maxcompute {
+namespace tailrace {
 namespace {
 
 using std::chrono::milliseconds;
@@ -43,7 +43,7 @@ std::string PercentEncode(std::string_view text, std::string_view also_kept = ""
   return encoded;
 }
 
-std::string UrlOf(const std::string& endpoint, const Request& request) {
+std::string UrlOf(const std::string& endpoint, const HttpRequest& request) {
   Names parameters;
   for (const auto& [name, value] : request.query) {
     parameters.push_back(value.empty() ? name : name + '=' + PercentEncode(value));
@@ -51,7 +51,7 @@ std::string UrlOf(const std::string& endpoint, const Request& request) {
   return endpoint + PercentEncode(request.path, "/") + '?' + Join(parameters, "&");
 }
 
-Names HeaderLines(const Request& request) {
+Names HeaderLines(const HttpRequest& request) {
   // A name alone keeps libcurl from adding that header.
   Names lines{"Expect:"};
   if (!request.headers.contains("Content-Type")) lines.emplace_back("Content-Type:");
@@ -101,7 +101,7 @@ bool Http::Perform(Duration waited) {
   return has_moved;
 }
 
-Transfer::Transfer(Http& http, const std::string& endpoint, const Request& request)
+Transfer::Transfer(Http& http, const std::string& endpoint, const HttpRequest& request)
     : http_(http), endpoint_(endpoint) {
   if (!easy_) throw std::bad_alloc();
   for (const std::string& line : HeaderLines(request)) {
@@ -205,4 +205,4 @@ void Transfer::Finish(CURLcode result) {
   }
 }
 
-}  // namespace tailrace::maxcompute
+}  // namespace tailrace

@@ -11,7 +11,7 @@ class Buffer;
 class ResizableBuffer;
 }  // namespace arrow
 
-namespace tailrace::maxcompute {
+namespace tailrace {
 
 /// Growing bytes that are never zeroed. Once it has grown, `kSlack` bytes behind any room that was
 /// asked for may be read and written, so that loops can move whole words.
@@ -83,4 +83,4 @@ class ByteBuffer {
   std::shared_ptr<arrow::ResizableBuffer> memory_;
 };
 
-}  // namespace tailrace::maxcompute
+}  // namespace tailrace
