@@ -24,12 +24,18 @@ def raises(error, *facts):
     assert not missing, f"{missing} not in: {message}"
 
 
+def holds_within(seconds, condition):
+    """Returns the first true value of `condition()`, or else its last."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return value
+
+
 def wait_until(condition):
     """Returns the first true value of `condition()`."""
-    deadline = time.monotonic() + DEADLINE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the awaited event did not happen"
-        time.sleep(0.01)
+    value = holds_within(DEADLINE, condition)
+    assert value, "the awaited event did not happen"
     return value
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
-from checks import bag, raises, wait_until
+from checks import bag, holds_within, raises, wait_until
 from crashing import Program
 from database import BULK_IDS
 from proxy import Proxy
@@ -39,6 +39,18 @@ def catch_up(program, db, query="TABLE items"):
     program.wait_until(lambda: not db.rows(f"{differences} LIMIT 1"))
 
 
+def start_and_stall(program, proxy, db):
+    """Leaves the job frozen within its read of `bulk`, with more rows in the sink than before."""
+    before = count(db)
+    proxy.freeze_after(8 << 20)
+    program.start(threads=1).wait_until(lambda: proxy.frozen)
+    # Rows show only after a checkpoint, and a late one waits for the end of the frozen range.
+    while not holds_within(1, lambda: count(db) > before):
+        proxy.freeze_after(1 << 20)
+        proxy.thaw()
+        program.wait_until(lambda: proxy.frozen)
+
+
 def kill(program, db):
     program.kill()
     wait_until(lambda: not db.slots("active"))
@@ -65,10 +77,7 @@ def test_a_snapshot_that_is_killed_twice_meets_the_stream_exactly(db, proxy, tmp
     """
     with copier(db, tmp_path, script=script, endpoint=proxy.endpoint) as program:
         for run in (1, 2):
-            before = count(db)
-            proxy.freeze_after(9_000_000)
-            program.start(threads=1)
-            program.wait_until(lambda before=before: proxy.frozen and count(db) > before)
+            start_and_stall(program, proxy, db)
             program.kill()
             proxy.thaw()
             assert count(db) < len(BULK_IDS)
@@ -94,8 +103,7 @@ def test_a_scan_is_not_resumed_while_its_key_may_be_null(db, proxy, tmp_path):
         rows.write_hologres(table_name="result", **login)
     """
     with copier(db, tmp_path, script=script, endpoint=proxy.endpoint) as program:
-        proxy.freeze_after(9_000_000)
-        program.start(threads=1).wait_until(lambda: proxy.frozen and count(db))
+        start_and_stall(program, proxy, db)
         program.kill()
         proxy.thaw()
         wait_until(lambda: not db.sessions())
@@ -116,8 +124,7 @@ def test_a_server_restart_within_a_snapshot_is_ridden_out(own_server, tmp_path):
         closing(Proxy(db.server)) as proxy,
         copier(db, tmp_path, "bulk", endpoint=proxy.endpoint, **AS_LOG) as program,
     ):
-        proxy.freeze_after(8 << 20)
-        program.start(threads=1).wait_until(lambda: proxy.frozen and count(db))
+        start_and_stall(program, proxy, db)
         db.server.stop("immediate")
         db.server.start()
         proxy.thaw()
