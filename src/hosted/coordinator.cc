@@ -57,11 +57,11 @@ class SourceCoordinator final : public TaskWith<Coordinator> {
         expected_readers_(readers),
         claim_(context().may_rewind && !ends_early_ ? std::move(name) : "") {
     if (saved) Restore(Saved::Parse(*saved));
+    is_starting_ = has_ended_ ? 0 : 1;
   }
 
   void Join(int reader, std::vector<std::string> unfinished,
             std::vector<std::string> finished) override {
-    if (!has_ended_ && !enumerator_) is_starting_ = 1;
     spare_.push_back(reader);
     last_joined_ = Clock::now();
     std::ranges::move(unfinished, std::back_inserter(unfinished_));

@@ -151,6 +151,22 @@ TEST_F(Hosting, ASourceThatNoReaderJoinsIsSavedAsNotBegun) {
   EXPECT_EQ(rows, Inserts(1, 1));
 }
 
+TEST_F(Hosting, ASourceIsStartingUntilItHasFixedItsPosition) {
+  database_.Run("CREATE TABLE t (id int8, value int8)");
+  const auto coordinator = Coordinate(std::nullopt);
+  std::vector<int> readers;
+  for (const int reader : {0, 1}) {
+    Assignments(*coordinator, readers);
+    EXPECT_EQ(coordinator->metrics().at("source.is_starting"), 1);
+    coordinator->Join(reader, {}, {});
+  }
+  Assignments(*coordinator, readers);
+  EXPECT_EQ(coordinator->metrics().at("source.is_starting"), 0);
+
+  coordinator->OnEnded();
+  EXPECT_EQ(Coordinate(coordinator->Save(1))->metrics().at("source.is_starting"), 0);
+}
+
 TEST(OpenUpdates, AFirstHalfWaitsForItsKeyAcrossOtherChangesAndOneExpiry) {
   hosting::OpenUpdates updates({"id"}, /*keeps_order=*/false);
   const auto pass = [&](const Changes& changes) {

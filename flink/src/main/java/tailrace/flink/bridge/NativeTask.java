@@ -63,11 +63,12 @@ public final class NativeTask implements AutoCloseable {
     metricsDue = System.nanoTime() + METRICS_INTERVAL;
     Json.parse(call(Native::metrics))
         .fields()
-        .forEachRemaining(
-            metric ->
-                gauges
-                    .computeIfAbsent(metric.getKey(), name -> register(group, name))
-                    .set(metric.getValue().asLong()));
+        .forEachRemaining(metric -> report(group, metric.getKey(), metric.getValue().asLong()));
+  }
+
+  /** Sets one gauge, until the engine gives it a value of its own. */
+  public void report(MetricGroup group, String metric, long value) {
+    gauges.computeIfAbsent(metric, name -> register(group, name)).set(value);
   }
 
   private static AtomicLong register(MetricGroup group, String name) {

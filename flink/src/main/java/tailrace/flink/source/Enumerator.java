@@ -18,21 +18,26 @@ final class Enumerator implements SplitEnumerator<Split, byte[]> {
   private static final long TICK_MILLIS = 100;
 
   private final TableSpec spec;
+  private final boolean bounded;
   private final SplitEnumeratorContext<Split> context;
   private final byte[] saved;
   private final NativeTask coordinator = new NativeTask();
   /** False before the start and after a failure, when Flink may still call for a moment. */
   private boolean isRunning;
 
-  Enumerator(TableSpec spec, SplitEnumeratorContext<Split> context, byte[] savedOrNull) {
+  Enumerator(
+      TableSpec spec, boolean bounded, SplitEnumeratorContext<Split> context, byte[] savedOrNull) {
     this.spec = spec;
+    this.bounded = bounded;
     this.context = context;
     this.saved = savedOrNull;
+    // The tasks may run before start() has, and the job must not seem started then.
+    coordinator.report(context.metricGroup(), "source.is_starting", 1);
   }
 
   @Override
   public void start() {
-    boolean takesCheckpoints = Checkpointing.isOn(context, spec.inspectSource().bounded);
+    boolean takesCheckpoints = Checkpointing.isOn(context, bounded);
     byte[] json = spec.checkpointed(takesCheckpoints, false).toJson();
     int readers = context.currentParallelism();
     coordinator.run(task -> Native.openCoordinator(task, json, readers, name(), saved));

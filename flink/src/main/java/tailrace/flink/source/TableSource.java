@@ -48,13 +48,13 @@ public class TableSource implements Source<RowData, Split, byte[]>, ResultTypeQu
 
   @Override
   public SplitEnumerator<Split, byte[]> createEnumerator(SplitEnumeratorContext<Split> context) {
-    return new Enumerator(spec, context, null);
+    return new Enumerator(spec, bounded, context, null);
   }
 
   @Override
   public SplitEnumerator<Split, byte[]> restoreEnumerator(
       SplitEnumeratorContext<Split> context, byte[] saved) {
-    return new Enumerator(spec, context, saved);
+    return new Enumerator(spec, bounded, context, saved);
   }
 
   @Override
