@@ -44,7 +44,7 @@ final class NativeLibrary {
     InputStream stream =
         NativeLibrary.class.getResourceAsStream("/tailrace/native/" + PLATFORM + "/" + name);
     if (stream == null) {
-      throw new UnsatisfiedLinkError(
+      throw new IllegalStateException(
           "This jar was not built for " + PLATFORM + ". Run scripts/build-flink on such a system.");
     }
     return stream;

@@ -12,7 +12,6 @@ import org.apache.flink.runtime.state.StatePartitionStreamProvider;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.types.RowKind;
 import tailrace.flink.bridge.Layout;
 import tailrace.flink.bridge.Native;
 import tailrace.flink.bridge.NativeTask;
