@@ -54,6 +54,7 @@ class ManyGroups(Pipeline):
             FROM {TABLE} JOIN revenue USING (id) WHERE id >= {first}"""
         return {
             "p99_ms": float(self._database.value(percentile.format(0.99))),
+            "max_ms": float(self._database.value(percentile.format(1))),
             "p50_ms": float(self._database.value(percentile.format(0.5))),
         }
 
@@ -67,5 +68,5 @@ WORKLOAD = Workload(
         limit("no-checkpoints", "pipeline_tailrace", "by-order"),
     ],
     targets=[Ratio("wall_s", "no-checkpoints", at_least=0.8), Ceiling("p99_ms", under=100)],
-    metrics=("wall_s", "snapshot_s", "changes_s", "p99_ms", "p50_ms", "cpu_s", "peak_mb"),
+    metrics=("wall_s", "p50_ms", "p99_ms", "max_ms", "cpu_s", "peak_mb"),
 )

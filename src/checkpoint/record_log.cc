@@ -216,10 +216,12 @@ void RecordLog::Sync() {
   });
 }
 
-void RecordLog::DropBefore(LogPosition position) {
+void RecordLog::DropBefore(LogPosition position, int64_t enough_bytes) {
   std::vector<LogPosition> dropped;
   Change([&] {
-    while (segments_.size() > 1 && *std::next(segments_.begin()) <= position) {
+    const LogPosition enough = *segments_.begin() + enough_bytes;
+    while (segments_.size() > 1 && *segments_.begin() < enough &&
+           *std::next(segments_.begin()) <= position) {
       dropped.push_back(segments_.extract(segments_.begin()).value());
     }
     if (!dropped.empty()) WriteHead();

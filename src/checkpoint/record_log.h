@@ -51,8 +51,9 @@ class RecordLog {
   /// The record outlives the process at once, and a power cut after `Sync`.
   LogPosition Append(Label label, std::string_view body = {});
   void Sync();
-  /// Frees the files that hold only earlier records. What replaces those has been synced.
-  void DropBefore(LogPosition position);
+  /// Frees files that hold only earlier records, until `enough_bytes` have gone. What replaces
+  /// those has been synced.
+  void DropBefore(LogPosition position, int64_t enough_bytes);
 
   /// The body of the record that starts there.
   std::string Read(LogPosition position) const;

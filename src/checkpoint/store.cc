@@ -130,7 +130,9 @@ void CheckpointStore::Commit(const Notes& notes) {
   ReleaseRows();
   growth_ = end - std::exchange(last_end_, end) - std::exchange(rewritten_, 0);
   while (committed_.front().position < base_) committed_.pop_front();
-  log_.DropBefore(first_needed);
+  // Removing a whole state's files at once would hold up the next checkpoint.
+  constexpr int64_t kLeastDroppedBytes = 32 << 20;
+  log_.DropBefore(first_needed, kLeastDroppedBytes + (4 * growth_));
 }
 
 void CheckpointStore::AcceptSaves() {

@@ -217,6 +217,26 @@ TEST_F(Checkpoints, RowsThatAreNotDeliveredOutliveAnyRewriting) {
   EXPECT_EQ(Read(), Inserts(0, 3));
 }
 
+TEST_F(Checkpoints, OldFilesGoAFewAtATime) {
+  Emit(Inserts(0, 3));
+  for (char round = 0; round < 100; ++round) {
+    Put("key", std::string(1 << 20, round));
+    Checkpoint();
+  }
+  Read();
+  output().StoreDelivery();
+  for (char round = 0; round < 10; ++round) {
+    const int64_t before = BytesOnDisk();
+    Put("key", {round});
+    Checkpoint();
+    EXPECT_LT(before - BytesOnDisk(), 35 << 20);
+  }
+  EXPECT_LT(BytesOnDisk(), 55 << 20);
+  Reopen();
+  EXPECT_EQ(Get("key"), "\x09");
+  EXPECT_EQ(output().Rewind().rows, 3);
+}
+
 TEST(StoredSplit, OfAStreamMayLackItsLastCommit) {
   auto split = std::get<postgres::StreamSplit>(postgres::ParseSplit(
       R"({"stream":{"anchor":"","position":{"changes":2,"lsn":900},"publication":"p",)"
