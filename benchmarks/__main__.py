@@ -5,17 +5,21 @@ import signal
 import sys
 
 from benchmarks.harness import report
+from benchmarks.harness.link import Link
 from benchmarks.harness.measure import measure
 from benchmarks.workloads import (
     changes,
     checkpoints,
+    cli,
     engine,
     flink,
+    frames,
     hologres,
     latency,
     lookup,
     maxcompute,
     memory,
+    objects,
     pipeline,
     scan,
     startup,
@@ -24,7 +28,7 @@ from benchmarks.workloads import (
 
 # Those that share a name are chosen together.
 WORKLOADS = [
-    *(module.WORKLOAD for module in (scan, changes, latency, upsert, startup, memory)),
+    *(module.WORKLOAD for module in (scan, changes, latency, upsert, startup, memory, objects)),
     lookup.UNCACHED,
     lookup.CACHED,
     hologres.BINLOG,
@@ -34,6 +38,8 @@ WORKLOADS = [
     *engine.WORKLOADS,
     pipeline.WORKLOAD,
     checkpoints.WORKLOAD,
+    frames.WORKLOAD,
+    *cli.WORKLOADS,
     *flink.WORKLOADS,
 ]
 
@@ -47,7 +53,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
     parser.add_argument("--runs", type=int, default=5, help="runs per contender (default: 5)")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the rows; 0 gives 10")
+    parser.add_argument("--tls", action="store_true", help="connect to the server with TLS")
+    parser.add_argument("--delay", type=float, default=0, metavar="MS", help="of each round trip")
     for option in ("--inputs", "--contenders"):
         parser.add_argument(
             option, type=lambda text: text.split(","), default=[], metavar="A,B", help="only these"
@@ -63,8 +71,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments.workloads = chosen
     check("input", arguments.inputs, {name for each in chosen for name in each.inputs})
     check("contender", arguments.contenders, {c.name for each in chosen for c in each.contenders})
-    if arguments.runs < 1 or arguments.scale <= 0:
-        parser.error("--runs and --scale must be positive")
+    if arguments.runs < 1 or arguments.scale < 0 or arguments.delay < 0:
+        parser.error("--runs must be positive, and --scale and --delay cannot be negative")
     return arguments
 
 
@@ -76,12 +84,15 @@ def main() -> int:
     arguments = parse_arguments()
     # Unwind, so that the server is stopped and its files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    link = Link(arguments.tls, arguments.delay)
     failed = False
     for workload in arguments.workloads:
         inputs = [name for name in workload.inputs if is_chosen(name, arguments.inputs)]
         contenders = [c for c in workload.contenders if is_chosen(c.name, arguments.contenders)]
         for input_name in inputs if contenders else []:
-            outcome = measure(workload, input_name, contenders, arguments.runs, arguments.scale)
+            outcome = measure(
+                workload, input_name, contenders, arguments.runs, arguments.scale, link
+            )
             report.show(outcome)
             report.save(outcome)
             failed |= bool(outcome.failures)

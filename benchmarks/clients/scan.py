@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from benchmarks.clients.meter import Stopwatch, report
@@ -32,6 +33,8 @@ def _comparable(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.string()).cast(pa.decimal128(38, 10))
     if pa.types.is_decimal(column.type):
         return column.cast(pa.decimal128(38, 10))
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        return pc.binary_join(column.cast(pa.list_(pa.string())), ",")
     if pa.types.is_timestamp(column.type):
         return column.cast(pa.timestamp("us")).cast(pa.int64())
     return column

@@ -14,7 +14,7 @@ def fetch_input() -> pa.Table:
         table = cursor.fetch_arrow_table()
     # ADBC gives `numeric` as text.
     columns = [
-        each.cast(pa.string()).cast(pa.decimal128(12, 2))
+        each.cast(pa.string()).cast(pa.decimal128(38, 10))
         if isinstance(each.type, pa.OpaqueType)
         else each
         for each in table.columns

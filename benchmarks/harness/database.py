@@ -9,6 +9,7 @@ import psycopg
 
 from benchmarks.harness import shapes
 from benchmarks.harness.contender import RunError
+from benchmarks.harness.link import Link
 from tailrace.sandbox.postgres import PostgresServer
 
 TABLE = "bench"
@@ -23,6 +24,8 @@ _WAIT_SECONDS = 60
 _SETTINGS = {
     "autovacuum": "off",
     "checkpoint_timeout": "1d",
+    "default_toast_compression": "lz4",
+    "max_locks_per_transaction": "256",
     "max_wal_size": "32GB",
     "shared_buffers": "1GB",
     "synchronize_seqscans": "off",  # Every reader of the input starts at its first row.
@@ -30,14 +33,18 @@ _SETTINGS = {
 
 
 class Database:
-    def __init__(self, server: PostgresServer, connection: psycopg.Connection[Any]) -> None:
+    def __init__(
+        self, server: PostgresServer, port: int, connection: psycopg.Connection[Any]
+    ) -> None:
         self._server = server
+        self._port = port
         self._connection = connection
 
     def variables(self, rows: int, key: str = "id") -> dict[str, str]:
         """A contender's task, as README.md describes it."""
         return self._server.environment() | {
-            "BENCH_URI": self._server.uri(),
+            "PGPORT": str(self._port),
+            "BENCH_URI": self._server.uri().replace(f":{self._server.port}/", f":{self._port}/"),
             "BENCH_TABLE": TABLE,
             "BENCH_KEY": key,
             "BENCH_INPUT": INPUT,
@@ -59,8 +66,17 @@ class Database:
                 raise RunError(f"gave up waiting until {condition}")
             time.sleep(0.05)
 
-    def create_table(self, shape: dict[str, str], key: str = "id") -> None:
+    def create_table(self, shape: dict[str, str], key: str = "id", partitions: int = 0) -> None:
         self.execute(f"CREATE TABLE {TABLE} AS {shapes.select(shape, 'SELECT 0::int8 LIMIT 0')}")
+        if partitions:
+            self.execute(f"""
+                ALTER TABLE {TABLE} RENAME TO model;
+                CREATE TABLE {TABLE} (LIKE model) PARTITION BY HASH ({key})""")
+        for part in range(partitions):
+            self.execute(f"""
+                CREATE TABLE {TABLE}_{part} PARTITION OF {TABLE}
+                    FOR VALUES WITH (MODULUS {partitions}, REMAINDER {part});
+                ALTER TABLE {TABLE}_{part} REPLICA IDENTITY FULL""")
         self.execute(f"ALTER TABLE {TABLE} ADD PRIMARY KEY ({key}), REPLICA IDENTITY FULL")
         self.execute(f"CREATE PUBLICATION {_PUBLICATION} FOR TABLE {TABLE}")
 
@@ -113,9 +129,10 @@ class Database:
 
 
 @contextmanager
-def private_database() -> Iterator[Database]:
+def private_database(link: Link) -> Iterator[Database]:
     with (
-        PostgresServer(_SETTINGS) as server,
+        link.server(_SETTINGS) as server,
+        link.port_to(server) as port,
         psycopg.connect(server.uri(), autocommit=True) as connection,
     ):
-        yield Database(server, connection)
+        yield Database(server, port, connection)

@@ -12,12 +12,13 @@ CPP_CLIENTS = ROOT / "build" / "cmake" / "benchmarks"
 JAVA = ROOT / "benchmarks" / "java"
 
 _PYARROW = "pyarrow==26.0.1"
+_PANDAS = "pandas==3.1.2"
 _REQUIREMENTS = {
-    "adbc": ["adbc-driver-postgresql==1.13.0", _PYARROW],
-    "asyncpg": ["asyncpg==0.32.0", "uvloop==0.24.0", _PYARROW],
+    "adbc": ["adbc-driver-postgresql==1.13.0", _PYARROW, _PANDAS],
+    "asyncpg": ["asyncpg==0.32.0", "uvloop==0.24.0", _PYARROW, _PANDAS],
     "connectorx": ["connectorx==0.4.6", _PYARROW],
     # An extension loads only into the DuckDB that it was built for.
-    "duckdb": ["duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5", _PYARROW],
+    "duckdb": ["duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5", _PYARROW, _PANDAS],
     "hologres-client": ["hologres-client==0.1.2", "psycopg[binary]==3.3.11", _PYARROW],
     "pyodps": ["pyodps==0.13.3", "python-snappy==0.7.3", _PYARROW],
     "pyflink": ["apache-flink==2.3.0"],

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 
 from benchmarks.harness.contender import Command, Contender, Result, Role, RunError
 from benchmarks.harness.database import private_database
+from benchmarks.harness.link import Link
 from benchmarks.harness.targets import BEST_PEER, Verdict
 from benchmarks.harness.workload import Workload, verify
 
 # Scaled inputs are multiples of this, so that writers and transactions divide them evenly.
 _ROW_STEP = 100
+_FEWEST_ROWS = 10
 
 
 @dataclass
@@ -20,9 +22,13 @@ class Outcome:
     workload: Workload
     input_name: str
     rows: int
+    link: Link
     runs: dict[str, list[Result]] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+
+    def labels(self) -> list[str]:
+        return [self.workload.name, self.input_name, *self.link.labels()]
 
     def medians(self) -> dict[str, Result]:
         return {
@@ -49,12 +55,17 @@ class Outcome:
 
 
 def measure(
-    workload: Workload, input_name: str, contenders: Sequence[Contender], runs: int, scale: float
+    workload: Workload,
+    input_name: str,
+    contenders: Sequence[Contender],
+    runs: int,
+    scale: float,
+    link: Link,
 ) -> Outcome:
     rows = workload.inputs[input_name]
     if rows > _ROW_STEP:
-        rows = max(1, round(rows * scale / _ROW_STEP)) * _ROW_STEP
-    outcome = Outcome(workload, input_name, rows)
+        rows = round(rows * scale / _ROW_STEP) * _ROW_STEP or _FEWEST_ROWS
+    outcome = Outcome(workload, input_name, rows, link)
     commands: dict[str, Command] = {}
     # Ours go last, so that a peer's checksum is the one to match.
     for contender in sorted(contenders, key=lambda each: each.role is Role.OURS):
@@ -63,7 +74,7 @@ def measure(
         except (OSError, subprocess.CalledProcessError) as error:
             outcome.unavailable[contender.name] = str(error)
 
-    with private_database() as database:
+    with private_database(link) as database:
         _progress(f"{workload.name} {input_name}: loading")
         trial = workload.prepare(database, input_name, rows)
         expected: Result = {"rows": rows}

@@ -10,7 +10,7 @@ from benchmarks.harness.measure import Outcome
 
 def show(outcome: Outcome) -> None:
     metrics = outcome.workload.metrics
-    title = f"{outcome.workload.name} {outcome.input_name}, {outcome.rows:,} rows"
+    title = f"{' '.join(outcome.labels())}, {outcome.rows:,} rows"
     lines = [f"{title:<44}runs" + "".join(f"{metric:>12}" for metric in metrics)]
     for name, medians in outcome.medians().items():
         cells = "".join(f"{_figure(medians.get(metric)):>12}" for metric in metrics)
@@ -40,7 +40,7 @@ def save(outcome: Outcome) -> None:
         "unavailable": outcome.unavailable,
         "failures": outcome.failures,
     }
-    path = BUILD / "results" / f"{outcome.workload.name}-{outcome.input_name}.json"
+    path = BUILD / "results" / f"{'-'.join(outcome.labels())}-{outcome.rows}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(document, indent=2) + "\n")
 

@@ -26,6 +26,23 @@ TEXT = {
     "title": "'Größe 尺寸 ' || md5(n::text)",
     "body": "repeat(md5(n::text), 1 + (n % 40)::int)",
 }
+WIDEST = {"id": "n"} | {
+    f"c{i}": f"'v' || (n + {i}) % 100" if i % 4 == 0 else f"hashint8(n + {i})"
+    for i in range(1, 1000)
+}
+DECIMALS = {
+    "id": "n",
+    "price": "((hashint8(n) & 1048575) * 0.01)::numeric(12, 2)",
+    "rate": "(hashint8(n + 1) * 0.000001)::numeric(18, 6)",
+    "total": "(hashint8extended(n, 2) * 1.0000000001)::numeric(38, 10)",
+}
+NESTED = {
+    "id": "n",
+    "counts": "array_fill(hashint8(n)::int8, ARRAY[1 + (n % 8)::int])",
+    "tags": "(ARRAY['new', 'gift', md5(n::text), 'by the door'])[1:1 + n % 4]",
+}
+MEGABYTES = {"id": "n", "body": "repeat(md5(n::text), 32768)"}
+TEXT_KEY = {"tenant": "'tenant-' || n % 50", "reference": "left(md5(n::text), 20)"}
 
 
 def select(shape: dict[str, str], row_numbers: str) -> str:

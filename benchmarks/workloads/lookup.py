@@ -18,7 +18,6 @@ from benchmarks.harness.workload import Trial, Workload, verify
 
 _TABLE_ROWS = 1_000_000
 _CACHE_ROWS = 100_000
-_TEXT_KEY = {"tenant": "'tenant-' || n % 50", "reference": "left(md5(n::text), 20)"}
 
 _FRACTION = "(hashint8extended(position, 1) & 4294967295) / 4294967296::float8"
 _UNIFORM = f"1 + floor({_FRACTION} * {_TABLE_ROWS})::int8"
@@ -27,7 +26,7 @@ _ZIPF = f"1 + floor({_TABLE_ROWS} ^ ({_FRACTION}))::int8 * 611953 % {_TABLE_ROWS
 
 
 def prepare(database: Database, input_name: str, rows: int) -> Trial:
-    key_shape = _TEXT_KEY if input_name == "text-key" else {"id": "n"}
+    key_shape = shapes.TEXT_KEY if input_name == "text-key" else {"id": "n"}
     key = ",".join(key_shape)
     database.create_table(key_shape | shapes.MIXED, key)
     database.load(key_shape | shapes.MIXED, _TABLE_ROWS)

@@ -12,12 +12,17 @@ _TABLES = {
     "wide": (shapes.WIDE, 150_000),
     "text": (shapes.TEXT, 1_000_000),
     "small": (shapes.MIXED, 10_000),
+    "decimals": (shapes.DECIMALS, 2_000_000),
+    "nested": (shapes.NESTED, 1_000_000),
+    "megabytes": (shapes.MEGABYTES, 500),
+    "widest": (shapes.WIDEST, 20_000),
+    "partitions": (shapes.MIXED, 1_000_000),
 }
 
 
 def prepare(database: Database, input_name: str, rows: int) -> Trial:
     shape, _ = _TABLES[input_name]
-    database.create_table(shape)
+    database.create_table(shape, partitions=1000 * (input_name == "partitions"))
     database.load(shape, rows)
     return lambda command: run(command, database.variables(rows))
 

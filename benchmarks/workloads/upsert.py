@@ -1,5 +1,6 @@
 """Writing rows that are in memory to a table that has half of their keys."""
 
+import re
 from itertools import islice
 
 from benchmarks.harness import shapes
@@ -22,7 +23,14 @@ _INPUTS = {
     "mixed": (shapes.MIXED, 1_000_000),
     "small": (shapes.MIXED, 1_000),
     "wide": (dict(islice(shapes.WIDE.items(), 100)), 100_000),
+    "decimals": (shapes.DECIMALS, 300_000),
+    "nested": (shapes.NESTED, 300_000),
+    "megabytes": (shapes.MEGABYTES, 300),
+    "widest": (shapes.WIDEST, 10_000),
+    "text-key": (shapes.TEXT_KEY | shapes.MIXED, 300_000),
+    "partitions": (shapes.MIXED, 300_000),
 }
+_KEYS = ("id", *shapes.TEXT_KEY)
 _ORIGINAL = "original"
 _SCRATCH = "scratch"
 _SMALLEST_TABLE = 100_000
@@ -36,23 +44,27 @@ def _checksum(database: Database, query: str) -> int:
 
 
 def _restore(database: Database) -> None:
-    database.execute(f"DROP TABLE IF EXISTS {TABLE}, {_SCRATCH}")
-    database.execute(f"CREATE TABLE {TABLE} AS TABLE {_ORIGINAL}")
-    database.execute(f"ALTER TABLE {TABLE} ADD PRIMARY KEY (id)")
-    database.execute(f"CREATE TABLE {_SCRATCH} (LIKE {TABLE} INCLUDING ALL)")
+    database.execute(f"TRUNCATE {TABLE}, {_SCRATCH}; INSERT INTO {TABLE} TABLE {_ORIGINAL}")
     database.settle(TABLE)
 
 
 def prepare(database: Database, input_name: str, rows: int) -> Trial:
     shape, _ = _INPUTS[input_name]
-    stored = max(rows, _SMALLEST_TABLE)
+    key = ",".join(shapes.TEXT_KEY) if input_name == "text-key" else "id"
+    database.create_table(shape, key, partitions=1000 * (input_name == "partitions"))
+    database.execute(f"ALTER TABLE {TABLE} REPLICA IDENTITY DEFAULT")
+    database.execute(f"CREATE TABLE {_SCRATCH} (LIKE {TABLE} INCLUDING ALL)")
+    stored = max(rows, _SMALLEST_TABLE) if shape is shapes.MIXED else rows
     database.store(_ORIGINAL, shapes.select(shape, f"SELECT generate_series(1::int8, {stored})"))
     shifted_keys = f"""
         SELECT id + {_SHIFT} FROM (
             (SELECT id FROM {_ORIGINAL} ORDER BY hashint8extended(id, 1) LIMIT {rows // 2})
             UNION ALL SELECT generate_series({stored + 1}, {stored + rows // 2})
         ) AS keys ORDER BY hashint8extended(id, 2)"""
-    database.store(INPUT, shapes.select(shape | {"id": f"n - {_SHIFT}"}, shifted_keys))
+    kept = {
+        name: re.sub(r"\bn\b", f"(n - {_SHIFT})", shape[name]) for name in _KEYS if name in shape
+    }
+    database.store(INPUT, shapes.select(shape | kept, shifted_keys))
 
     untouched = f"""
         SELECT * FROM {_ORIGINAL} AS old
@@ -61,7 +73,7 @@ def prepare(database: Database, input_name: str, rows: int) -> Trial:
 
     def trial(command: Command) -> Result:
         _restore(database)
-        result = run(command, database.variables(rows) | {"BENCH_SCRATCH": _SCRATCH})
+        result = run(command, database.variables(rows, key) | {"BENCH_SCRATCH": _SCRATCH})
         verify({"checksum": _checksum(database, f"TABLE {TABLE}")}, expected)
         return result
 
