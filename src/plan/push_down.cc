@@ -179,8 +179,9 @@ class Rewriter {
     Narrow(demand.columns, lookup.view);
 
     std::erase_if(demand.columns, [&](const auto& name) { return Contains(right, name); });
-    std::erase_if(demand.filters, [&](const auto& filter) { return ReadsAny(filter, right); });
-    if (lookup.type == JoinType::kInner) demand.limit.reset();
+    const auto reads_right = [&](const Expression& filter) { return ReadsAny(filter, right); };
+    const bool is_filtered_later = std::erase_if(demand.filters, reads_right) > 0;
+    if (is_filtered_later || lookup.type == JoinType::kInner) demand.limit.reset();
     if (demand.retracted_by && !ContainsAll(NamesOf(input), *demand.retracted_by)) {
       demand.retracted_by.reset();
     }
@@ -318,12 +319,11 @@ bool Demand::Include(const Demand& other) {
   const auto include = [&](auto& own, const auto& wanted) {
     has_grown |= std::exchange(own, wanted) != wanted;
   };
+  const bool filters_alike = std::ranges::is_permutation(filters, other.filters, AreSame);
   const auto is_unshared = [&](const Expression& filter) {
     return std::ranges::none_of(other.filters,
                                 [&](const Expression& one) { return AreSame(one, filter); });
   };
-  const bool filters_alike =
-      filters.size() == other.filters.size() && std::ranges::none_of(filters, is_unshared);
   has_grown |= std::erase_if(filters, is_unshared) > 0;
   include(limit,
           filters_alike && limit && other.limit ? std::max(limit, other.limit) : std::nullopt);

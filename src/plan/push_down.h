@@ -17,6 +17,7 @@ struct Demand {
   Names columns;
   /// Rows that fail one of these may be left out.
   std::vector<Expression> filters = {};
+  /// Counts the rows that pass all of `filters`, so it cannot go on without one of them.
   std::optional<int64_t> limit = std::nullopt;
   bool peek = false;
   bool whole_updates = false;

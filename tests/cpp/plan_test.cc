@@ -54,6 +54,16 @@ TEST(Plan, ALimitReachesOnlyABoundedSourceAndStopsLaterFilters) {
   EXPECT_EQ(Collect(filtered_later.Execute()), Inserts(2, 1));
 }
 
+TEST(Plan, ASharedSourceIsLimitedOnlyIfItsReadersFilterAlike) {
+  const FakeFrame table = Table();
+  const DataFrame twice = table.Filter(Col("id") > 1).Filter(Col("id") > 1).Limit(2);
+  const DataFrame fewer = table.Filter(Col("id") > 1).Filter(Col("value") > 3).Limit(2);
+  const DataFrame same = table.Filter(Col("value") > 3 && Col("id") > 1).Limit(1);
+  EXPECT_THAT(twice.UnionAll(fewer).Explain(), testing::Not(testing::HasSubstr("limit 2")));
+  EXPECT_THAT(fewer.UnionAll(twice).Explain(), testing::Not(testing::HasSubstr("limit 2")));
+  EXPECT_THAT(fewer.UnionAll(same).Explain(), testing::HasSubstr("limit 2"));
+}
+
 TEST(Plan, ABatchGivesOneNetChangeForEachGroup) {
   const Changes first = {{kInsert, 1, 10}, {kInsert, 2, 20}, {kInsert, 1, 5}};
   const Changes second = {{kDelete, 1, 10}, {kInsert, 3, 1}, {kDelete, 2, 20}, {kInsert, 1, 7},

@@ -59,6 +59,13 @@ def test_a_filter_on_keys_reaches_the_server_through_every_step(shop):
     assert rows_of(frame) == [(1, 1)]
 
 
+def test_a_limit_reaches_the_server_only_with_every_filter_before_it(shop):
+    shop.execute("INSERT INTO orders VALUES (2, 9, 3, '')")
+    facts = shop.scan("orders").join_asof(shop.scan("buyers"), by="buyer", how="left")
+    assert rows_of(facts.filter(col("city").is_null).select("id").limit(1)) == [(2,)]
+    assert "limit offered to the server: 1" in explained(facts.limit(1))
+
+
 def test_upserts_get_before_images_only_where_a_step_needs_them(shop):
     orders = shop.read("orders", **UPSERT)
     assert "state" not in explained(orders.filter(col("qty") > 1))
