@@ -70,15 +70,15 @@ ChangeBatch WithoutReplacedRows(const ChangeBatch& changes, const Names& key) {
   std::vector<int32_t> kept;
   int32_t update = 0;
   for (auto row = static_cast<int32_t>(kinds.size()); row-- > 0;) {
-    int32_t& last_update = update_of_key[keys.numbers()[row]];
+    const int32_t number = keys.numbers()[row];
     if (kinds[row] == RowKind::kUpdateBefore) {
-      if (last_update != update) kept.push_back(row);
+      if (number == kNoRow || update_of_key[number] != update) kept.push_back(row);
       continue;
     }
     kept.push_back(row);
     const bool adds = kinds[row] == RowKind::kUpdateAfter;
     if (!adds || (row + 1 < std::ssize(kinds) && kinds[row + 1] != RowKind::kUpdateAfter)) ++update;
-    if (adds) last_update = update;
+    if (adds && number != kNoRow) update_of_key[number] = update;
   }
   std::ranges::reverse(kept);
   return changes.Take(kept);

@@ -25,7 +25,12 @@ ChangeBatch OpenUpdates::Pass(const ChangeBatch& changes) {
   std::vector<int32_t> passed;
   std::vector<int32_t> kept;
   for (auto row = static_cast<int32_t>(all.num_rows()); row-- > 0;) {
-    const auto next = std::exchange(next_of_key[keys.numbers()[row]], all.kind(row));
+    const int32_t number = keys.numbers()[row];
+    if (number == kNoRow) {  // A key with a NULL names no row that it could delete.
+      passed.push_back(row);
+      continue;
+    }
+    const auto next = std::exchange(next_of_key[number], all.kind(row));
     const bool is_first_half = all.kind(row) == RowKind::kUpdateBefore;
     if (is_first_half && next == RowKind::kUpdateAfter) continue;
     const bool may_wait = kept.size() < kMostWaiting && (!keeps_order_ || passed.empty());

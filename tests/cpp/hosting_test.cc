@@ -177,6 +177,12 @@ TEST(OpenUpdates, InOneOrderOnlyTheLastChangesWait) {
             (Changes{{kUpdateAfter, 2, 2}}));
 }
 
+TEST(OpenUpdates, ChangesWithANullKeyGoOnAtOnce) {
+  hosting::OpenUpdates updates({"value"}, /*keeps_order=*/false);
+  const Changes changes{{kUpdateBefore, 1, {}}, {kUpdateAfter, 1, {}}, {kUpdateBefore, 2, {}}};
+  EXPECT_EQ(ChangesOf(updates.Pass(ToBatch(changes))), changes);
+}
+
 // Spelled as docs/checkpoint-format.md has it, so that a change of the format is noticed.
 TEST_F(Hosting, SavepointsOfVersionOneOpen) {
   database_.Run("CREATE TABLE t (id int8 PRIMARY KEY, value int8)");

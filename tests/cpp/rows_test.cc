@@ -98,5 +98,10 @@ TEST(WithoutReplacedRows, OnlyTheFirstHalfOfAnUpdateThatKeepsItsKeyGoes) {
   EXPECT_EQ(ChangesOf(WithoutReplacedRows(ToBatch(changes), {"id"})), expected);
 }
 
+TEST(WithoutReplacedRows, ChangesWithANullKeyAreLeftForTheSinkToJudge) {
+  const Changes changes{{kUpdateBefore, 1, {}}, {kUpdateAfter, 1, {}}};
+  EXPECT_EQ(ChangesOf(WithoutReplacedRows(ToBatch(changes), {"value"})), changes);
+}
+
 }  // namespace
 }  // namespace tailrace::test
