@@ -1,50 +1,21 @@
 #include "plan/flink_sql/query.h"
 
-#include <arrow/record_batch.h>
-
 #include <array>
 #include <map>
 #include <utility>
 
-#include "core/arrow_bridge.h"
 #include "core/schema.h"
 #include "expression/node.h"
 #include "expression/resolve.h"
 #include "plan/explain.h"
 #include "plan/flink_sql/formula.h"
-#include "plan/graph.h"
+#include "plan/flink_sql/held_rows.h"
+#include "plan/flink_sql/relation.h"
+#include "plan/flink_sql/updates.h"
 #include "plan/stateful_properties.h"
 
 namespace tailrace::flink_sql {
 namespace {
-
-/// Flink's time to compile constants grows with the square of their number.
-constexpr size_t kMostHeldValues = 1000;
-constexpr std::string_view kLoadFirst =
-    "Write them to a table first, with execution.target set to local.";
-
-bool HoldsMapOrStruct(const Field& field) {
-  return field.type.id() == DataType::Id::kList ? HoldsMapOrStruct(field.type.children().front())
-                                                : FamilyOf(field.type) == TypeFamily::kNested;
-}
-
-size_t CountValues(const Value& value) {
-  size_t count = 1;
-  if (const auto* list = std::get_if<std::vector<Value>>(&value)) {
-    for (const Value& item : *list) count += CountValues(item);
-  }
-  return count;
-}
-
-/// The name of a column that the query adds for its own use.
-std::string Own(std::string_view name) { return fmt::format("tailrace${}", name); }
-std::string Own(std::string_view name, size_t number) {
-  return Own(fmt::format("{}{}", name, number));
-}
-
-std::string Aliased(const std::string& sql, const std::string& name) {
-  return sql == SpellName(name) ? sql : fmt::format("{} AS {}", sql, SpellName(name));
-}
 
 FormulaWriter::ColumnSpeller Within(std::string table) {
   return [table = std::move(table)](std::string_view name) {
@@ -57,64 +28,12 @@ Names Without(Names names, const Names& unwanted) {
   return names;
 }
 
-/// The step from which the rows take their identity: those after it give at most one for each.
-const PlanNode& OriginOfRows(const Plan& plan) {
-  const auto* const lookup = std::get_if<LookupStep>(&plan->step);
-  const bool passes = std::holds_alternative<FilterStep>(plan->step) ||
-                      std::holds_alternative<ProjectStep>(plan->step) ||
-                      (lookup != nullptr && lookup->is_unique());
-  return passes ? OriginOfRows(plan->input) : *plan;
-}
-
-/// Flink deals its rows out by that step's key, which a later projection may hide.
-bool IsOrderedByKey(const Plan& plan) {
-  const PlanNode& origin = OriginOfRows(plan);
-  return !origin.output.key.empty() && (std::holds_alternative<ReadStep>(origin.step) ||
-                                        std::holds_alternative<AggregateStep>(origin.step) ||
-                                        std::holds_alternative<DeduplicateStep>(origin.step));
-}
-
-/// True if an update may leave the result by its new values, which then only its first half tells.
-bool MayDropUpdates(const Plan& plan) {
-  if (std::holds_alternative<ProjectStep>(plan->step)) return MayDropUpdates(plan->input);
-  if (const auto* lookup = std::get_if<LookupStep>(&plan->step))
-    return lookup->type == JoinType::kInner || MayDropUpdates(plan->input);
-  return std::holds_alternative<FilterStep>(plan->step) ||
-         std::holds_alternative<JoinStep>(plan->step);
-}
-
-/// A table, or a query of the WITH clause.
-struct Relation {
-  std::string name;
-  /// The plan's, and any that the query has added.
-  Names columns;
-  /// The key of the rows' origin, if its changes keep their order.
-  Names key = {};
-};
-
-/// What is selected from a relation.
-struct Selection {
-  explicit Selection(const Names& kept = {}) {
-    for (const std::string& name : kept) Add(SpellName(name), name);
-  }
-
-  /// Gives the name in SQL.
-  std::string Add(const std::string& sql, const std::string& name) {
-    items.push_back(Aliased(sql, name));
-    return SpellName(columns.emplace_back(name));
-  }
-
-  Names items;
-  Names columns;
-};
-
 class QueryWriter {
  public:
   explicit QueryWriter(const QueryContext& context) : context_(context) {}
 
   std::string Query(const Plan& plan, Retractions needed, const Names& sink_key) && {
     const Relation result = Write(plan, needed);
-    const std::string with = steps_.empty() ? "" : fmt::format("WITH\n{}\n", Join(steps_, ",\n"));
     // If Flink sees that the sink's key is the rows', it leaves out the first half of each update
     // even before a filter. So the key is passed through a list, which it cannot see through.
     const bool hides_key = !sink_key.empty() && Updates(plan) && MayDropUpdates(plan);
@@ -123,7 +42,7 @@ class QueryWriter {
       const bool is_hidden = hides_key && name == sink_key.front();
       columns.Add(is_hidden ? fmt::format("ARRAY[{}][1]", SpellName(name)) : SpellName(name), name);
     }
-    return fmt::format("{}SELECT {} FROM {}", with, Join(columns.items), result.name);
+    return fmt::format("{}SELECT {} FROM {}", with_.ToString(), Join(columns.items), result.name);
   }
 
  private:
@@ -134,19 +53,9 @@ class QueryWriter {
                std::visit([&](const auto& step) { return Write(step, *plan, needed); }, plan->step);
   }
 
-  /// `rest` is what follows FROM.
-  Relation Select(const Selection& selection, const std::string& rest, Names key = {}) {
-    const std::string sql =
-        fmt::format("SELECT {}\n  FROM {}", Join(selection.items, ",\n    "), rest);
-    const auto [step, is_new] =
-        names_.try_emplace(sql, SpellName(fmt::format("step {}", steps_.size() + 1)));
-    if (is_new) steps_.push_back(fmt::format("{} AS (\n  {})", step->second, sql));
-    return {step->second, selection.columns, std::move(key)};
-  }
-
   Relation Where(const Relation& input, const std::string& condition, const Names& dropped = {}) {
-    return Select(Selection(Without(input.columns, dropped)),
-                  fmt::format("{} WHERE {}", input.name, condition), input.key);
+    return with_.Select(Selection(Without(input.columns, dropped)),
+                        fmt::format("{} WHERE {}", input.name, condition), input.key);
   }
 
   FormulaWriter Over(const Plan& plan) const { return {plan->output.schema, context_.zone}; }
@@ -183,7 +92,8 @@ class QueryWriter {
     for (const std::string& name : Without(input.columns, input.key)) {
       row.Add(fmt::format("{}({})", last, SpellName(name)), name);
     }
-    return Select(row, fmt::format("{} GROUP BY {}", input.name, SpellNames(input.key)), input.key);
+    return with_.Select(row, fmt::format("{} GROUP BY {}", input.name, SpellNames(input.key)),
+                        input.key);
   }
 
   Relation KeepLists(const Relation& input, const Names& identity, Memory memory) {
@@ -192,9 +102,9 @@ class QueryWriter {
     const std::string list = lists.Add(
         fmt::format("{}(ROW({}))", context_.catalog.AddFunction(memory), rest), Own("rows"));
     const Relation grouped =
-        Select(lists, fmt::format("{} GROUP BY {}", input.name, SpellNames(identity)));
-    return Select(Selection(input.columns),
-                  fmt::format("{} CROSS JOIN UNNEST({}) AS r({})", grouped.name, list, rest));
+        with_.Select(lists, fmt::format("{} GROUP BY {}", input.name, SpellNames(identity)));
+    return with_.Select(Selection(input.columns),
+                        fmt::format("{} CROSS JOIN UNNEST({}) AS r({})", grouped.name, list, rest));
   }
 
   /// `input` has one row for each of the step's, and `stable` are its columns that did not vary.
@@ -205,7 +115,7 @@ class QueryWriter {
   Relation Write(const ReadStep& read, const PlanNode& node, Retractions needed) {
     const StreamProperties& stream = node.output;
     if (const auto* held = dynamic_cast<const HeldRows*>(read.source.get()))
-      return WriteRows(held->rows(), stream.schema);
+      return WriteHeldRows(held->rows(), stream.schema, context_.zone, with_);
     Relation table{context_.catalog.AddSource(*read.source), NamesOf(stream.schema), stream.key};
     const bool is_exact = needed == Retractions::kExact;
     if (stream.change_mode == ChangeMode::kUpsert && stream.starts_mid_history && !is_exact) {
@@ -225,37 +135,6 @@ class QueryWriter {
           "Declare the table's primary_key.");
     }
     return KeepLastRows(table);
-  }
-
-  /// As one constant list: Flink would plan each row of a VALUES as a query of its own.
-  Relation WriteRows(const std::vector<ChangeBatch>& batches, const Schema& schema) {
-    if (const auto field = std::ranges::find_if(schema, HoldsMapOrStruct); field != schema.end()) {
-      Refuse(fmt::format("rows from memory with a map or a struct, as in '{}'", field->name),
-             kLoadFirst);
-    }
-    Names rows;
-    size_t values = 0;
-    for (const ChangeBatch& batch : batches) {
-      for (int64_t row = 0; row < batch.num_rows(); ++row) {
-        Struct cells;
-        for (int i = 0; const Field& field : schema) {
-          cells.fields.emplace_back(field.name, ValueAt(*batch.rows()->column(i++), row));
-          values += CountValues(cells.fields.back().second);
-        }
-        if (values > kMostHeldValues)
-          Refuse(fmt::format("more than {} values from memory", kMostHeldValues), kLoadFirst);
-        rows.push_back(SpellConstant(std::move(cells), DataType::Struct(schema), context_.zone));
-      }
-    }
-    Selection columns;
-    for (const auto& [name, type] : schema) {
-      columns.Add(rows.empty() ? SpellCast("NULL", type) : SpellName(name), name);
-    }
-    if (rows.empty()) return Select(columns, "(VALUES (0)) WHERE FALSE");
-    return Select(columns, fmt::format("(VALUES (0)) AS l({}) CROSS JOIN UNNEST(ARRAY[\n    {}]) "
-                                       "AS r({})",
-                                       SpellName(Own("one")), Join(rows, ",\n    "),
-                                       SpellNames(columns.columns)));
   }
 
   Relation Write(const FilterStep& filter, const PlanNode& node, Retractions needed) {
@@ -285,7 +164,7 @@ class QueryWriter {
       if (!is_kept && Updates(node.input)) selection.Add(SpellName(name), identity.back());
     }
     const bool has_key = !keeps_all && Updates(node.input);
-    const Relation output = Select(selection, input.name, has_key ? identity : Names());
+    const Relation output = with_.Select(selection, input.name, has_key ? identity : Names());
     return remembers ? Remember(output, identity) : output;
   }
 
@@ -294,8 +173,8 @@ class QueryWriter {
       Refuse("limit() on an endless stream, as its job would never end", "Read with binlog=False.");
     }
     const Relation input = Write(node.input, Retractions::kExact);
-    return Select(Selection(NamesOf(node.output.schema)),
-                  fmt::format("{} LIMIT {}", input.name, limit.count));
+    return with_.Select(Selection(NamesOf(node.output.schema)),
+                        fmt::format("{} LIMIT {}", input.name, limit.count));
   }
 
   Relation Write(const LookupStep& lookup, const PlanNode& node, Retractions needed) {
@@ -365,11 +244,12 @@ class QueryWriter {
       conditions.push_back(FormulaWriter(node.output.schema, context_.zone, defined)
                                .WriteCondition(*lookup.condition));
     }
-    return Select(joined,
-                  fmt::format("{} AS l {}JOIN {} FOR SYSTEM_TIME AS OF l.{} AS d\n  ON {}",
-                              Select(probes, input.name).name, keeps_misses ? "LEFT " : "", table,
-                              now, Join(conditions, " AND ")),
-                  lookup.is_unique() ? input.key : Names());
+    return with_.Select(
+        joined,
+        fmt::format("{} AS l {}JOIN {} FOR SYSTEM_TIME AS OF l.{} AS d\n  ON {}",
+                    with_.Select(probes, input.name).name, keeps_misses ? "LEFT " : "", table, now,
+                    Join(conditions, " AND ")),
+        lookup.is_unique() ? input.key : Names());
   }
 
   static std::string SpellAggregate(const Call& call, const std::string& operand,
@@ -403,14 +283,15 @@ class QueryWriter {
       results.Add(SpellAggregate(call, operand, type), name);
     }
 
-    const Relation rows =
-        Select(operands, input.name + (is_padded ? "\n  UNION ALL SELECT " + Join(nulls) : ""));
+    const Relation rows = with_.Select(
+        operands, input.name + (is_padded ? "\n  UNION ALL SELECT " + Join(nulls) : ""));
     // In batch mode, Flink's own way to join two single rows mixes up the sides. A limit hides it.
-    if (key.empty()) return Select(results, rows.name + (context_.is_batch ? " LIMIT 1" : ""));
+    if (key.empty())
+      return with_.Select(results, rows.name + (context_.is_batch ? " LIMIT 1" : ""));
     // To Flink, a GROUP BY updates its rows even if it has no aggregate.
     if (aggregate.aggregates.empty() && !Updates(node.input) && !context_.is_batch)
       return KeepFirstRows(Selection(key), rows, key, "PROCTIME()");
-    return Select(results, fmt::format("{} GROUP BY {}", rows.name, SpellNames(key)), key);
+    return with_.Select(results, fmt::format("{} GROUP BY {}", rows.name, SpellNames(key)), key);
   }
 
   Relation KeepFirstRows(Selection columns, const Relation& input, const Names& key,
@@ -418,7 +299,7 @@ class QueryWriter {
     const std::string rank = columns.Add(
         fmt::format("ROW_NUMBER() OVER (PARTITION BY {} ORDER BY {})", SpellNames(key), order),
         Own("rank"));
-    return Where(Select(columns, input.name, key), rank + " = 1", {Own("rank")});
+    return Where(with_.Select(columns, input.name, key), rank + " = 1", {Own("rank")});
   }
 
   Relation Write(const DeduplicateStep& step, const PlanNode& node, Retractions /*needed*/) {
@@ -437,7 +318,7 @@ class QueryWriter {
       order.push_back(sortable.Add(sql, Own("order", order.size())) + (descending ? " DESC" : ""));
     }
     if (!order.empty())
-      return KeepFirstRows(columns, Select(sortable, input.name), step.key, Join(order));
+      return KeepFirstRows(columns, with_.Select(sortable, input.name), step.key, Join(order));
 
     const bool is_held = dynamic_cast<const HeldRows*>(ReadOf(node.input).source.get()) != nullptr;
     if (Updates(node.input) || is_held) {
@@ -458,7 +339,7 @@ class QueryWriter {
     for (size_t i = 0; const JoinStep::Key& key : join.keys) {
       side.Add(Over(plan).WriteAs(key.*operand, key.type), Own(prefix, i++));
     }
-    return Select(side, input.name);
+    return with_.Select(side, input.name);
   }
 
   Relation Write(const JoinStep& join, const PlanNode& node, Retractions /*needed*/) {
@@ -480,22 +361,24 @@ class QueryWriter {
     Selection output;
     for (const Field& field : node.output.schema) output.Add(column(field.name), field.name);
     if (!join.gives_pairs()) {
-      return Select(
+      return with_.Select(
           output,
           fmt::format("{} AS l\n  WHERE {}EXISTS (SELECT 1 FROM {} AS r WHERE {})", left.name,
                       join.type == JoinType::kAnti ? "NOT " : "", right.name, on));
     }
     constexpr std::array kKinds{"INNER", "LEFT", "RIGHT", "FULL"};
-    return Select(output, fmt::format("{} AS l {} JOIN {} AS r\n  ON {}", left.name,
-                                      kKinds.at(static_cast<size_t>(join.type)), right.name, on));
+    return with_.Select(output,
+                        fmt::format("{} AS l {} JOIN {} AS r\n  ON {}", left.name,
+                                    kKinds.at(static_cast<size_t>(join.type)), right.name, on));
   }
 
   Relation Write(UnionStep /*step*/, const PlanNode& node, Retractions needed) {
     const Relation left = Write(node.input, std::max(needed, Retractions::kWhole));
     const Relation right = Write(node.right, std::max(needed, Retractions::kWhole));
     const Names columns = NamesOf(node.output.schema);
-    return Select(Selection(columns), fmt::format("{}\n  UNION ALL SELECT {} FROM {}", left.name,
-                                                  SpellNames(columns), right.name));
+    return with_.Select(Selection(columns),
+                        fmt::format("{}\n  UNION ALL SELECT {} FROM {}", left.name,
+                                    SpellNames(columns), right.name));
   }
 
   static Relation Write(const FunctionStep& call, const PlanNode& /*node*/,
@@ -509,21 +392,9 @@ class QueryWriter {
   }
 
   const QueryContext& context_;
+  WithClause with_;
   std::map<std::pair<const PlanNode*, Retractions>, Relation> written_;
-  /// By their SQL, so that a step that two readers need alike is written once.
-  std::map<std::string, std::string> names_;
-  Names steps_;
 };
-
-bool RevisesRows(const PlanNode& node) {
-  if (node.output.change_mode != ChangeMode::kInsertOnly) return true;
-  if (const auto* aggregate = std::get_if<AggregateStep>(&node.step))
-    return !aggregate->aggregates.empty();
-  if (const auto* deduplicate = std::get_if<DeduplicateStep>(&node.step))
-    return !deduplicate->order.empty() || deduplicate->prefers_later;
-  const auto* const join = std::get_if<JoinStep>(&node.step);
-  return join != nullptr && (join->keeps_unmatched_left() || join->keeps_unmatched_right());
-}
 
 }  // namespace
 
@@ -531,20 +402,5 @@ std::string WriteQuery(const Plan& plan, Retractions needed, const Names& sink_k
                        const QueryContext& context) {
   return QueryWriter(context).Query(plan, needed, sink_key);
 }
-
-bool UpdatesOnFlink(const Plan& plan, bool is_batch) {
-  return !is_batch && std::ranges::any_of(NodesOf({&plan, 1}),
-                                          [](const PlanNode* node) { return RevisesRows(*node); });
-}
-
-bool UpdatesInPlace(const Plan& plan) {
-  if (MayDropUpdates(plan)) return false;
-  const PlanNode& origin = OriginOfRows(plan);
-  // A step that groups rows deletes a group that is empty between the halves of an update.
-  return IsOrderedByKey(plan) &&
-         !(origin.input && UpdatesOnFlink(origin.input, /*is_batch=*/false));
-}
-
-bool KeepsKeyOrder(const Plan& plan) { return !plan->output.key.empty() && IsOrderedByKey(plan); }
 
 }  // namespace tailrace::flink_sql

@@ -26,14 +26,4 @@ struct QueryContext {
 std::string WriteQuery(const Plan& plan, Retractions needed, const Names& sink_key,
                        const QueryContext& context);
 
-/// True if Flink may update the plan's rows. Unlike the engine, it does so for a part of an endless
-/// job that ends.
-bool UpdatesOnFlink(const Plan& plan, bool is_batch);
-
-/// True if, for a reader that needs only `kByKey`, each update comes as one change.
-bool UpdatesInPlace(const Plan& plan);
-
-/// True if the stream has a key, and each key's changes reach one subtask in order.
-bool KeepsKeyOrder(const Plan& plan);
-
 }  // namespace tailrace::flink_sql

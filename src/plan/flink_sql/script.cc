@@ -3,6 +3,7 @@
 #include "plan/flink_sql/query.h"
 #include "plan/flink_sql/settings.h"
 #include "plan/flink_sql/spelling.h"
+#include "plan/flink_sql/updates.h"
 #include "plan/optimizer.h"
 
 namespace tailrace::flink_sql {
