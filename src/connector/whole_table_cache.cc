@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "connector/dimension.h"
+#include "connector/split_assigner.h"
 #include "core/fail.h"
 #include "core/retry.h"
 
@@ -18,14 +19,16 @@ void Drain(const Source& source, const ReadRequest& request, const JobContext& c
   const auto enumerator = source.CreateEnumerator(request, context);
   const auto reader = source.CreateReader(request, context);
   int open_splits = 0;
-  bool is_occupied = false;
-  while (open_splits > 0 || !enumerator->exhausted()) {
-    if (const auto split = is_occupied ? std::nullopt : enumerator->NextSplit()) {
+  const auto obey = [&](int /*reader*/, const SplitAssigner::Order& order) {
+    if (const auto* split = std::get_if<Split>(&order)) {
       reader->AddSplit(*split);
       ++open_splits;
-      is_occupied = !enumerator->SharesReader(*split);
-      continue;
+    } else {
+      reader->OnIdle();
     }
+  };
+  SplitAssigner assigner(1);
+  while (assigner.Assign(*enumerator, obey)) {
     enumerator->KeepAlive();
     if (open_splits == 0) {
       Sleep(kTick, context.stop);
@@ -34,12 +37,10 @@ void Drain(const Source& source, const ReadRequest& request, const JobContext& c
     Polled polled = reader->Poll(Clock::now() + kTick);
     for (ChangeBatch& batch : polled.batches) take(std::move(batch));
     for (const Split& split : polled.finished) {
-      enumerator->OnSplitFinished(split);
+      assigner.OnFinished(*enumerator, 0, split);
       --open_splits;
-      is_occupied &= enumerator->SharesReader(split);
     }
   }
-  reader->OnIdle();
 }
 
 struct Snapshot {
