@@ -112,10 +112,8 @@ JobConfig JobConfig::Parse(const Options& options) {
                                      "Most requests at once for one MaxCompute read or write."},
                                     1, config.max_requests));
   config.name = read.Text({"pipeline.name", "", "Names the job."}, "");
-  config.batch_mode =
-      AsciiLower(read.Choice({"execution.runtime-mode", "", "Batch refuses endless plans."},
-                             {"streaming", "batch", "automatic", "STREAMING", "BATCH", "AUTOMATIC"},
-                             "streaming")) == "batch";
+  config.batch_mode = read.Choice({"execution.runtime-mode", "", "Batch refuses endless plans."},
+                                  {"streaming", "batch", "automatic"}, "streaming") == "batch";
   const std::string zone =
       read.Text({"table.local-time-zone", "", "The zone of wall-clock times."}, "default");
   ReadStateOptions(read, config);

@@ -5,8 +5,6 @@
 
 #include <array>
 
-#include "core/text.h"
-
 namespace tailrace::sql {
 
 const Token& Cursor::Peek(size_t ahead) const {

@@ -1,7 +1,6 @@
 #include "remote/job_watch.h"
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "remote/failure.h"
 #include "remote/job_metrics.h"
 

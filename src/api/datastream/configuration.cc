@@ -1,6 +1,7 @@
 #include "tailrace/configuration.h"
 
-#include "core/option_reader.h"
+#include "core/fail.h"
+#include "core/text.h"
 #include "tailrace/readers.h"
 #include "tailrace/writers.h"
 

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "api/datastream/functions.h"
+#include "core/option_reader.h"
 #include "core/schema.h"
-#include "hologres/options.h"
 #include "hologres/source.h"
 #include "postgres/table_read.h"
 #include "tailrace/sql.h"

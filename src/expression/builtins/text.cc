@@ -4,7 +4,6 @@
 #include <openssl/evp.h>
 
 #include "core/fail.h"
-#include "core/schema.h"
 #include "expression/builtins/kernel.h"
 #include "expression/builtins/utf8.h"
 
