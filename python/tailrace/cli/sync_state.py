@@ -1,14 +1,13 @@
 """What a sync keeps beside its checkpoints: the tables that its first run found."""
 
-import fcntl
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tailrace.errors import ContinuityError, SetupError
+from tailrace._locking import exclusively
+from tailrace.errors import ContinuityError
 
 _FILE = "sync.json"
 _VERSION = 1
@@ -23,18 +22,9 @@ class Pair:
     columns: list[str]
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """The engine's own lock comes too late for what is done to the targets before the job."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(f"A sync is running with the state {folder}. Stop it first.") from None
-        yield
-    finally:
-        os.close(descriptor)
+    return exclusively(folder, f"A sync is running with the state {folder}. Stop it first.")
 
 
 def load(folder: Path) -> list[Pair] | None:

@@ -1,15 +1,14 @@
 """The folder in which a sandbox keeps its data between runs."""
 
-import fcntl
 import json
-import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from tailrace._locking import exclusively
 from tailrace.errors import SetupError
 from tailrace.sandbox.postgres import server_account
 
@@ -51,19 +50,10 @@ def read_manifest(path: Path, known_format: int) -> Iterator[dict[str, Any]]:
         raise SetupError(f"{path} is damaged: choose a new folder") from error
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> AbstractContextManager[None]:
     """Makes a folder if need be, and keeps other sandboxes out of it."""
     path.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(f"another sandbox is running in {path}") from None
-        yield
-    finally:
-        os.close(descriptor)
+    return exclusively(path, f"another sandbox is running in {path}")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import secrets
 import xml.etree.ElementTree as ET
 
 from tailrace.sandbox.maxcompute import metadata
-from tailrace.sandbox.maxcompute.datatypes import Column, Type
+from tailrace.sandbox.maxcompute.datatypes import Column, Type, unquote
 from tailrace.sandbox.maxcompute.messages import Request, Response, ServiceError, as_xml, elements
 from tailrace.sandbox.maxcompute.project import PROJECT, Project
 from tailrace.sandbox.maxcompute.tables import Partition, Table, full_name
@@ -102,4 +102,4 @@ def _columns(text: str) -> list[Column]:
 
 
 def _unquoted(name: str) -> str:
-    return (name[1:-1].replace("``", "`") if name.startswith("`") else name).lower()
+    return unquote(name).lower()
