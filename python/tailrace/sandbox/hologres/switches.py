@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, fields
 from enum import Enum
-from typing import Literal, NamedTuple, Self, get_args, get_origin
+from typing import Literal, NamedTuple, Self
 
+from tailrace.sandbox._choices import check_choice
 from tailrace.sandbox.hologres.wire import unsupported
 
 DEFAULT_ENGINE = "4.0"
@@ -111,9 +112,7 @@ class Switches:
             setattr(self, field.name, getattr(other, field.name))
 
     def __setattr__(self, name: str, value: object) -> None:
-        kind = self.__annotations__.get(name)
-        if get_origin(kind) is Literal and value not in get_args(kind):
-            raise ValueError(f"{name} must be one of {get_args(kind)}, not {value!r}")
+        check_choice(Switches, name, value)
         if name == "engine_version":
             value = str(value)
             Engine.parse(value)

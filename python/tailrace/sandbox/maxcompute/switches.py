@@ -1,7 +1,9 @@
 """What a test can change about the stand-in: its limits, and behaviour that is undocumented."""
 
 from dataclasses import dataclass, fields
-from typing import Literal, get_args, get_origin
+from typing import Literal
+
+from tailrace.sandbox._choices import check_choice
 
 
 @dataclass(slots=True)
@@ -58,7 +60,5 @@ class Switches:
             setattr(self, field.name, field.default)
 
     def __setattr__(self, name: str, value: object) -> None:
-        kind = self.__annotations__.get(name)
-        if get_origin(kind) is Literal and value not in get_args(kind):
-            raise ValueError(f"{name} must be one of {get_args(kind)}, not {value!r}")
+        check_choice(Switches, name, value)
         object.__setattr__(self, name, value)
