@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Mapping
 from typing import Any, Literal
 
 from tailrace import _native
-from tailrace._options import Keywords, key_names, names
-from tailrace.writing import StatementSet, WriteJob, start_or_stage
-
-Path = str | os.PathLike[str]
+from tailrace._file_options import Path, file_options, generic_options
+from tailrace._options import key_names
+from tailrace.writing import StartedJob, StatementSet, start_or_stage
 
 
 class FileWriters:
@@ -59,7 +56,7 @@ class FileWriters:
         sink_shuffle_by_partition: bool | None = None,
         connector_options: dict[str, Any] | None = None,
         format_options: dict[str, Any] | None = None,
-    ) -> WriteJob | Any:
+    ) -> StartedJob:
         """Writes Parquet files into a folder, where none shows before it is whole.
 
         A bounded frame is written when this returns. For an endless one it returns once the job
@@ -117,7 +114,7 @@ class FileWriters:
         decimal_as_plain_number: bool | None = None,
         connector_options: dict[str, Any] | None = None,
         format_options: dict[str, Any] | None = None,
-    ) -> WriteJob | Any:
+    ) -> StartedJob:
         """Writes files with one JSON object on each line, as `write_parquet` writes its own.
 
         Args:
@@ -132,7 +129,7 @@ class FileWriters:
         primary_key: str | list[str] | None = None,
         options: dict[str, Any] | None = None,
         statement_set: StatementSet | None = None,
-    ) -> WriteJob | Any:
+    ) -> StartedJob:
         """Writes through "filesystem", "print", "blackhole", "hologres" or "odps".
 
         Args:
@@ -159,7 +156,7 @@ def _write_files(
     ignore_null_fields: object = None,
     decimal_as_plain_number: object = None,
     **keywords: object,
-) -> WriteJob | Any:
+) -> StartedJob:
     # Apache Flink's names for three of the vendor's keywords.
     if sink_shuffle_by_partition is not None:
         keywords["shuffle_by_partition_enable"] = sink_shuffle_by_partition
@@ -170,33 +167,3 @@ def _write_files(
     options = file_options(file_format, **keywords)
     destination = _native.to_generic("filesystem", options, [])
     return start_or_stage((self._native, destination), statement_set)
-
-
-def file_options(file_format: str, **keywords: object) -> dict[str, str]:
-    if not isinstance(keywords["path"], str | os.PathLike):
-        raise TypeError(f"path must be a string or a Path, not {type(keywords['path']).__name__}.")
-    if keywords["partition_by"] is not None:
-        keywords["partition_by"] = names("partition_by", keywords["partition_by"])
-    by_key = _by_key("connector_options", keywords.pop("connector_options"))
-    prefix = f"{file_format}."
-    for key, value in _by_key("format_options", keywords.pop("format_options")).items():
-        by_key[prefix + key.removeprefix(prefix)] = value
-    if by_key.setdefault("format", file_format) != file_format:
-        raise ValueError("connector_options cannot change the format.")
-    return Keywords(_native.filesystem_options()).spell(keywords, by_key)
-
-
-def generic_options(connector: object, options: object) -> dict[str, str]:
-    if not isinstance(connector, str):
-        raise TypeError(f"connector must be a string, not {type(connector).__name__}.")
-    return Keywords([]).spell({}, _by_key("options", options))
-
-
-def _by_key(argument: str, options: object) -> dict[str, object]:
-    if options is None:
-        return {}
-    if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
-        raise TypeError(f"{argument} must be a dict with strings as its keys.")
-    if "connector" in options:
-        raise ValueError(f"{argument} cannot name the connector.")
-    return dict(options)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from tailrace import _native
+from tailrace.datatype import native_fields
 
 
 class Keywords:
@@ -51,6 +52,16 @@ def names(argument: str, value: object) -> list[str]:
 
 def key_names(primary_key: object) -> list[str]:
     return [] if primary_key is None else names("primary_key", primary_key)
+
+
+def schema_fields(schema: object) -> list[_native.Field] | None:
+    """None has the engine infer them."""
+    if isinstance(schema, Mapping):
+        return native_fields(schema)
+    if schema == "infer":
+        return None
+    error = ValueError if isinstance(schema, str | None) else TypeError
+    raise error("schema is required: a dict of column names and DataTypes, or 'infer'.")
 
 
 def uri_option(uri: object) -> dict[str, str]:

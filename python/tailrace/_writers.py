@@ -8,18 +8,13 @@ from tailrace import _native, _odps_options
 from tailrace._file_writers import FileWriters
 from tailrace._odps_options import Level, Partition
 from tailrace._options import Keywords, key_names, uri_option
-from tailrace.writing import StatementSet, WriteJob, start_or_stage
+from tailrace.writing import StartedJob, StatementSet, start_or_stage
 
 _KEYWORDS = Keywords(_native.write_hologres_options())
 _ODPS_KEYWORDS = Keywords(_native.write_odps_options())
 
-# None only with a statement set, which a type checker should not make every caller rule out.
-StartedJob = WriteJob | Any
-
 
 class Writers(FileWriters):
-    _native: _native.DataFrame
-
     def write_hologres(
         self,
         endpoint: str,

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from tailrace import _native
-from tailrace._file_writers import Path, file_options, generic_options
-from tailrace._options import key_names
+from tailrace._file_options import Path, file_options, generic_options
+from tailrace._options import key_names, schema_fields
 from tailrace.dataframe import DataFrame
 from tailrace.datatype import DataType
 from tailrace.errors import UnsupportedError
-from tailrace.io import _fields
 
 
 def read_parquet(
@@ -112,7 +111,7 @@ def _read(
 ) -> DataFrame:
     if watermark is not None:
         raise UnsupportedError("Watermarks are not supported, as nothing here uses event time.")
-    table = options, _fields(schema), key_names(primary_key)
+    table = options, schema_fields(schema), key_names(primary_key)
     # A server may take long to give a schema, and its own reader can be interrupted meanwhile.
     own_reader = {"hologres": _native.read_hologres, "odps": _native.read_odps}.get(connector)
     frame = own_reader(*table) if own_reader else _native.read_generic(connector, *table)

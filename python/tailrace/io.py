@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
 from tailrace import _native, _odps_options
 from tailrace._odps_options import Partition
-from tailrace._options import Keywords, key_names, names, uri_option
+from tailrace._options import Keywords, key_names, names, schema_fields, uri_option
 from tailrace.dataframe import DataFrame
-from tailrace.datatype import DataType, native_fields
+from tailrace.datatype import DataType
 
 _KEYWORDS = Keywords(_native.read_hologres_options())
 _ODPS_KEYWORDS = Keywords(_native.read_odps_options())
@@ -174,7 +173,7 @@ def read_odps(
 
 def _read_odps(*, schema: object, columns: object, **keywords: object) -> DataFrame:
     options = _odps_options.spell(_ODPS_KEYWORDS, keywords)
-    frame = DataFrame(_native.read_odps(options, _fields(schema), []))
+    frame = DataFrame(_native.read_odps(options, schema_fields(schema), []))
     return frame if columns is None else frame.select(names("columns", columns))
 
 
@@ -190,14 +189,5 @@ def _read(
     options |= _KEYWORDS.spell(keywords, extra_options)
     if options.get("cache", "").strip().upper() == "ALL":
         raise ValueError("cache cannot be 'ALL'. It takes: None, LRU.")
-    frame = DataFrame(_native.read_hologres(options, _fields(schema), key_names(primary_key)))
+    frame = DataFrame(_native.read_hologres(options, schema_fields(schema), key_names(primary_key)))
     return frame if columns is None else frame.select(names("columns", columns))
-
-
-def _fields(schema: object) -> list[_native.Field] | None:
-    if isinstance(schema, Mapping):
-        return native_fields(schema)
-    if schema == "infer":
-        return None
-    error = ValueError if isinstance(schema, str | None) else TypeError
-    raise error("schema is required: a dict of column names and DataTypes, or 'infer'.")

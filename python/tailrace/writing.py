@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from tailrace import _native, flink
 from tailrace._config import config
@@ -113,6 +113,10 @@ class WriteJob:
             _unfinished.discard(self)
         else:
             logging.getLogger("tailrace").error("A write has failed: %s", self._failure)
+
+
+# None only with a statement set, which a type checker should not make every caller rule out.
+StartedJob = WriteJob | Any
 
 
 class StatementSet:
