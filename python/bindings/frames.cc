@@ -7,12 +7,14 @@
 namespace tailrace::python {
 namespace {
 
-template <auto Reader>
-DataFrame Read(const Options& options, std::optional<Schema> schema,
+/// Only inferring the schema can take long.
+template <auto Reader, typename... Connector>
+DataFrame Read(const Connector&... connector, const Options& options, std::optional<Schema> schema,
                std::vector<std::string> primary_key) {
   const TableDefinition table{std::move(schema), std::move(primary_key)};
-  if (table.schema) return Reader(options, table, {});
-  return Interruptibly([&](const std::stop_token& stop) { return Reader(options, table, stop); });
+  if (table.schema) return Reader(connector..., options, table, {});
+  return Interruptibly(
+      [&](const std::stop_token& stop) { return Reader(connector..., options, table, stop); });
 }
 
 std::pair<std::string, int64_t> Preview(const DataFrame& frame, const Options& config) {
@@ -108,6 +110,7 @@ void BindFrames(nb::module_& module) {
   module.def("read_hologres_options", ReadHologresOptions);
   module.def("read_odps", Read<ReadOdps>);
   module.def("read_odps_options", ReadOdpsOptions);
+  module.def("read_generic", &Read<ReadGeneric, std::string>);
   module.def("from_arrow", ImportStream);
   module.def("validate_config", ValidateConfig);
 }

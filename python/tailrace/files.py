@@ -111,10 +111,7 @@ def _read(
 ) -> DataFrame:
     if watermark is not None:
         raise UnsupportedError("Watermarks are not supported, as nothing here uses event time.")
-    table = options, schema_fields(schema), key_names(primary_key)
-    # A server may take long to give a schema, and its own reader can be interrupted meanwhile.
-    own_reader = {"hologres": _native.read_hologres, "odps": _native.read_odps}.get(connector)
-    frame = own_reader(*table) if own_reader else _native.read_generic(connector, *table)
+    frame = _native.read_generic(connector, options, schema_fields(schema), key_names(primary_key))
     if computed_columns is None:
         return DataFrame(frame)
     if not isinstance(computed_columns, dict) or not all(
