@@ -43,8 +43,14 @@ void BindTypes(nb::module_& module);
 void BindExpressions(nb::module_& module);
 void BindResults(nb::module_& module);
 void BindWrites(nb::module_& module);
+void BindUdfs(nb::module_& module);
 void BindFrames(nb::module_& module);
+void BindFlink(nb::module_& module);
 void BindFiles(nb::module_& module);
+void BindTables(nb::module_& module);
+
+/// A refused login is described in the server's encoding, which need not be UTF-8.
+nb::str ToText(std::string_view message);
 
 /// Hands what the engine has logged to Python's `logging`. Needs the GIL.
 void ForwardLog();

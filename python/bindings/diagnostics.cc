@@ -32,11 +32,6 @@ class PendingLog {
   std::vector<Message> messages_;
 };
 
-/// A refused login is described in the server's encoding, which need not be UTF-8.
-nb::object ToText(std::string_view message) {
-  return nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
-}
-
 nb::object ClassOf(ErrorKind kind) {
   const auto own = [](const char* name) {
     return nb::module_::import_("tailrace.errors").attr(name);
@@ -72,6 +67,10 @@ nb::object ClassOf(ErrorKind kind) {
 }
 
 }  // namespace
+
+nb::str ToText(std::string_view message) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+}
 
 void ForwardLog() {
   for (const auto& [level, message] : PendingLog::Instance().Take()) {

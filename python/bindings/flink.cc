@@ -1,7 +1,6 @@
-#include "flink.h"
+#include "tailrace/flink.h"
 
 #include "interruptibly.h"
-#include "tailrace/flink.h"
 
 namespace tailrace::python {
 namespace {

@@ -2,7 +2,6 @@
 #include "capsule.h"
 #include "interruptibly.h"
 #include "tailrace/udf.h"
-#include "udfs.h"
 
 namespace tailrace::python {
 namespace {
@@ -53,8 +52,6 @@ DataFrame ImportStream(const nb::capsule& capsule, bool keeps,
 }  // namespace
 
 void BindFrames(nb::module_& module) {
-  BindUdfs(module);
-
   nb::enum_<JoinType>(module, "JoinType")
       .value("INNER", JoinType::kInner)
       .value("LEFT", JoinType::kLeft)

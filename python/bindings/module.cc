@@ -1,6 +1,4 @@
 #include "bindings.h"
-#include "flink.h"
-#include "tables.h"
 
 NB_MODULE(_native, module) {
   // Frames that live in a program's globals are alive at exit, and that is no leak.
@@ -10,6 +8,7 @@ NB_MODULE(_native, module) {
   tailrace::python::BindExpressions(module);
   tailrace::python::BindResults(module);
   tailrace::python::BindWrites(module);
+  tailrace::python::BindUdfs(module);
   tailrace::python::BindFrames(module);
   tailrace::python::BindFlink(module);
   tailrace::python::BindFiles(module);

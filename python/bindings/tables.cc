@@ -1,9 +1,7 @@
-#include "tables.h"
-
+#include "tailrace/tables.h"
 #include "interruptibly.h"
 #include "tailrace/debezium.h"
 #include "tailrace/doctor.h"
-#include "tailrace/tables.h"
 
 namespace tailrace::python {
 namespace {
@@ -14,12 +12,6 @@ auto Ask(const std::string& connector, const Options& options, const Arguments&.
   return Interruptibly([&](const std::stop_token& stop) {
     return Function(connector, options, arguments..., stop);
   });
-}
-
-/// A refused login is described in the server's encoding, which need not be UTF-8.
-nb::str DetailOf(const Finding& finding) {
-  return nb::steal<nb::str>(
-      PyUnicode_DecodeUTF8(finding.detail.data(), std::ssize(finding.detail), "replace"));
 }
 
 void BindDescriptions(nb::module_& module) {
@@ -58,7 +50,7 @@ void BindDoctor(nb::module_& module) {
   nb::class_<Finding>(module, "Finding")
       .def_ro("check", &Finding::check)
       .def_ro("status", &Finding::status)
-      .def_prop_ro("detail", DetailOf)
+      .def_prop_ro("detail", [](const Finding& finding) { return ToText(finding.detail); })
       .def_ro("statements", &Finding::statements);
 
   module.def("diagnose", &Ask<Diagnose, TableUse, std::vector<std::string>>);

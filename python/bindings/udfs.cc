@@ -1,5 +1,3 @@
-#include "udfs.h"
-
 #include <algorithm>
 #include <cstring>
 

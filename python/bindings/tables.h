@@ -1,9 +1,0 @@
-#pragma once
-
-#include "bindings.h"
-
-namespace tailrace::python {
-
-void BindTables(nb::module_& module);
-
-}  // namespace tailrace::python
