@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import zipfile
 from contextlib import contextmanager
 
 import pytest
@@ -22,6 +23,14 @@ def test_flinks_suite_for_sources_and_the_classes_own_tests(either, request):
     )
     assert run.returncode == 0, run.stdout[-20_000:]
     assert "Tests run: 13, Failures: 0, Errors: 0, Skipped: 0" in run.stdout
+
+
+def test_the_jar_holds_the_licences_of_what_it_carries():
+    with zipfile.ZipFile(JAR) as archive:
+        licences = zipfile.Path(archive, "META-INF/licenses/")
+        assert "Apache Arrow" in (licences / "NOTICE").read_text()
+        assert "PostgreSQL" in (licences / "libpq5/copyright").read_text()
+        assert "LESSER GENERAL" in (licences / "common-licenses/LGPL-2.1").read_text()
 
 
 @pytest.fixture(scope="module")
