@@ -64,29 +64,25 @@ class Rest:
         data = None if body is None else json.dumps(body).encode()
         return self._send(path, data, "application/json", method)
 
-    def upload(self, files: Mapping[str, bytes]) -> str:
-        """Makes a jar of the files, and gives its id."""
-        with zipfile.ZipFile(content := io.BytesIO(), "w") as jar:
-            for name, data in files.items():
-                jar.writestr(name, data)
-        head = b'--part\r\nContent-Disposition: form-data; name="jar"; filename="job.jar"\r\n\r\n'
-        form = head + content.getvalue() + b"\r\n--part--\r\n"
-        answer = self._send("/jars/upload", form, "multipart/form-data; boundary=part", None)
-        return Path(answer["filename"]).name
-
-    def run(
-        self, jar: str, main: str, arguments: Sequence[str], settings: Mapping[str, object]
-    ) -> "Job":
-        texts = {key: str(value) for key, value in settings.items()}
-        body = {"entryClass": main, "programArgsList": arguments, "flinkConfiguration": texts}
-        return Job(self, self.request(f"/jars/{jar}/run", body)["jobid"])
-
     def submit(self, statements: Sequence[str], settings: Mapping[str, object]) -> "Job":
-        return self.run(self.upload({}), "tailrace.flink.runner.SqlRunner", statements, settings)
+        body = {
+            "entryClass": "tailrace.flink.runner.SqlRunner",
+            "programArgsList": statements,
+            "flinkConfiguration": {key: str(value) for key, value in settings.items()},
+        }
+        return Job(self, self.request(f"/jars/{self._upload_empty_jar()}/run", body)["jobid"])
 
     def cancel_jobs(self) -> None:
         for job in self.request("/jobs")["jobs"]:
             Job(self, job["id"]).cancel()
+
+    def _upload_empty_jar(self) -> str:
+        """Gives its id. Flink runs only an uploaded jar, though the class is in its lib/."""
+        zipfile.ZipFile(jar := io.BytesIO(), "w").close()
+        head = b'--part\r\nContent-Disposition: form-data; name="jar"; filename="job.jar"\r\n\r\n'
+        form = head + jar.getvalue() + b"\r\n--part--\r\n"
+        answer = self._send("/jars/upload", form, "multipart/form-data; boundary=part", None)
+        return Path(answer["filename"]).name
 
     def _send(self, path: str, data: bytes | None, kind: str, method: str | None) -> Any:
         url = f"http://127.0.0.1:{self.port}{path}"
