@@ -88,10 +88,13 @@ final class SqlSource
     return traits().changes;
   }
 
-  /** The planner asks of a dimension too. A stream's own error comes with its provider. */
+  /**
+   * The planner asks before it says whether the table is a dimension. One with neither a key nor a
+   * mode can be no stream, so it is described as a scan. As a stream, it fails with its provider.
+   */
   private SourceTraits traits() {
-    boolean isUndecided = table.key.isEmpty() && !table.options.containsKey(MODE);
-    return toSpec(isUndecided ? lookupOptions() : scanOptions()).inspectSource();
+    boolean canBeStream = !table.key.isEmpty() || table.options.containsKey(MODE);
+    return toSpec(canBeStream ? scanOptions() : lookupOptions()).inspectSource();
   }
 
   @Override
