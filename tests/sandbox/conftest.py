@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import psycopg
@@ -41,10 +40,3 @@ def stream(sandbox, cleanup):
 @pytest.fixture
 def java_client(sandbox, cleanup):
     return lambda *modes: cleanup(JavaClient(sandbox, *modes))
-
-
-@pytest.fixture
-def in_background():
-    executor = ThreadPoolExecutor()
-    yield executor.submit
-    executor.shutdown(wait=False)

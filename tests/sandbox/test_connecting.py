@@ -1,11 +1,11 @@
 """Logins, compute groups, fixed and direct connections, cancel requests and TLS."""
 
 import socket
-import time
 from datetime import UTC, datetime
 
 import psycopg
 import pytest
+from checks import wait_until
 from psycopg import OperationalError, errors
 
 from tailrace.sandbox import Sandbox
@@ -119,10 +119,10 @@ def test_a_binlog_connection_runs_no_sql(connect):
         connect(replication="database").execute("SELECT 1")
 
 
-def test_a_running_statement_can_be_cancelled(sandbox, sql, in_background):
-    sleeping = in_background(sql.execute, "SELECT pg_sleep(100)")
-    while not sandbox.execute("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"):
-        time.sleep(0.01)
+def test_a_running_statement_can_be_cancelled(sandbox, sql, background):
+    sleeping = background(sql.execute, "SELECT pg_sleep(100)")
+    asleep = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    wait_until(lambda: sandbox.execute(asleep))
     sql.cancel_safe()
     assert isinstance(sleeping.exception(20), errors.QueryCanceled)
 

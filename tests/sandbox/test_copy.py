@@ -1,10 +1,10 @@
 """COPY FROM STDIN: stream mode, bulk loads, and their formats."""
 
 import struct
-import time
 
 import psycopg
 import pytest
+from checks import wait_until
 from golden_rows import CASES, LSN, golden_rows
 from psycopg import errors, pq
 from raw_client import results
@@ -26,13 +26,6 @@ def load(connection, target, options, *pieces):
 
 def rows(sql, table="t"):
     return sql.execute(f"SELECT * FROM {table} ORDER BY 1").fetchall()
-
-
-def eventually(sql, query):
-    deadline = time.monotonic() + 20
-    while not sql.execute(query).fetchall():
-        assert time.monotonic() < deadline, query
-        time.sleep(0.01)
 
 
 def binary(*pairs):
@@ -80,7 +73,7 @@ def test_whole_rows_show_as_they_arrive_and_outlast_an_abort(sql, connect, form,
     for byte in first + second:
         raw.put_copy_data(bytes([byte]))
         raw.flush()
-    eventually(sql, "SELECT FROM w")
+    wait_until(lambda: rows(sql, "w"))
     raw.put_copy_end(b"enough")
     assert b"COPY from stdin failed: enough" in results(raw)[0].error_message
     assert rows(sql, "w") == [(1, 'a\n"')]

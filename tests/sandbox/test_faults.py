@@ -76,18 +76,18 @@ def test_chosen_logins_fail_until_the_fault_is_disarmed(sandbox, connect):
 
 
 @pytest.mark.parametrize(("reply", "rows_seen"), [(False, 1), (True, 0)])
-def test_a_hold_decides_a_race(sandbox, sql, in_background, reply, rows_seen):
+def test_a_hold_decides_a_race(sandbox, sql, background, reply, rows_seen):
     with sandbox.faults.hold("^copy", reply=reply) as hold:
-        export = in_background(arrow_table, sql, "SELECT count(*) AS n FROM t")
+        export = background(arrow_table, sql, "SELECT count(*) AS n FROM t")
         hold.wait()
         sandbox.execute("INSERT INTO t VALUES (1, 10)")
         assert not export.done()
     assert export.result(20).to_pylist() == [{"n": rows_seen}]
 
 
-def test_a_held_statement_can_be_cancelled(sandbox, sql, in_background):
+def test_a_held_statement_can_be_cancelled(sandbox, sql, background):
     with sandbox.faults.hold("select 7") as hold:
-        held = in_background(sql.execute, "SELECT 7")
+        held = background(sql.execute, "SELECT 7")
         hold.wait()
         sql.cancel_safe()
         assert isinstance(held.exception(20), errors.QueryCanceled)

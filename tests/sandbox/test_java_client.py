@@ -171,10 +171,10 @@ def test_updates_deletes_and_resuming(java_client):
     assert client("resume", "t", 2, changes[1][0]) == changes[2:]
 
 
-def test_a_column_added_under_an_open_subscription(sandbox, java_client, in_background):
+def test_a_column_added_under_an_open_subscription(sandbox, java_client, background):
     sandbox.execute("INSERT INTO t VALUES (1, 10)")
     with sandbox.faults.hold("START_REPLICATION") as start:
-        changes = in_background(java_client(), "binlog", "t", 2)
+        changes = background(java_client(), "binlog", "t", 2)
         start.wait()
         sandbox.execute("ALTER TABLE t ADD COLUMN note text")
         sandbox.execute("INSERT INTO t VALUES (2, 20, 'new')")

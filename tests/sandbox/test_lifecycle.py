@@ -6,11 +6,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import psycopg
 import pytest
+from checks import wait_until
 from raw_client import Stream
 
 from tailrace import SetupError
@@ -46,8 +46,7 @@ def test_the_command_serves_until_a_signal_and_leaves_nothing(folder, stop):
             process.send_signal(stop)
         assert process.stdout.read() == b""
     if stop == signal.SIGKILL:
-        while any(folder.iterdir()):
-            time.sleep(0.05)
+        wait_until(lambda: not any(folder.iterdir()))
     else:
         assert (process.returncode, list(folder.iterdir())) == (0, [])
 
