@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from checks import raises, wait_until
 from database import LATEST
+from flink_cluster import until
 from lake import numbered
 from submitting import settle, settle_table
 
@@ -216,7 +217,7 @@ def test_ctrl_c_cancels_a_bounded_write(remote, background):
     before = remote.states()
 
     def interrupt():
-        wait_until(lambda: "RUNNING" in remote.states().values())
+        until(lambda: "RUNNING" in remote.states().values())
         os.kill(os.getpid(), signal.SIGINT)
 
     slowly = {"number-of-rows": 1000, "rows-per-second": 2}

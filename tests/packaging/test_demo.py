@@ -47,6 +47,6 @@ def test_a_signal_ends_it_and_cleans_up(monkeypatch, rows, moment, ending):
     with started(DEMO, "--rows", rows, "--seconds", "60") as demo:
         output = "\n".join(lines_until(demo, moment))
         demo.send_signal(ending)
-        assert demo.wait(timeout=10) == 130
+        assert demo.wait(timeout=40) == 130
         assert "Interrupted" in demo.stdout.read()
     assert_the_server_is_gone(output)

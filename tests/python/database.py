@@ -8,6 +8,7 @@ import threading
 import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
 
 import psycopg
 from checks import DEADLINE, bag, raises, wait_until
@@ -28,6 +29,19 @@ METADATA = {
     "table_name": DataType.string(),
 }
 BULK_IDS = list(range(1, 60_001))
+
+
+def ahead_of_start_time(clock, prepare):
+    """Has `prepare(start)` end before a time to come. Returns its result once that has passed."""
+    for lead in (2, 6, 15):  # A busy machine may need more than one try.
+        start = clock().replace(microsecond=0) + timedelta(seconds=lead)
+        prepared = prepare(start)
+        if clock() < start:
+            break
+    else:
+        raise AssertionError("each start time passed too soon")
+    wait_until(lambda: clock() > start)
+    return prepared
 
 
 class Stream:

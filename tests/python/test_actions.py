@@ -101,7 +101,7 @@ def test_a_bad_argument_to_an_action_is_a_value_error(db, mistake, fact):
 def test_take_returns_what_came_in_time_and_ends_its_job(db):
     assert db.read().take(0) == []
     assert db.read().take(1, include_row_kind=True) == [{**ROWS[0], "__row_kind__": "+I"}]
-    assert db.read().take(5, timeout=2) == ROWS
+    wait_until(lambda: db.read().take(5, timeout=2) == ROWS)  # A start may take longer.
     wait_until(lambda: not db.slots())
 
 

@@ -2,11 +2,11 @@
 
 import logging
 import random
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pytest
 from checks import DEADLINE, bag, fold, raises, rows_of, wait_until
-from database import LATEST, METADATA, MODES, UPSERT
+from database import LATEST, METADATA, MODES, UPSERT, ahead_of_start_time
 
 import tailrace as pf
 from tailrace import DataType, col
@@ -264,11 +264,14 @@ def wall_clock(db):
 def test_start_time_skips_earlier_commits_and_is_in_the_configured_zone(db, tense):
     pf.config.set("table.local-time-zone", "Asia/Shanghai")
     slot = db.create_slot() if tense == "past" else None
-    start = wall_clock(db).replace(microsecond=0) + timedelta(seconds=3)
-    frame = db.read(start_time=str(start), extra_options=slot)
-    stream = db.open(frame) if tense == "future" else None
-    db.execute("INSERT INTO items VALUES (2, 20)")
-    wait_until(lambda: wall_clock(db) > start)
+
+    def commit_early(start):
+        frame = db.read(start_time=str(start), extra_options=slot)
+        stream = db.open(frame) if tense == "future" else None
+        db.execute("UPDATE items SET qty = qty + 1")
+        return frame, stream
+
+    frame, stream = ahead_of_start_time(lambda: wall_clock(db), commit_early)
     db.execute("INSERT INTO items VALUES (3, 30)")
     assert (stream or db.open(frame)).take(1) == [("+I", 3, 30)]
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 from checks import bag, fold, wait_until
-from database import LATEST, METADATA, MODES, UPSERT
+from database import LATEST, METADATA, MODES, UPSERT, ahead_of_start_time
 from warehouse import EARLIEST
 
 import tailrace as pf
@@ -78,10 +78,13 @@ def test_each_start_up_mode_begins_where_it_says(holo, mode, past):
 
 def test_a_future_start_time_skips_earlier_changes_and_is_in_the_configured_zone(holo):
     pf.config.set("table.local-time-zone", "Asia/Tokyo")
-    start = holo.now().replace(microsecond=0) + timedelta(seconds=2)
-    stream = holo.open(holo.read(start_time=str(start + timedelta(hours=9))))
-    holo.execute("INSERT INTO items VALUES (2, 20)")
-    wait_until(lambda: holo.now() > start)
+
+    def change_early(start):
+        stream = holo.open(holo.read(start_time=str(start + timedelta(hours=9))))
+        holo.execute("UPDATE items SET qty = qty + 1")
+        return stream
+
+    stream = ahead_of_start_time(holo.now, change_early)
     assert holo.drain(stream) == [("+I", -1, 9)]
 
 

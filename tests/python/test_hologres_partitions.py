@@ -1,10 +1,8 @@
 """Physical partitions, on Hologres and on PostgreSQL, and logical partitions."""
 
-from datetime import timedelta
-
 import pytest
 from checks import bag, fold, ids_of, wait_until
-from database import LATEST
+from database import LATEST, ahead_of_start_time
 from warehouse import EARLIEST, SCAN, Warehouse, scan_and_stream
 
 import tailrace as pf
@@ -79,12 +77,15 @@ def test_a_new_partition_is_replayed_from_its_first_change(holo):
 
 def test_a_new_partition_keeps_to_a_future_start_time(holo):
     create_logs(holo, [])
-    start = holo.now().replace(microsecond=0) + timedelta(seconds=2)
-    stream = holo.open(holo.read("logs", start_time=start))
-    add_partition(holo, "new")
-    insert(holo, 1, "new")
-    wait_until(lambda: holo.now() > start)
-    assert [insert(holo, 2, "new")] == stream.through(2)
+
+    def fill_early(start):
+        stream, value = holo.open(holo.read("logs", start_time=start)), f"new{start:%M%S}"
+        add_partition(holo, value)
+        insert(holo, 1, value)
+        return stream, value
+
+    stream, value = ahead_of_start_time(holo.now, fill_early)
+    assert [insert(holo, 2, value)] == stream.through(2)
 
 
 def test_an_attached_table_brings_rows_that_its_binlog_never_had(holo):
