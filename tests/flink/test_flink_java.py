@@ -22,7 +22,7 @@ def test_flinks_suite_for_sources_and_the_classes_own_tests(either, request):
         check=False,
     )
     assert run.returncode == 0, run.stdout[-20_000:]
-    assert "Tests run: 13, Failures: 0, Errors: 0, Skipped: 0" in run.stdout
+    assert "Tests run: 15, Failures: 0, Errors: 0, Skipped: 0" in run.stdout
 
 
 def test_the_jar_holds_the_licences_of_what_it_carries():

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.DataTypes;
@@ -16,6 +17,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.functions.FunctionContext;
 import org.apache.flink.types.RowKind;
+import org.apache.flink.util.Collector;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import tailrace.flink.hologres.CacheConfig;
@@ -26,6 +28,7 @@ import tailrace.flink.hologres.HologresConfigs.StartupMode;
 import tailrace.flink.hologres.HologresConnectionParam;
 import tailrace.flink.hologres.HologresJDBCReader;
 import tailrace.flink.hologres.HologresJDBCWriter;
+import tailrace.flink.hologres.HologresLookupFunction;
 import tailrace.flink.hologres.HologresSinkFunction;
 import tailrace.flink.hologres.HologresTableSchema;
 
@@ -89,6 +92,43 @@ class DataStreamTest {
     assertThat(agesOf(uncached, 1)).containsExactly(31);
     cached.close();
     uncached.close();
+  }
+
+  @Test
+  void keyThatFailsLeavesNothingForTheNext() throws Exception {
+    HologresConnectionParam param = new HologresConnectionParam(config);
+    String[] keys = {"id", "name"};
+    HologresLookupFunction lookup =
+        new HologresLookupFunction(
+            "users",
+            SCHEMA,
+            keys,
+            CacheConfig.createCacheConfig(config, "NONE").getCacheStrategy(),
+            HologresJDBCReader.createTableReader(
+                param, SCHEMA, keys, HologresTableSchema.get(param)),
+            true);
+    lookup.open(new FunctionContext(null));
+    assertThatThrownBy(() -> lookup.lookup(GenericRowData.of(1, "no StringData")))
+        .isInstanceOf(ClassCastException.class);
+    assertThat(lookup.lookup(GenericRowData.of(3, StringData.fromString("Cy")))).hasSize(1);
+    lookup.close();
+  }
+
+  @Test
+  void rowThatFailsEndsTheSinkEvenIfThatIsCaught() {
+    env.fromData(7)
+        .flatMap(
+            (Integer id, Collector<RowData> out) -> {
+              try {
+                out.collect(GenericRowData.of(id, "no StringData", 1));
+              } catch (RuntimeException expected) {
+                out.collect(GenericRowData.of(id + 1, StringData.fromString("Di"), 2));
+              }
+            },
+            TypeInformation.of(RowData.class))
+        .addSink(sink());
+    assertThatThrownBy(env::execute).hasRootCauseInstanceOf(ClassCastException.class);
+    assertThat(Server.execute("SELECT id FROM users WHERE id > 3")).isEmpty();
   }
 
   @Test

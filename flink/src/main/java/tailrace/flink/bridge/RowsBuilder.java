@@ -8,6 +8,7 @@ import org.apache.flink.table.types.logical.RowType;
 public final class RowsBuilder {
   private final ColumnBuilder struct;
   private long bytes;
+  private RuntimeException failure;
 
   public RowsBuilder(RowType type) {
     this(type, IntStream.range(0, type.getFieldCount()).toArray());
@@ -18,8 +19,15 @@ public final class RowsBuilder {
     struct = ColumnBuilder.ofRows(type, positions);
   }
 
+  /** A row that fails may be in only some of the columns, so the builder is then of no use. */
   public void add(RowData row) {
-    bytes += struct.append(row);
+    checkIsWhole();
+    try {
+      bytes += struct.append(row);
+    } catch (RuntimeException e) {
+      failure = e;
+      throw e;
+    }
   }
 
   public int size() {
@@ -32,7 +40,14 @@ public final class RowsBuilder {
 
   /** Gives the rows so far, and starts anew. */
   public Layout take() {
+    checkIsWhole();
     bytes = 0;
     return struct.take();
+  }
+
+  private void checkIsWhole() {
+    if (failure != null) {
+      throw new IllegalStateException("An earlier row could not be converted.", failure);
+    }
   }
 }
