@@ -50,6 +50,12 @@ std::optional<Value> ReadDateTime(PyObject* at, bool is_instant) {
                      .count()};
 }
 
+/// As a `pandas.Timestamp` may.
+bool HasNanoseconds(nb::handle at) {
+  return !PyDateTime_CheckExact(at.ptr()) &&
+         nb::getattr(at, "nanosecond", nb::int_(0)) > nb::int_(0);
+}
+
 std::optional<Value> ReadText(PyObject* text) {
   if (!PyUnicode_Check(text)) return std::nullopt;
   Py_ssize_t size = 0;
@@ -138,6 +144,11 @@ std::optional<Value> ResultReader::ReadScalar(nb::handle object) const {
       return ReadTime(raw);
     case kTimestamp:
     case kTimestampLtz:
+      if (HasNanoseconds(object)) {
+        throw Error(ErrorKind::kData, "The function " + function_ +
+                                          " returned a time with nanoseconds, which a value cannot "
+                                          "hold. Round it, or vectorise the function.");
+      }
       return ReadDateTime(raw, type_.id() == kTimestampLtz);
     default:
       break;

@@ -469,6 +469,8 @@ def name_of(choice: object) -> str:
 
 def _interval(length: dt.timedelta) -> Expression:
     """In the largest unit that is exact, which reads best in a plan."""
+    if getattr(length, "nanoseconds", 0):
+        raise ValueError(f"An interval cannot hold the nanoseconds of {length}. Round it first.")
     for unit, step in (("DAY", dt.timedelta(days=1)), ("SECOND", dt.timedelta(seconds=1))):
         if not length % step:
             return apply("INTERVAL", length // step, unit)

@@ -48,6 +48,8 @@ def _temporal_value(value: dt.date | dt.time) -> Value:
         return Value.time((dt.datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND)
     if not isinstance(value, dt.datetime):
         return Value.date((value - _EPOCH.date()).days)
+    if getattr(value, "nanosecond", 0) > 0:
+        raise ValueError(f"A constant cannot hold the nanoseconds of {value}. Round it first.")
     if value.utcoffset() is None:
         return Value.timestamp((value - _EPOCH) // _MICROSECOND)
     return Value.instant((value - _EPOCH.replace(tzinfo=dt.UTC)) // _MICROSECOND)

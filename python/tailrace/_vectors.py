@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tailrace import _native, _tables
+from tailrace._arrays import are_plain_numbers, exact_array
 from tailrace._hints import FuncType, frame_of
 from tailrace.datatype import DataType
 from tailrace.errors import DataError
@@ -63,7 +64,7 @@ class Vectors:
                 f"The function {self._name} gave {len(values)} results for {rows} rows."
             )
         try:
-            return _to_arrow(values, declared)
+            return _to_arrow(f"The results of {self._name}", values, declared)
         except (pa.ArrowException, OverflowError) as error:
             message = f"The function {self._name} returned values that do not fit {declared}"
             raise DataError(f"{message}: {error}") from None
@@ -101,19 +102,14 @@ def _field_of(rows: Callable[[], list[Any]], name: str) -> list[Any]:
     return [None if row is None else row[name] for row in rows()]
 
 
-def _to_arrow(values: Any, declared: pa.DataType) -> pa.Array:
+def _to_arrow(subject: str, values: Any, declared: pa.DataType) -> pa.Array:
     """In the values' own type, for the engine to judge: Arrow would take a number for a time."""
     if not isinstance(values, pa.Array | pa.ChunkedArray):
-        values = pa.array(
-            values, declared if pa.types.is_nested(declared) else None, from_pandas=True
-        )
+        shape = declared if pa.types.is_nested(declared) else None
+        values = exact_array(subject, values, shape, from_pandas=True)
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
     if values.null_count == len(values):
         return pa.nulls(len(values), declared)
     # pandas turns integers into floats freely. The cast is checked.
-    return values.cast(declared) if _is_plain_number(values.type, declared) else values
-
-
-def _is_plain_number(*types: pa.DataType) -> bool:
-    return all(pa.types.is_integer(one) or pa.types.is_floating(one) for one in types)
+    return values.cast(declared) if are_plain_numbers(values.type, declared) else values

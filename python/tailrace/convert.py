@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import builtins
-import datetime as dt
-import math
-import numbers
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 from tailrace import _native
@@ -17,8 +14,6 @@ from tailrace.errors import UnsupportedError
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
-
-_NANOSECONDS = "a timestamp with nanoseconds"
 
 
 def from_arrow(
@@ -143,57 +138,12 @@ def _values_of(record: object, index: int, chosen: list[str], *, exactly: bool) 
 def _table(columns: list[tuple[str, Any]]) -> pa.Table:
     import pyarrow as pa
 
+    from tailrace._arrays import exact_array
+
     arrays = []
     for name, values in columns:
-        holds_objects = str(getattr(values, "dtype", "object")) == "object"
-        exact_type = _check_alike(name, values) if holds_objects else None
         try:
-            arrays.append(pa.array(values, exact_type))
+            arrays.append(exact_array(f"The values of '{name}'", values))
         except (pa.ArrowException, OverflowError) as error:
             raise TypeError(f"The values of '{name}' are not of one type: {error}") from error
     return pa.Table.from_arrays(arrays, [name for name, _ in columns])
-
-
-def _check_alike(name: str, values: Iterable[Any]) -> pa.DataType | None:
-    """Arrow would cut a datetime to a date, and take a naive one for UTC or True for 1.
-
-    Gives the type that keeps pandas's nanoseconds, if there are any.
-    """
-    import pyarrow as pa
-
-    samples: dict[object, Any] = {}
-    _sample(values, samples)
-    kinds = {_kind(value) for value in samples.values()} - {None}
-    if len(kinds) > 1 or "times with a zone" in kinds:
-        mixed = " and ".join(sorted(map(str, kinds)))
-        raise TypeError(f"The values of '{name}' cannot be {mixed}. Make them all of one type.")
-    if _NANOSECONDS not in samples:
-        return None
-    return pa.timestamp("ns", "UTC" if samples[_NANOSECONDS].tzinfo else None)
-
-
-def _sample(values: Iterable[Any], samples: dict[object, Any]) -> None:
-    """Keeps one value of each sort, from within lists too."""
-    for value in values:
-        if isinstance(value, list | tuple):
-            _sample(value, samples)
-        elif isinstance(value, dt.datetime | dt.time):
-            samples[type(value), value.tzinfo is None] = value
-            if getattr(value, "nanosecond", 0) > 0:
-                samples[_NANOSECONDS] = value
-        elif value is not None and not (isinstance(value, float) and math.isnan(value)):
-            samples[type(value)] = value
-
-
-def _kind(value: object) -> str | None:
-    """None for what Arrow judges well enough by itself."""
-    match value:
-        case bool():
-            return "Booleans"
-        case numbers.Number():
-            return "numbers"
-        case dt.datetime() if value == value:  # NaT is not.
-            return "datetimes with a zone" if value.tzinfo else "naive datetimes"
-        case dt.time():
-            return "times with a zone" if value.tzinfo else "times"
-    return "dates" if type(value) is dt.date else None

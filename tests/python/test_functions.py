@@ -303,6 +303,48 @@ def test_a_vectorised_function_may_change_its_input_and_reuse_its_output():
     assert numbers.to_arrow()["id"].to_pylist() == list(range(100))
 
 
+NOON = datetime(2026, 1, 15, 12)
+INTEGERS = DataType.list(DataType.int64())
+
+
+def vectorised_results(values, dtype):
+    function = udf(lambda ids: [values[n] for n in ids], return_dtype=dtype, func_type="pandas")
+    return pf.range(len(values)).select(x=function(col("id"))).to_arrow()["x"].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("error", "dtype", "values"),
+    [
+        (pf.DataError, INTEGERS, [[1], [1.5]]),
+        (pf.DataError, INTEGERS, [np.array([1.5])]),
+        (pf.DataError, DataType.struct({"n": DataType.int64()}), [(1.5,)]),
+        (pf.DataError, DataType.map(DataType.string(), INTEGERS), [{"a": [1.5]}]),
+        (pf.DataError, DataType.list(DataType.timestamp(0)), [[NOON.replace(microsecond=1)]]),
+        (pf.DataError, DataType.timestamp(), [pd.Timestamp(1_500)]),
+        (TypeError, DataType.list(DataType.date()), [[NOON]]),
+        (TypeError, DataType.list(DataType.timestamp()), [[5]]),
+        (TypeError, DataType.date(), [NOON.date(), NOON]),
+    ],
+)
+def test_a_vectorised_result_is_not_altered_to_fit(error, dtype, values):
+    with raises(error, "<lambda>"):
+        vectorised_results(values, dtype)
+
+
+def test_a_nested_vectorised_result_may_be_of_any_type_that_fits():
+    lists = [[1.0, float("nan")], np.array([2], np.int8), None]
+    assert vectorised_results(lists, INTEGERS) == [[1, None], [2], None]
+    row = DataType.struct({"at": DataType.timestamp(0), "day": DataType.date()})
+    stored = vectorised_results([[("a", {"at": NOON})]], DataType.map(DataType.string(), row))
+    assert stored == [[("a", {"at": NOON, "day": None})]]
+
+
+def test_a_row_functions_nanoseconds_are_not_dropped():
+    function = udf(lambda _: pd.Timestamp(1_500), return_dtype=datetime)
+    with raises(pf.DataError, "nanoseconds"):
+        pf.range(1).select(function(col("id"))).collect()
+
+
 @pytest.mark.parametrize(("deterministic", "calls"), [(None, 3), (True, 3), (False, 6)])
 def test_equal_calls_are_made_once_unless_the_function_forbids_it(deterministic, calls):
     seen = []

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -141,6 +142,12 @@ def test_a_timestamp_keeps_its_nanoseconds():
     assert pf.from_dict({"t": moments}).to_arrow()["t"].to_pylist() == moments
 
 
+def test_nested_values_are_kept_exactly():
+    at = pd.Timestamp(1_500)
+    rows = [{"day": date(2026, 1, 15), "at": at, "all": [at, None], "n": [0.5], "ok": True}, None]
+    assert pf.from_dict({"x": rows}).to_arrow()["x"].to_pylist() == rows
+
+
 def test_a_dictionary_is_decoded_in_batches_of_the_usual_size():
     column = pa.DictionaryArray.from_arrays(pa.repeat(0, 5000), ["x" * 10_000])
     decoded = pf.from_arrow(pa.table({"x": column})).to_arrow()
@@ -192,6 +199,15 @@ NOT_UTF8 = pa.array([b"\xff"]).view(pa.string())
         ),
         (TypeError, "with a zone", lambda: pf.from_dict({"a": [MOMENTS[0], datetime(2026, 1, 1)]})),
         (TypeError, "dates and", lambda: pf.from_dict({"a": [[date.min, datetime.max]]})),
+        (TypeError, "dates and", lambda: pf.from_dict({"a": [{date.min}, {datetime.max}]})),
+        (TypeError, "dates and", lambda: pf.from_dict({"a": [np.array([date.min, datetime.max])]})),
+        (
+            TypeError,
+            "with a zone",
+            lambda: pf.from_dict({"a": [{"at": datetime(2026, 1, 1)}, {"at": MOMENTS[0]}]}),
+        ),
+        (ValueError, "nanoseconds", lambda: pf.lit(pd.Timestamp(1_500))),
+        (ValueError, "nanoseconds", lambda: pf.lit(pd.Timedelta(1_500))),
         (TypeError, "Booleans and numbers", lambda: pf.from_dict({"a": [1.5, True]})),
         (ValueError, "empty", lambda: pf.from_records([])),
         (ValueError, "schema must name", lambda: pf.from_records([(1,)])),
