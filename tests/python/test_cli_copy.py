@@ -138,7 +138,8 @@ def test_nor_is_a_partition_copied_into_its_table_or_a_folder_into_itself(cli, d
 
 def test_json_that_lacks_a_column_does_not_blank_it_in_the_table(cli, db):
     Path("some.json").write_text('{"id": 1}\n')
-    assert "'qty'" in cli.fails(7, "copy", "some.json", location(db, "items"))
+    for options in ("", "?format=JSON", "?ignore_parse_errors=false"):
+        assert "'qty'" in cli.fails(7, "copy", f"some.json{options}", location(db, "items"))
     cli("copy", "some.json?columns=id", location(db, "items"))
     assert db.contents("items") == [(1, 10)]
     cli("copy", "some.json?fail_on_missing_field=false", location(db, "items"))
@@ -149,3 +150,10 @@ def test_a_condition_compares_a_bare_numeric_as_a_number(cli, db):
     db.create_table("prices", "price numeric", (9,), (100,))
     cli("copy", location(db, "prices"), location(db, "high"), "--create", "--where", "price > 20")
     assert db.contents("high") == [(100,)]
+
+
+def test_a_choice_means_the_same_in_either_case_of_letters(cli, db, odps, project):
+    cli("copy", location(db, "items"), "out.csv?format=CSV")
+    assert Path("out.csv").read_text() == '"id","qty"\n1,10\n'
+    cli("copy", location(db, "items"), f"{project}/delta?operation=UPSERT", "--create")
+    assert odps.stored_ids("delta") == [1]

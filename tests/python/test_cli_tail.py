@@ -51,6 +51,14 @@ def test_without_old_rows_a_delete_shows_only_its_key_and_nothing_is_left_behind
     wait_until(lambda: not db.slots() and not db.publications())
 
 
+def test_upserts_that_are_asked_for_show_no_made_up_old_values(cli, db):
+    db.execute("ALTER TABLE items REPLICA IDENTITY DEFAULT")
+    items = location(db, "items?binlog_change_log_mode=upsert")
+    tail = cli.start("tail", items, "-n", 1, until="Following")
+    db.execute("DELETE FROM items")
+    assert essence(tail.stdout) == [("d", {"id": 1}, None)]
+
+
 def test_an_update_that_is_cut_between_batches_makes_one_line(db):
     encoder = _native.DebeziumEncoder(
         locations.parse(location(db, "items"), "source").describe(), False

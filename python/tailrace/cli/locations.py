@@ -50,6 +50,7 @@ class Location:
     """With no login and no options."""
     connector: str
     options: Mapping[str, str] = field(repr=False)
+    """By key. A choice is in the letters of its declaration, however it was typed."""
     columns: list[str]
     primary_key: list[str]
 
@@ -61,9 +62,8 @@ class Location:
         """The first arguments of `describe_table` and its kin. A wrong address fails at once."""
         if self.is_files:
             raise ValueError(f"{self.label} is a path, and this needs a table of a server.")
-        written = _keys(self.connector, "target").values()
-        read = _keys(self.connector, "source").values()
-        dropped = {*written} - {*read} | {"partition"}
+        written = _declared(self.connector, "target").keys()
+        dropped = written - _declared(self.connector, "source").keys() | {"partition"}
         retries = "retryTimes" if self.connector == "odps" else "retry-count"
         kept = {key: value for key, value in self.options.items() if key not in dropped}
         return self.connector, {retries: "0"} | kept
@@ -97,12 +97,12 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
         )
     spell = {"postgresql": _postgres_options, "hologres": _hologres_options, "odps": _odps_options}
     connector = "odps" if kind == "odps" else "hologres"
-    keys = _keys(connector, role)
+    known = _declared(connector, role)
     if kind == "postgresql":  # What is left is for libpq, whose names have neither mark.
-        own = [name for name in parameters if name in keys or {".", "-"} & {*name}]
+        own = [name for name in parameters if name in known or {".", "-"} & {*name}]
     else:
         own = [*parameters]
-    given = {keys.get(name, name): parameters.pop(name) for name in own}
+    given = _as_declared({name: parameters.pop(name) for name in own}, known)
     options = spell[kind](url, parts[0], parts[1], parameters) | given
     if kind != "postgresql" and not options.keys() & {"username", "accessId"}:
         raise AuthenticationError(f"There is no login. Set {ACCESS_ID} and {ACCESS_KEY}.")
@@ -114,10 +114,23 @@ def format_of(path: Path) -> str | None:
     return _FORMATS.get(path.suffix.lower())
 
 
-def _keys(connector: str, role: Role) -> dict[str, str]:
-    """Each option's key, by its keyword and by itself."""
+def _declared(connector: str, role: Role) -> dict[str, _native.OptionInfo]:
+    """Each option, by its keyword and by its key."""
     declared = _DECLARED[connector, role]()
-    return {name: one.key for one in declared for name in (one.key, one.keyword) if name}
+    return {name: one for one in declared for name in (one.key, one.keyword) if name}
+
+
+def _as_declared(given: dict[str, str], known: dict[str, _native.OptionInfo]) -> dict[str, str]:
+    """By key, and with each choice in its declared letters, so that `==` can test it."""
+
+    def spelled(name: str, text: str) -> tuple[str, str]:
+        if name not in known:
+            return name, text
+        values = known[name].values
+        choices = {one.lower(): one for one in values.split(", ")} if ", " in values else {}
+        return known[name].key, choices.get(text.strip().lower(), text)
+
+    return dict(spelled(name, text) for name, text in given.items())
 
 
 def _parameters(query: str) -> dict[str, str]:
@@ -165,8 +178,7 @@ def _access_key(*keys: str) -> dict[str, str]:
 
 
 def _file_options(path: str, parameters: dict[str, str], role: Role) -> dict[str, str]:
-    keys = _keys("filesystem", role)
-    options = {"path": path} | {keys.get(name, name): text for name, text in parameters.items()}
+    options = {"path": path} | _as_declared(parameters, _declared("filesystem", role))
     if "format" not in options:
         found = _format_to_read(Path(path)) if role == "source" else format_of(Path(path))
         if found is None and role == "source" and not Path(path).exists():

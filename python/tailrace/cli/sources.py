@@ -96,8 +96,8 @@ class Source:
         if self.location.connector == "hologres":
             physical = {"scan.prefer.physical-column.over.metadata-column": "true"}
             options = {**physical, **defaults, **options}
-        is_json = options.get("format") == "json" and "json.ignore-parse-errors" not in options
-        if is_json and self._has_borrowed_columns:
+        is_lenient = options.get("json.ignore-parse-errors") == "true"
+        if options.get("format") == "json" and self._has_borrowed_columns and not is_lenient:
             # Or a file with some of the columns would set the others to NULL in each stored row.
             options.setdefault("json.fail-on-missing-field", "true")
         return read_generic(

@@ -201,7 +201,7 @@ def _check(connector: str, options: dict[str, str], use: _native.TableUse, link:
 def _check_has_key(link: _Link) -> None:
     target = link.target
     has_key = target.location.primary_key or (target.table or link.source.table).primary_key
-    only_appends = target.options.get("sink.delete-strategy", "").upper() == "IGNORE_DELETE"
+    only_appends = target.options.get("sink.delete-strategy") == "IGNORE_DELETE"
     if link.frame()._native.has_updates and not (has_key or only_appends):
         raise SetupError(
             f"{target.location.label} needs a key to apply changes by. Name its columns in that "

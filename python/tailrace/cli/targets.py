@@ -55,7 +55,7 @@ class Target:
         if self.location.is_files and source.location.is_files:
             ours = Path(self.options["path"]).resolve()
             theirs = Path(source.location.options["path"]).resolve()
-            replaces = self.options.get("sink.mode", "").lower() == "overwrite"
+            replaces = self.options.get("sink.mode") == "overwrite"
             return ours.is_relative_to(theirs) or (replaces and theirs.is_relative_to(ours))
         return self.table is not None and not {*self.table.parts}.isdisjoint(source.table.parts)
 
@@ -110,7 +110,7 @@ class Target:
             return model
         if levels := self.options.get("partition"):
             model.partition_columns = [one.partition("=")[0].strip() for one in levels.split(",")]
-        upserts = self.options.get("enableUpsert", "").lower() == "true"
+        upserts = self.options.get("enableUpsert") == "true"
         if not (upserts or self.options.get("sink.operation") == "upsert"):
             model.primary_key = []
         return model
