@@ -50,6 +50,19 @@ def test_the_vendors_variables_log_in_unless_the_location_names_a_user(monkeypat
     assert "password" not in locations.parse("hologres://ada@localhost/db/t", "source").options
 
 
+@pytest.mark.parametrize(
+    "options", ["partition=ds=1&partition=ds=2", "use_arrow=true&useArrow=false"]
+)
+def test_an_option_that_is_given_twice_is_refused(options):
+    with raises(ValueError, "twice"):
+        locations.parse(f"odps://localhost/p/t?accessId=id&{options}", "source")
+
+
+def test_a_path_that_is_quoted_for_its_options_may_start_at_home(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    assert locations.parse("~/lake/?format=csv", "target").options["path"] == "/home/ada/lake/"
+
+
 @pytest.mark.parametrize("password", ["a/hush", "a@hush", "a?hush", "12/hush", "hush/a?b=c"])
 def test_a_password_that_breaks_its_location_is_not_shown(password):
     with pytest.raises(ValueError, match="location") as caught:

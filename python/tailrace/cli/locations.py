@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -78,8 +78,7 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
     parameters = _parameters(query)
     columns, key = (_names(parameters.pop(name, "")) for name in ("columns", "primary_key"))
     if address.startswith("file://") or not ("://" in address or _LOGIN.search(address)):
-        path = unquote(address.removeprefix("file://")) if "://" in address else address
-        path = path if table is None else f"{Path(path, table)}/"
+        path = _path(address) if table is None else f"{Path(_path(address), table)}/"
         return Location(path, "filesystem", _file_options(path, parameters, role), columns, key)
 
     url = _URL.fullmatch(address)
@@ -130,14 +129,30 @@ def _as_declared(given: dict[str, str], known: dict[str, _native.OptionInfo]) ->
         choices = {one.lower(): one for one in values.split(", ")} if ", " in values else {}
         return known[name].key, choices.get(text.strip().lower(), text)
 
-    return dict(spelled(name, text) for name, text in given.items())
+    return _once_each(spelled(name, text) for name, text in given.items())
 
 
 def _parameters(query: str) -> dict[str, str]:
     pairs = [parameter.partition("=") for parameter in query.split("&") if parameter]
     if not all(mark for _, mark, _ in pairs):
         raise ValueError("Write a location's options as ?NAME=VALUE&NAME=VALUE.")
-    return {unquote(name): unquote(value) for name, _, value in pairs}
+    return _once_each((unquote(name), unquote(value)) for name, _, value in pairs)
+
+
+def _once_each(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    options: dict[str, str] = {}
+    for name, value in pairs:
+        if name in options:
+            raise ValueError(f"The location gives '{name}' twice, and an option has one value.")
+        options[name] = value
+    return options
+
+
+def _path(address: str) -> str:
+    if address.startswith("file://"):
+        return unquote(address.removeprefix("file://"))
+    # A `?` needs quotes, within which a shell leaves `~` alone.
+    return f"{Path.home()}{address[1:]}" if address.startswith("~/") else address
 
 
 def _names(text: str) -> list[str]:
