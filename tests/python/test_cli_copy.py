@@ -136,6 +136,28 @@ def test_nor_is_a_partition_copied_into_its_table_or_a_folder_into_itself(cli, d
     assert parquet.read_table("lake").num_rows == 2
 
 
+@pytest.mark.parametrize(
+    ("read", "written"),
+    [
+        ("", "ds"),
+        ("columns=id", "ds=2"),
+        ("columns=id&partition=DS='2'", "ds=2"),
+        ("columns=id&partition=ds=*", "ds=2"),
+        ("columns=id&partition=ds=max_pt()", "ds=2"),
+    ],
+)
+def test_nor_is_a_maxcompute_partition_copied_onto_itself(cli, odps, project, read, written):
+    odps.create_partitioned("ds=1", "ds=2")
+    tables = f"{project}/p?{read}", f"{project}/p?partition={written}"
+    assert "same table" in cli.fails(2, "copy", *tables)
+
+
+def test_a_maxcompute_partition_is_copied_to_another_of_its_table(cli, odps, project):
+    odps.create_partitioned("ds=1", "ds=2")
+    cli("copy", f"{project}/p?columns=id&partition=ds=1", f"{project}/p?partition=ds=3")
+    assert odps.stored_ids("p", partition="ds=3") == odps.stored_ids("p", partition="ds=1")
+
+
 def test_json_that_lacks_a_column_does_not_blank_it_in_the_table(cli, db):
     Path("some.json").write_text('{"id": 1}\n')
     for options in ("", "?format=JSON", "?ignore_parse_errors=false"):

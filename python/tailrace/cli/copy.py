@@ -65,7 +65,7 @@ def copy(
         is_one_file = _names_one_file(target)
         if overwrite and not is_one_file:
             _ask_to_overwrite(target)
-        if target.overlaps(source) and "partition" not in target.options:
+        if target.overlaps(source):
             raise ValueError("FROM and TO are the same table or files, or one holds the other.")
         with _as_one_file(target, frame, overwrite) if is_one_file else nullcontext():
             writes = create_statement_set()

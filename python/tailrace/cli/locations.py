@@ -58,6 +58,13 @@ class Location:
     def is_files(self) -> bool:
         return self.connector == "filesystem"
 
+    @property
+    def partition(self) -> dict[str, str]:
+        """The levels of MaxCompute's `?partition=`. One that is only named has an empty value."""
+        levels = re.split("[,/]", self.options.get("partition", ""))
+        pairs = (level.partition("=") for level in levels if level)
+        return {name.strip(): value.strip(" '\"") for name, _, value in pairs}
+
     def catalogue(self) -> tuple[str, dict[str, str]]:
         """The first arguments of `describe_table` and its kin. A wrong address fails at once."""
         if self.is_files:

@@ -57,7 +57,10 @@ class Target:
             theirs = Path(source.location.options["path"]).resolve()
             replaces = self.options.get("sink.mode") == "overwrite"
             return ours.is_relative_to(theirs) or (replaces and theirs.is_relative_to(ours))
-        return self.table is not None and not {*self.table.parts}.isdisjoint(source.table.parts)
+        if self.table is None or {*self.table.parts}.isdisjoint(source.table.parts):
+            return False
+        written, read = _fixed_levels(self.location), _fixed_levels(source.location)
+        return all(written[name] == read[name] for name in written.keys() & read.keys())
 
     def check_has_columns_of(self, source: Source) -> None:
         if self.table is None:
@@ -108,9 +111,14 @@ class Target:
         model.primary_key = self.location.primary_key or model.primary_key
         if self.location.connector != "odps":
             return model
-        if levels := self.options.get("partition"):
-            model.partition_columns = [one.partition("=")[0].strip() for one in levels.split(",")]
+        model.partition_columns = [*self.location.partition] or model.partition_columns
         upserts = self.options.get("enableUpsert") == "true"
         if not (upserts or self.options.get("sink.operation") == "upsert"):
             model.primary_key = []
         return model
+
+
+def _fixed_levels(location: Location) -> dict[str, str]:
+    """Those of its partition that have one value, and not a pattern or a function."""
+    levels = location.partition.items()
+    return {name.lower(): value for name, value in levels if value and not {"*", "("} & {*value}}
