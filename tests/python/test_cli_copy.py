@@ -65,6 +65,17 @@ def test_maxcompute_gets_partitions_and_is_overwritten_on_request(cli, db, odps,
     assert odps.stored_ids("again", partition="ds=1,qty=10") == [1]
 
 
+def test_a_key_that_is_named_for_maxcompute_is_made_or_must_be_there(cli, db, odps, project):
+    items = location(db, "items")
+    report = cli.json("copy", items, f"{project}/delta?primary_key=id", "--create", "--overwrite")
+    assert "PRIMARY KEY (`id`)" in report["created"]
+    cli("copy", items, f"{project}/delta?primary_key=ID")
+    assert "the primary key (id)" in cli.fails(7, "copy", items, f"{project}/delta?primary_key=qty")
+    cli("copy", items, f"{project}/plain", "--create")
+    assert "no primary key" in cli.fails(7, "copy", items, f"{project}/plain?primary_key=id")
+    assert odps.stored_ids("delta") == odps.stored_ids("plain") == [1]
+
+
 def test_maxcompute_says_why_it_refuses_a_table(cli, db, project):
     message = cli.fails(
         6, "copy", location(db, "items"), f"{project}/x?partition=id,qty", "--create"

@@ -79,8 +79,10 @@ class Target:
         if self.location.connector == "hologres":
             self.options.setdefault("sink.create-missing-partition", "true")
         if self.location.connector == "odps":
+            self._check_has_named_key()
             is_keyed = self.table.primary_key if self.table else key or frame._native.has_updates
-            if is_keyed and not self.options.keys() & {"sink.operation", "overwrite"}:
+            has_mode = "sink.operation" in self.options or self.options.get("overwrite") == "true"
+            if is_keyed and not has_mode:
                 self.options.setdefault("enableUpsert", "true")
             key = None
         frame.write_generic(
@@ -106,6 +108,20 @@ class Target:
         frame = read_generic(connector, schema="infer", options=options)
         return bool(frame.select(one=lit(1)).take(1))
 
+    def _check_has_named_key(self) -> None:
+        """MaxCompute's writer takes no key, and would append or go by the table's own."""
+        if self.table is None or not self.location.primary_key:
+            return
+        named = {name.lower() for name in self.location.primary_key}
+        stored = self.table.primary_key
+        differing = named ^ {name.lower() for name in stored}
+        if not stored or differing - {name.lower() for name in self.table.partition_columns}:
+            has = f"the primary key ({', '.join(stored)})" if stored else "no primary key"
+            raise SchemaError(
+                f"{self.location.label} has {has}, and MaxCompute upserts only by a table's own. "
+                "Leave ?primary_key= out, or name a new table and pass --create."
+            )
+
     def _model_for(self, source: Source) -> _native.TableDescription:
         model = source.table.copy()
         model.primary_key = self.location.primary_key or model.primary_key
@@ -114,7 +130,7 @@ class Target:
         model.partition_columns = [*self.location.partition] or model.partition_columns
         upserts = self.options.get("enableUpsert") == "true"
         if not (upserts or self.options.get("sink.operation") == "upsert"):
-            model.primary_key = []
+            model.primary_key = self.location.primary_key
         return model
 
 
