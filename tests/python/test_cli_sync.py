@@ -89,6 +89,26 @@ def test_no_row_is_deleted_unasked_or_for_a_sync_that_cannot_start(cli, db, into
     assert db.contents() == [(9, 9)]
 
 
+def test_nor_for_a_target_whose_column_cannot_take_the_sources(cli, either, db):
+    either.create_table("dated", "id int PRIMARY KEY, qty date", (9, None))
+    command = ["sync", location(db, "items"), location(either, "dated"), "--state", "state"]
+    assert "cannot take" in cli.fails(7, *command, "--existing", "delete")
+    assert either.contents("dated") == [(9, None)]
+
+
+def test_a_target_with_columns_of_every_family_is_emptied_and_filled(cli, db):
+    db.execute("""
+        CREATE TABLE rich (
+            id uuid PRIMARY KEY DEFAULT gen_random_uuid(), a bool, b int2 NOT NULL DEFAULT 1,
+            c numeric, d numeric(38,38), e real, f bytea, g date, h time(1), i timestamp(0),
+            j timestamptz, k jsonb, l int8[], m char(3), n interval);
+        CREATE TABLE result (LIKE rich INCLUDING ALL);
+        INSERT INTO rich DEFAULT VALUES; INSERT INTO result DEFAULT VALUES""")
+    tables = location(db, "rich"), location(db, "result")
+    cli.start("sync", *tables, "--state", "state", "--existing", "delete", until="Started")
+    wait_until(lambda: db.contents() == db.contents("rich"))
+
+
 def test_a_state_does_not_go_on_into_a_target_that_was_made_anew(cli, db, into_result):
     sync = cli.start(*into_result, "--existing", "keep", until="Started")
     wait_until(lambda: len(db.contents()) == 2)

@@ -159,16 +159,15 @@ def _prepare_targets(links: list[_Link], existing: str) -> None:
     doomed = [target for target in filled if (existing == "delete" or _ask(target) == "delete")]
     if any(target.location.is_files for target in doomed):
         raise ValueError("tailrace deletes no files. Empty the folder, or pass --existing keep.")
-    for link in links:
-        # No table is emptied or made for the sake of a sync that would then fail.
-        if doomed or any(one.target.is_missing for one in links):
-            _check_source(link)
-            _check_has_key(link)
-        if doomed and link.target.table and link.target.location.connector == "hologres":
-            _check(*link.target.location.catalogue(), _native.TableUse.WRITE, link)
-    for link in links:
-        if link.target.is_missing:
-            say(f"{link.target.create_like(link.source)};")
+    missing = [link for link in links if link.target.is_missing]
+    if not (doomed or missing):
+        return
+    for link in links:  # No table is emptied or made for the sake of a sync that would then fail.
+        _check_source(link)
+        _check_has_key(link)
+        _check_target(link)
+    for link in missing:
+        say(f"{link.target.create_like(link.source)};")
     for target in doomed:
         _native.empty_table(*target.location.catalogue())
         say(f"Deleted the rows of {target.location.label}.")
@@ -190,6 +189,15 @@ def _check_source(link: _Link) -> None:
     if link.source.location.connector == "hologres":
         connector, options = link.source.location.catalogue()
         _check(connector, options | {MODE: link.mode}, _native.TableUse.CHANGES, link)
+
+
+def _check_target(link: _Link) -> None:
+    target = link.target
+    if target.table is None:
+        return
+    if target.location.connector == "hologres":
+        _check(*target.location.catalogue(), _native.TableUse.WRITE, link)
+    target.check_takes(link.source)
 
 
 def _check(connector: str, options: dict[str, str], use: _native.TableUse, link: _Link) -> None:

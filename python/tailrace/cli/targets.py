@@ -13,7 +13,7 @@ from tailrace.datatype import DataType
 from tailrace.errors import NotFoundError, SchemaError
 from tailrace.expressions import lit
 from tailrace.files import read_generic
-from tailrace.writing import StatementSet, WriteJob
+from tailrace.writing import StatementSet, WriteJob, create_statement_set
 
 
 def start(writes: StatementSet) -> WriteJob:
@@ -94,6 +94,13 @@ class Target:
         statement = _native.create_table(*self.location.catalogue(), self._model_for(source))
         self.table = self.location.describe()
         return statement
+
+    def check_takes(self, source: Source) -> None:
+        """Writes no rows of the source's types, so that the writer makes its own checks."""
+        writes = create_statement_set()
+        nothing = read_generic("datagen", schema=source.schema, options={"number-of-rows": 0})
+        self.stage(nothing, writes)
+        start(writes)
 
     def has_rows(self) -> bool:
         if self.location.is_files:
