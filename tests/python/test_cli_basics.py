@@ -79,10 +79,19 @@ def test_a_mistyped_location_is_not_quoted_as_a_path(text):
     assert "hush" not in str(caught.value)
 
 
-def test_a_stray_argument_does_not_show_its_password():
-    result = CliRunner().invoke(main, ["schema", "a.parquet", "postgresql://a:hush@localhost/d/t"])
+@pytest.mark.parametrize(
+    ("stray", "shown"),
+    [
+        ("postgresql://a:hush@localhost/d/t", "(postgresql://...)"),
+        ("postgresql://localhost/d/t?password=a)'hush", "(postgresql://...)"),
+        ("ada:hush@localhost/d/t", "(ada:...)"),
+        ("host=localhost password=hush", "(host=localhost password=...)"),
+    ],
+)
+def test_a_stray_argument_does_not_show_its_password(stray, shown):
+    result = CliRunner().invoke(main, ["schema", "a.parquet", stray])
     assert result.exit_code == 2
-    assert "postgresql://..." in result.output
+    assert shown in result.output
     assert "hush" not in result.output
 
 

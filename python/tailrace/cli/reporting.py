@@ -30,7 +30,8 @@ _STATUSES: tuple[tuple[tuple[type[Exception], ...], int], ...] = (
     ((errors.Error, OSError), 1),
 )
 
-_LOCATION = re.compile(r"(\w+://)\S*[@=][^\s')]*")
+# Up to the end of its word, less the marks that click closes a quotation with.
+_LOGIN = re.compile(r"(\w+:/*(?=\S*[@=])|\bpassword\s*=\s*)\S+?(?=[').]*(?:\s|$))")
 
 
 def say(message: str) -> None:
@@ -77,9 +78,9 @@ def concealing_secrets() -> Iterator[None]:
     try:
         yield
     except click.UsageError as error:
-        if not _LOCATION.search(error.message):
+        if not _LOGIN.search(error.message):
             raise
-        raise click.UsageError(_LOCATION.sub(r"\1...", error.format_message()), error.ctx) from None
+        raise click.UsageError(_LOGIN.sub(r"\1...", error.format_message()), error.ctx) from None
 
 
 class _Warnings(logging.Handler):
