@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from checks import raises, rows_of, wait_until
 from click.testing import CliRunner
-from command import location
+from command import TAILRACE, location
 
 import tailrace as pf
 from tailrace.cli import locations, main
@@ -106,9 +109,26 @@ def test_each_kind_of_failure_has_its_status(cli, db):
     assert "absent" in failure["message"]
 
 
-@pytest.mark.parametrize("command", ["schema", "copy", "tail", "sync", "retire", "doctor", "run"])
+@pytest.mark.parametrize("command", main.list_commands(None))
 def test_help_has_an_example(command):
     assert f"  tailrace {command} " in CliRunner().invoke(main, [command, "--help"]).output
+
+
+def test_it_says_its_version_also_in_a_clone(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert cli("--version").stdout == f"tailrace {project['version']}\n"
+
+
+def test_the_sandbox_prints_what_the_odps_commands_need(cli):
+    assert "Parquet" in cli("odps", "create", "--help").stdout
+    assert "TAILRACE_SANDBOX_ODPS" in cli.fails(2, "odps", "create", "t", "--type", "id", "int")
+    sandbox = cli.in_terminal("sandbox")
+    sandbox.expect("psql ")
+    exports = re.findall(r"export [^\r]*", sandbox.output)
+    create = shlex.join([*TAILRACE, "odps", "create", "t", "--type", "id", "int"])
+    subprocess.run(["bash", "-c", "\n".join([*exports, create])], check=True)
+    sandbox.type("\x03")
+    assert sandbox.status() == 0
 
 
 def test_bash_completes_commands_and_choices():

@@ -1,6 +1,7 @@
 """The `tailrace` command. Each subcommand is the function of its name in the module of its name."""
 
 import importlib
+from pathlib import Path
 
 import click
 
@@ -29,8 +30,32 @@ class _Commands(click.Group):
             return super().invoke(context)
 
 
+def _version() -> str:
+    import tomllib
+    from importlib import metadata
+
+    try:
+        return metadata.version("tailrace")
+    except metadata.PackageNotFoundError:  # scripts/setup links to the clone, and writes none.
+        project = Path(__file__).resolve().parents[3] / "pyproject.toml"
+        return str(tomllib.loads(project.read_text())["project"]["version"])
+
+
+def _show_version(context: click.Context, _: object, is_wanted: bool) -> None:
+    if is_wanted and not context.resilient_parsing:
+        click.echo(f"tailrace {_version()}")
+        context.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="tailrace", message="tailrace %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def main() -> None:
     """Look at, copy and follow PostgreSQL, Hologres and MaxCompute tables.
 

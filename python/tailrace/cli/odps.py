@@ -8,27 +8,30 @@ import click
 
 from tailrace.errors import Error
 
+LOGIN = "TAILRACE_SANDBOX_ODPS"
+
 _TABLE_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.group()
 @click.option(
     "--login",
-    envvar="TAILRACE_SANDBOX_ODPS",
+    envvar=LOGIN,
     show_envvar=True,
-    required=True,
+    default="",
     metavar="JSON",
     help="The line that `tailrace sandbox --json` printed, or its `odps` part.",
 )
 @click.pass_context
 def odps(context: click.Context, login: str) -> None:
-    """Work on the tables of a running MaxCompute sandbox."""
-    try:
-        given = json.loads(login)
-        context.obj = {key: given.get("odps", given)[key] for key in ("endpoint", "access_key")}
-    except (ValueError, KeyError, AttributeError, TypeError):
-        message = "expected the line that `tailrace sandbox --json` printed"
-        raise click.BadParameter(message, param_hint="--login") from None
+    """Work on the tables of a running MaxCompute sandbox.
+
+    \b
+    Examples:
+      tailrace odps create orders orders.parquet --partitioned-by ds
+      tailrace odps read orders copy.parquet --partition ds=20260428
+    """
+    context.obj = login  # It is read later, so that a subcommand's --help needs none.
 
 
 @odps.command()
@@ -63,12 +66,23 @@ def read(name: str, file: Any, partition: str) -> None:
     parquet.write_table(_call("read", name=name, partition=partition), file)
 
 
+def _login() -> dict[str, str]:
+    try:
+        given = json.loads(click.get_current_context().obj)
+        return {key: given.get("odps", given)[key] for key in ("endpoint", "access_key")}
+    except (ValueError, KeyError, AttributeError, TypeError):
+        raise click.UsageError(
+            f"Set {LOGIN} or --login to the line that `tailrace sandbox --json` printed. Without "
+            "--json, the sandbox prints the export."
+        ) from None
+
+
 def _call(method: str, **arguments: Any) -> Any:
     from tailrace.sandbox.maxcompute import arrow, control
 
     try:
         if arguments.get("data"):
             arguments["data"] = arrow.as_table(arguments["data"], {})
-        return control.call(click.get_current_context().obj, method, **arguments)
+        return control.call(_login(), method, **arguments)
     except (Error, OSError, ValueError) as error:
         raise click.ClickException(str(error)) from None

@@ -1,6 +1,7 @@
 """`tailrace sandbox`: local stand-ins for the cloud services."""
 
 import json
+import shlex
 import signal
 import time
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NoReturn
 import click
 
 from tailrace.cli.locations import ACCESS_ID, ACCESS_KEY
+from tailrace.cli.odps import LOGIN
 from tailrace.errors import Error
 from tailrace.sandbox import Sandbox
 from tailrace.sandbox.hologres.switches import DEFAULT_ENGINE
@@ -37,7 +39,14 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def sandbox(
     as_json: bool, engine_version: str, data: Path | None, port: int, odps_port: int, tls: bool
 ) -> None:
-    """Run a local Hologres and a local MaxCompute on loopback until interrupted."""
+    """Run a local Hologres and a local MaxCompute.
+
+    They are stand-ins, which listen on loopback until Ctrl-C. It prints their logins.
+
+    \b
+    Example:
+      tailrace sandbox --data sandbox-data --port 8080 --odps-port 8090
+    """
     try:
         local = Sandbox(engine_version, data=data, port=port, odps_port=odps_port, tls=tls)
     except ValueError as error:
@@ -77,6 +86,7 @@ def _locations(local: Sandbox) -> str:
     return (
         f"  export PGPASSWORD={holo['password']}\n"
         f"  export {ACCESS_ID}={odps['access_id']} {ACCESS_KEY}={odps['access_key']}\n"
+        f"  export {LOGIN}={shlex.quote(json.dumps(odps))}\n"
         f"  hologres://{holo['username']}@{holo['endpoint']}/{holo['db_name']}/TABLE\n"
         f"  {'odps' if scheme == 'https' else 'odps+http'}://{address}/{odps['project']}/TABLE\n"
     )
