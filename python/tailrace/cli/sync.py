@@ -165,7 +165,8 @@ def _prepare_targets(links: list[_Link], existing: str) -> None:
     for link in links:  # No table is emptied or made for the sake of a sync that would then fail.
         _check_source(link)
         _check_has_key(link)
-        _check_target(link)
+        if doomed:
+            _check_target(link)
     for link in missing:
         say(f"{link.target.create_like(link.source)};")
     for target in doomed:
