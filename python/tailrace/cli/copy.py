@@ -64,7 +64,7 @@ def copy(
 
         is_one_file = _names_one_file(target)
         if overwrite and not is_one_file:
-            _ask_to_overwrite(target)
+            _set_to_overwrite(target)
         if target.overlaps(source):
             raise ValueError("FROM and TO are the same table or files, or one holds the other.")
         with _as_one_file(target, frame, overwrite) if is_one_file else nullcontext():
@@ -81,7 +81,7 @@ def copy(
             say(f"Copied {rows:,} {'row' if rows == 1 else 'rows'} in {seconds:.1f} s.")
 
 
-def _ask_to_overwrite(target: Target) -> None:
+def _set_to_overwrite(target: Target) -> None:
     if target.location.connector == "hologres":
         raise ValueError(
             "--overwrite is for files and MaxCompute, which replace their rows in one step. Empty "
@@ -93,15 +93,16 @@ def _ask_to_overwrite(target: Target) -> None:
 
 
 def _names_one_file(target: Target) -> bool:
-    path = target.options.get("path", "")
-    is_folder = path.endswith("/") or Path(path).is_dir() or "partition-by" in target.options
-    return target.location.is_files and not is_folder and bool(locations.format_of(Path(path)))
+    if not target.location.is_files or "partition-by" in target.options:
+        return False
+    is_folder = target.options["path"].endswith("/") or target.path.is_dir()
+    return not is_folder and bool(locations.format_of(target.path))
 
 
 @contextmanager
 def _as_one_file(target: Target, frame: DataFrame, overwrite: bool) -> Iterator[None]:
     """The sink fills folders, so it gets a hidden one, out of which its only file is moved."""
-    path = Path(target.options["path"])
+    path = target.path
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists. To replace it, pass --overwrite.")
     if "sink.rolling-policy.file-size" in target.options:

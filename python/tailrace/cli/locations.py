@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -120,6 +120,10 @@ def format_of(path: Path) -> str | None:
     return _FORMATS.get(path.suffix.lower())
 
 
+def visible_files(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.rglob("[!._]*") if file.is_file())
+
+
 def _declared(connector: str, role: Role) -> dict[str, _native.OptionInfo]:
     """Each option, by its keyword and by its key."""
     declared = _DECLARED[connector, role]()
@@ -220,5 +224,4 @@ def _format_to_read(path: Path) -> str | None:
     def of(file: Path) -> str | None:
         return format_of(file.with_suffix("") if file.suffix in (".gz", ".zst", ".bz2") else file)
 
-    visible = (file for file in path.rglob("[!._]*") if file.is_file())
-    return of(path) or next(filter(None, map(of, visible)), None)
+    return of(path) or next(filter(None, map(of, visible_files(path))), None)

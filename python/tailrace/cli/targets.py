@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tailrace import _native
-from tailrace.cli.locations import Location
+from tailrace.cli.locations import Location, visible_files
 from tailrace.cli.sources import Source
 from tailrace.dataframe import DataFrame
 from tailrace.datatype import DataType
@@ -42,6 +42,11 @@ class Target:
     def is_missing(self) -> bool:
         return self.table is None and not self.location.is_files
 
+    @property
+    def path(self) -> Path:
+        """Of files."""
+        return Path(self.options["path"])
+
     def source_from(
         self, location: Location, types: Mapping[str, DataType], condition: str = ""
     ) -> Source:
@@ -53,7 +58,7 @@ class Target:
     def overlaps(self, source: Source) -> bool:
         """True if writing here would change what `source` reads."""
         if self.location.is_files and source.location.is_files:
-            ours = Path(self.options["path"]).resolve()
+            ours = self.path.resolve()
             theirs = Path(source.location.options["path"]).resolve()
             replaces = self.options.get("sink.mode") == "overwrite"
             return ours.is_relative_to(theirs) or (replaces and theirs.is_relative_to(ours))
@@ -104,8 +109,7 @@ class Target:
 
     def has_rows(self) -> bool:
         if self.location.is_files:
-            folder = Path(self.options["path"])
-            return any(file.is_file() for file in folder.rglob("[!._]*"))
+            return any(visible_files(self.path))
         if self.table is None:
             return False
         connector, options = self.location.catalogue()
