@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from checks import raises, rows_of, wait_until
 from click.testing import CliRunner
-from command import location
+from command import TAILRACE, location
 
 import tailrace as pf
 from tailrace.cli import locations, main
@@ -50,6 +53,19 @@ def test_the_vendors_variables_log_in_unless_the_location_names_a_user(monkeypat
     assert "password" not in locations.parse("hologres://ada@localhost/db/t", "source").options
 
 
+@pytest.mark.parametrize(
+    "options", ["partition=ds=1&partition=ds=2", "use_arrow=true&useArrow=false"]
+)
+def test_an_option_that_is_given_twice_is_refused(options):
+    with raises(ValueError, "twice"):
+        locations.parse(f"odps://localhost/p/t?accessId=id&{options}", "source")
+
+
+def test_a_path_that_is_quoted_for_its_options_may_start_at_home(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    assert locations.parse("~/lake/?format=csv", "target").options["path"] == "/home/ada/lake/"
+
+
 @pytest.mark.parametrize("password", ["a/hush", "a@hush", "a?hush", "12/hush", "hush/a?b=c"])
 def test_a_password_that_breaks_its_location_is_not_shown(password):
     with pytest.raises(ValueError, match="location") as caught:
@@ -66,10 +82,19 @@ def test_a_mistyped_location_is_not_quoted_as_a_path(text):
     assert "hush" not in str(caught.value)
 
 
-def test_a_stray_argument_does_not_show_its_password():
-    result = CliRunner().invoke(main, ["schema", "a.parquet", "postgresql://a:hush@localhost/d/t"])
+@pytest.mark.parametrize(
+    ("stray", "shown"),
+    [
+        ("postgresql://a:hush@localhost/d/t", "(postgresql://...)"),
+        ("postgresql://localhost/d/t?password=a)'hush", "(postgresql://...)"),
+        ("ada:hush@localhost/d/t", "(ada:...)"),
+        ("host=localhost password=hush", "(host=localhost password=...)"),
+    ],
+)
+def test_a_stray_argument_does_not_show_its_password(stray, shown):
+    result = CliRunner().invoke(main, ["schema", "a.parquet", stray])
     assert result.exit_code == 2
-    assert "postgresql://..." in result.output
+    assert shown in result.output
     assert "hush" not in result.output
 
 
@@ -84,9 +109,26 @@ def test_each_kind_of_failure_has_its_status(cli, db):
     assert "absent" in failure["message"]
 
 
-@pytest.mark.parametrize("command", ["schema", "copy", "tail", "sync", "retire", "doctor", "run"])
+@pytest.mark.parametrize("command", main.list_commands(None))
 def test_help_has_an_example(command):
     assert f"  tailrace {command} " in CliRunner().invoke(main, [command, "--help"]).output
+
+
+def test_it_says_its_version_also_in_a_clone(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert cli("--version").stdout == f"tailrace {project['version']}\n"
+
+
+def test_the_sandbox_prints_what_the_odps_commands_need(cli):
+    assert "Parquet" in cli("odps", "create", "--help").stdout
+    assert "TAILRACE_SANDBOX_ODPS" in cli.fails(2, "odps", "create", "t", "--type", "id", "int")
+    sandbox = cli.in_terminal("sandbox")
+    sandbox.expect("psql ")
+    exports = re.findall(r"export [^\r]*", sandbox.output)
+    create = shlex.join([*TAILRACE, "odps", "create", "t", "--type", "id", "int"])
+    subprocess.run(["bash", "-c", "\n".join([*exports, create])], check=True)
+    sandbox.type("\x03")
+    assert sandbox.status() == 0
 
 
 def test_bash_completes_commands_and_choices():

@@ -65,6 +65,17 @@ def test_maxcompute_gets_partitions_and_is_overwritten_on_request(cli, db, odps,
     assert odps.stored_ids("again", partition="ds=1,qty=10") == [1]
 
 
+def test_a_key_that_is_named_for_maxcompute_is_made_or_must_be_there(cli, db, odps, project):
+    items = location(db, "items")
+    report = cli.json("copy", items, f"{project}/delta?primary_key=id", "--create", "--overwrite")
+    assert "PRIMARY KEY (`id`)" in report["created"]
+    cli("copy", items, f"{project}/delta?primary_key=ID")
+    assert "the primary key (id)" in cli.fails(7, "copy", items, f"{project}/delta?primary_key=qty")
+    cli("copy", items, f"{project}/plain", "--create")
+    assert "no primary key" in cli.fails(7, "copy", items, f"{project}/plain?primary_key=id")
+    assert odps.stored_ids("delta") == odps.stored_ids("plain") == [1]
+
+
 def test_maxcompute_says_why_it_refuses_a_table(cli, db, project):
     message = cli.fails(
         6, "copy", location(db, "items"), f"{project}/x?partition=id,qty", "--create"
@@ -136,9 +147,32 @@ def test_nor_is_a_partition_copied_into_its_table_or_a_folder_into_itself(cli, d
     assert parquet.read_table("lake").num_rows == 2
 
 
+@pytest.mark.parametrize(
+    ("read", "written"),
+    [
+        ("", "ds"),
+        ("columns=id", "ds=2"),
+        ("columns=id&partition=DS='2'", "ds=2"),
+        ("columns=id&partition=ds=*", "ds=2"),
+        ("columns=id&partition=ds=max_pt()", "ds=2"),
+    ],
+)
+def test_nor_is_a_maxcompute_partition_copied_onto_itself(cli, odps, project, read, written):
+    odps.create_partitioned("ds=1", "ds=2")
+    tables = f"{project}/p?{read}", f"{project}/p?partition={written}"
+    assert "same table" in cli.fails(2, "copy", *tables)
+
+
+def test_a_maxcompute_partition_is_copied_to_another_of_its_table(cli, odps, project):
+    odps.create_partitioned("ds=1", "ds=2")
+    cli("copy", f"{project}/p?columns=id&partition=ds=1", f"{project}/p?partition=ds=3")
+    assert odps.stored_ids("p", partition="ds=3") == odps.stored_ids("p", partition="ds=1")
+
+
 def test_json_that_lacks_a_column_does_not_blank_it_in_the_table(cli, db):
     Path("some.json").write_text('{"id": 1}\n')
-    assert "'qty'" in cli.fails(7, "copy", "some.json", location(db, "items"))
+    for options in ("", "?format=JSON", "?ignore_parse_errors=false"):
+        assert "'qty'" in cli.fails(7, "copy", f"some.json{options}", location(db, "items"))
     cli("copy", "some.json?columns=id", location(db, "items"))
     assert db.contents("items") == [(1, 10)]
     cli("copy", "some.json?fail_on_missing_field=false", location(db, "items"))
@@ -149,3 +183,10 @@ def test_a_condition_compares_a_bare_numeric_as_a_number(cli, db):
     db.create_table("prices", "price numeric", (9,), (100,))
     cli("copy", location(db, "prices"), location(db, "high"), "--create", "--where", "price > 20")
     assert db.contents("high") == [(100,)]
+
+
+def test_a_choice_means_the_same_in_either_case_of_letters(cli, db, odps, project):
+    cli("copy", location(db, "items"), "out.csv?format=CSV")
+    assert Path("out.csv").read_text() == '"id","qty"\n1,10\n'
+    cli("copy", location(db, "items"), f"{project}/delta?operation=UPSERT", "--create")
+    assert odps.stored_ids("delta") == [1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -50,6 +50,7 @@ class Location:
     """With no login and no options."""
     connector: str
     options: Mapping[str, str] = field(repr=False)
+    """By key. A choice is in the letters of its declaration, however it was typed."""
     columns: list[str]
     primary_key: list[str]
 
@@ -57,13 +58,19 @@ class Location:
     def is_files(self) -> bool:
         return self.connector == "filesystem"
 
+    @property
+    def partition(self) -> dict[str, str]:
+        """The levels of MaxCompute's `?partition=`. One that is only named has an empty value."""
+        levels = re.split("[,/]", self.options.get("partition", ""))
+        pairs = (level.partition("=") for level in levels if level)
+        return {name.strip(): value.strip(" '\"") for name, _, value in pairs}
+
     def catalogue(self) -> tuple[str, dict[str, str]]:
         """The first arguments of `describe_table` and its kin. A wrong address fails at once."""
         if self.is_files:
             raise ValueError(f"{self.label} is a path, and this needs a table of a server.")
-        written = _keys(self.connector, "target").values()
-        read = _keys(self.connector, "source").values()
-        dropped = {*written} - {*read} | {"partition"}
+        written = _declared(self.connector, "target").keys()
+        dropped = written - _declared(self.connector, "source").keys() | {"partition"}
         retries = "retryTimes" if self.connector == "odps" else "retry-count"
         kept = {key: value for key, value in self.options.items() if key not in dropped}
         return self.connector, {retries: "0"} | kept
@@ -78,8 +85,7 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
     parameters = _parameters(query)
     columns, key = (_names(parameters.pop(name, "")) for name in ("columns", "primary_key"))
     if address.startswith("file://") or not ("://" in address or _LOGIN.search(address)):
-        path = unquote(address.removeprefix("file://")) if "://" in address else address
-        path = path if table is None else f"{Path(path, table)}/"
+        path = _path(address) if table is None else f"{Path(_path(address), table)}/"
         return Location(path, "filesystem", _file_options(path, parameters, role), columns, key)
 
     url = _URL.fullmatch(address)
@@ -97,12 +103,12 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
         )
     spell = {"postgresql": _postgres_options, "hologres": _hologres_options, "odps": _odps_options}
     connector = "odps" if kind == "odps" else "hologres"
-    keys = _keys(connector, role)
+    known = _declared(connector, role)
     if kind == "postgresql":  # What is left is for libpq, whose names have neither mark.
-        own = [name for name in parameters if name in keys or {".", "-"} & {*name}]
+        own = [name for name in parameters if name in known or {".", "-"} & {*name}]
     else:
         own = [*parameters]
-    given = {keys.get(name, name): parameters.pop(name) for name in own}
+    given = _as_declared({name: parameters.pop(name) for name in own}, known)
     options = spell[kind](url, parts[0], parts[1], parameters) | given
     if kind != "postgresql" and not options.keys() & {"username", "accessId"}:
         raise AuthenticationError(f"There is no login. Set {ACCESS_ID} and {ACCESS_KEY}.")
@@ -114,17 +120,50 @@ def format_of(path: Path) -> str | None:
     return _FORMATS.get(path.suffix.lower())
 
 
-def _keys(connector: str, role: Role) -> dict[str, str]:
-    """Each option's key, by its keyword and by itself."""
+def visible_files(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.rglob("[!._]*") if file.is_file())
+
+
+def _declared(connector: str, role: Role) -> dict[str, _native.OptionInfo]:
+    """Each option, by its keyword and by its key."""
     declared = _DECLARED[connector, role]()
-    return {name: one.key for one in declared for name in (one.key, one.keyword) if name}
+    return {name: one for one in declared for name in (one.key, one.keyword) if name}
+
+
+def _as_declared(given: dict[str, str], known: dict[str, _native.OptionInfo]) -> dict[str, str]:
+    """By key, and with each choice in its declared letters, so that `==` can test it."""
+
+    def spelled(name: str, text: str) -> tuple[str, str]:
+        if name not in known:
+            return name, text
+        values = known[name].values
+        choices = {one.lower(): one for one in values.split(", ")} if ", " in values else {}
+        return known[name].key, choices.get(text.strip().lower(), text)
+
+    return _once_each(spelled(name, text) for name, text in given.items())
 
 
 def _parameters(query: str) -> dict[str, str]:
     pairs = [parameter.partition("=") for parameter in query.split("&") if parameter]
     if not all(mark for _, mark, _ in pairs):
         raise ValueError("Write a location's options as ?NAME=VALUE&NAME=VALUE.")
-    return {unquote(name): unquote(value) for name, _, value in pairs}
+    return _once_each((unquote(name), unquote(value)) for name, _, value in pairs)
+
+
+def _once_each(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    options: dict[str, str] = {}
+    for name, value in pairs:
+        if name in options:
+            raise ValueError(f"The location gives '{name}' twice, and an option has one value.")
+        options[name] = value
+    return options
+
+
+def _path(address: str) -> str:
+    if address.startswith("file://"):
+        return unquote(address.removeprefix("file://"))
+    # A `?` needs quotes, within which a shell leaves `~` alone.
+    return f"{Path.home()}{address[1:]}" if address.startswith("~/") else address
 
 
 def _names(text: str) -> list[str]:
@@ -165,8 +204,7 @@ def _access_key(*keys: str) -> dict[str, str]:
 
 
 def _file_options(path: str, parameters: dict[str, str], role: Role) -> dict[str, str]:
-    keys = _keys("filesystem", role)
-    options = {"path": path} | {keys.get(name, name): text for name, text in parameters.items()}
+    options = {"path": path} | _as_declared(parameters, _declared("filesystem", role))
     if "format" not in options:
         found = _format_to_read(Path(path)) if role == "source" else format_of(Path(path))
         if found is None and role == "source" and not Path(path).exists():
@@ -186,5 +224,4 @@ def _format_to_read(path: Path) -> str | None:
     def of(file: Path) -> str | None:
         return format_of(file.with_suffix("") if file.suffix in (".gz", ".zst", ".bz2") else file)
 
-    visible = (file for file in path.rglob("[!._]*") if file.is_file())
-    return of(path) or next(filter(None, map(of, visible)), None)
+    return of(path) or next(filter(None, map(of, visible_files(path))), None)

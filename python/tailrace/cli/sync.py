@@ -159,16 +159,16 @@ def _prepare_targets(links: list[_Link], existing: str) -> None:
     doomed = [target for target in filled if (existing == "delete" or _ask(target) == "delete")]
     if any(target.location.is_files for target in doomed):
         raise ValueError("tailrace deletes no files. Empty the folder, or pass --existing keep.")
-    for link in links:
-        # No table is emptied or made for the sake of a sync that would then fail.
-        if doomed or any(one.target.is_missing for one in links):
-            _check_source(link)
-            _check_has_key(link)
-        if doomed and link.target.table and link.target.location.connector == "hologres":
-            _check(*link.target.location.catalogue(), _native.TableUse.WRITE, link)
-    for link in links:
-        if link.target.is_missing:
-            say(f"{link.target.create_like(link.source)};")
+    missing = [link for link in links if link.target.is_missing]
+    if not (doomed or missing):
+        return
+    for link in links:  # No table is emptied or made for the sake of a sync that would then fail.
+        _check_source(link)
+        _check_has_key(link)
+        if doomed:
+            _check_target(link)
+    for link in missing:
+        say(f"{link.target.create_like(link.source)};")
     for target in doomed:
         _native.empty_table(*target.location.catalogue())
         say(f"Deleted the rows of {target.location.label}.")
@@ -192,6 +192,15 @@ def _check_source(link: _Link) -> None:
         _check(connector, options | {MODE: link.mode}, _native.TableUse.CHANGES, link)
 
 
+def _check_target(link: _Link) -> None:
+    target = link.target
+    if target.table is None:
+        return
+    if target.location.connector == "hologres":
+        _check(*target.location.catalogue(), _native.TableUse.WRITE, link)
+    target.check_takes(link.source)
+
+
 def _check(connector: str, options: dict[str, str], use: _native.TableUse, link: _Link) -> None:
     for finding in _native.diagnose(connector, options, use, link.source.names):
         if finding.status == _native.FindingStatus.FAILED:
@@ -201,7 +210,7 @@ def _check(connector: str, options: dict[str, str], use: _native.TableUse, link:
 def _check_has_key(link: _Link) -> None:
     target = link.target
     has_key = target.location.primary_key or (target.table or link.source.table).primary_key
-    only_appends = target.options.get("sink.delete-strategy", "").upper() == "IGNORE_DELETE"
+    only_appends = target.options.get("sink.delete-strategy") == "IGNORE_DELETE"
     if link.frame()._native.has_updates and not (has_key or only_appends):
         raise SetupError(
             f"{target.location.label} needs a key to apply changes by. Name its columns in that "

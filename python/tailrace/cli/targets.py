@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tailrace import _native
-from tailrace.cli.locations import Location
+from tailrace.cli.locations import Location, visible_files
 from tailrace.cli.sources import Source
 from tailrace.dataframe import DataFrame
 from tailrace.datatype import DataType
 from tailrace.errors import NotFoundError, SchemaError
 from tailrace.expressions import lit
 from tailrace.files import read_generic
-from tailrace.writing import StatementSet, WriteJob
+from tailrace.writing import StatementSet, WriteJob, create_statement_set
 
 
 def start(writes: StatementSet) -> WriteJob:
@@ -42,6 +42,11 @@ class Target:
     def is_missing(self) -> bool:
         return self.table is None and not self.location.is_files
 
+    @property
+    def path(self) -> Path:
+        """Of files."""
+        return Path(self.options["path"])
+
     def source_from(
         self, location: Location, types: Mapping[str, DataType], condition: str = ""
     ) -> Source:
@@ -53,11 +58,14 @@ class Target:
     def overlaps(self, source: Source) -> bool:
         """True if writing here would change what `source` reads."""
         if self.location.is_files and source.location.is_files:
-            ours = Path(self.options["path"]).resolve()
+            ours = self.path.resolve()
             theirs = Path(source.location.options["path"]).resolve()
-            replaces = self.options.get("sink.mode", "").lower() == "overwrite"
+            replaces = self.options.get("sink.mode") == "overwrite"
             return ours.is_relative_to(theirs) or (replaces and theirs.is_relative_to(ours))
-        return self.table is not None and not {*self.table.parts}.isdisjoint(source.table.parts)
+        if self.table is None or {*self.table.parts}.isdisjoint(source.table.parts):
+            return False
+        written, read = _fixed_levels(self.location), _fixed_levels(source.location)
+        return all(written[name] == read[name] for name in written.keys() & read.keys())
 
     def check_has_columns_of(self, source: Source) -> None:
         if self.table is None:
@@ -76,8 +84,10 @@ class Target:
         if self.location.connector == "hologres":
             self.options.setdefault("sink.create-missing-partition", "true")
         if self.location.connector == "odps":
+            self._check_has_named_key()
             is_keyed = self.table.primary_key if self.table else key or frame._native.has_updates
-            if is_keyed and not self.options.keys() & {"sink.operation", "overwrite"}:
+            has_mode = "sink.operation" in self.options or self.options.get("overwrite") == "true"
+            if is_keyed and not has_mode:
                 self.options.setdefault("enableUpsert", "true")
             key = None
         frame.write_generic(
@@ -90,10 +100,16 @@ class Target:
         self.table = self.location.describe()
         return statement
 
+    def check_takes(self, source: Source) -> None:
+        """Writes no rows of the source's types, so that the writer makes its own checks."""
+        writes = create_statement_set()
+        nothing = read_generic("datagen", schema=source.schema, options={"number-of-rows": 0})
+        self.stage(nothing, writes)
+        start(writes)
+
     def has_rows(self) -> bool:
         if self.location.is_files:
-            folder = Path(self.options["path"])
-            return any(file.is_file() for file in folder.rglob("[!._]*"))
+            return any(visible_files(self.path))
         if self.table is None:
             return False
         connector, options = self.location.catalogue()
@@ -103,14 +119,33 @@ class Target:
         frame = read_generic(connector, schema="infer", options=options)
         return bool(frame.select(one=lit(1)).take(1))
 
+    def _check_has_named_key(self) -> None:
+        """MaxCompute's writer takes no key, and would append or go by the table's own."""
+        if self.table is None or not self.location.primary_key:
+            return
+        named = {name.lower() for name in self.location.primary_key}
+        stored = self.table.primary_key
+        differing = named ^ {name.lower() for name in stored}
+        if not stored or differing - {name.lower() for name in self.table.partition_columns}:
+            has = f"the primary key ({', '.join(stored)})" if stored else "no primary key"
+            raise SchemaError(
+                f"{self.location.label} has {has}, and MaxCompute upserts only by a table's own. "
+                "Leave ?primary_key= out, or name a new table and pass --create."
+            )
+
     def _model_for(self, source: Source) -> _native.TableDescription:
         model = source.table.copy()
         model.primary_key = self.location.primary_key or model.primary_key
         if self.location.connector != "odps":
             return model
-        if levels := self.options.get("partition"):
-            model.partition_columns = [one.partition("=")[0].strip() for one in levels.split(",")]
-        upserts = self.options.get("enableUpsert", "").lower() == "true"
+        model.partition_columns = [*self.location.partition] or model.partition_columns
+        upserts = self.options.get("enableUpsert") == "true"
         if not (upserts or self.options.get("sink.operation") == "upsert"):
-            model.primary_key = []
+            model.primary_key = self.location.primary_key
         return model
+
+
+def _fixed_levels(location: Location) -> dict[str, str]:
+    """Those of its partition that have one value, and not a pattern or a function."""
+    levels = location.partition.items()
+    return {name.lower(): value for name, value in levels if value and not {"*", "("} & {*value}}
