@@ -50,6 +50,6 @@ target_link_libraries(files_tests PRIVATE conformance)
 # These need the servers that scripts/support/with_server.py starts.
 add_test_program(server_tests
   api_test.cc hologres_connector_test.cc hologres_source_test.cc hosting_test.cc
-  maxcompute_source_test.cc postgres_recovery_test.cc postgres_source_test.cc table_conformance.cc
-  support/database.cc support/sql_backend.cc)
+  maxcompute_source_test.cc option_effects_test.cc postgres_recovery_test.cc postgres_source_test.cc
+  table_conformance.cc support/database.cc support/sql_backend.cc)
 target_link_libraries(server_tests PRIVATE conformance)
