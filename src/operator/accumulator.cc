@@ -329,6 +329,57 @@ class Distinct final : public OverBags {
   AccumulatorPtr inner_;
 };
 
+/// The same where nothing is retracted or expires. No group then needs to list its values, so each
+/// is a key of its own, which is found much sooner than in a bag.
+class DistinctInserts final : public Accumulator {
+ public:
+  DistinctInserts(AccumulatorPtr inner, OperatorState& state)
+      : inner_(std::move(inner)), seen_(state.Add()) {}
+
+  size_t slot_size() const override { return inner_->slot_size(); }
+
+  void Begin(const ArrayPtr& values, std::span<const int8_t> signs) override {
+    offsets_ = RowEncoder({values}).EncodeAll(values->length(), values_);
+    inner_->Begin(values, signs);
+  }
+
+  void Apply(const KeyRows& changes, char* slot) override {
+    thread_local std::string bytes;
+    thread_local std::vector<KeyRows> pairs;
+    thread_local std::vector<int32_t> shown;
+    const std::string_view key = changes.key.bytes();
+    bytes.clear();
+    pairs.clear();
+    shown.clear();
+    for (const int32_t row : changes.rows) bytes.append(key).append(ValueOf(row));
+    ByteReader read(bytes);
+    for (const int32_t& row : changes.rows) {
+      pairs.push_back(
+          {{read.Take(key.size() + ValueOf(row).size()), changes.key.group()}, {&row, 1}});
+    }
+    ForEachKey(pairs, {&seen_}, [&](const KeyRows& pair) {
+      if (!seen_.Get(pair.key).empty()) return;
+      seen_.Put(pair.key, "1");
+      shown.push_back(pair.rows.front());
+    });
+    if (!shown.empty()) inner_->Apply({changes.key, shown}, slot);
+  }
+
+  void Show(const StateKey& key, const char* slot, std::string& row) const override {
+    inner_->Show(key, slot, row);
+  }
+
+ private:
+  std::string_view ValueOf(int32_t row) const {
+    return {values_.data() + offsets_[row], offsets_[row + 1] - offsets_[row]};
+  }
+
+  AccumulatorPtr inner_;
+  KeyedState& seen_;
+  std::string values_;
+  std::vector<size_t> offsets_;
+};
+
 /// Calls `make` with a value of the type in which Arrow holds these; null if that is no number.
 template <typename Make>
 AccumulatorPtr ForStorageOf(const DataType& type, Make make) {
@@ -384,6 +435,10 @@ AccumulatorPtr MakeAccumulator(const Expression& aggregate, const DataType& resu
   AccumulatorPtr plain = call.function == Function::kCount ? std::make_unique<Count>()
                                                            : MakeTotal(aggregate, result, context);
   if (!call.distinct) return plain;
+  // A checkpoint holds bags, whatever the input.
+  if (context.input().change_mode == ChangeMode::kInsertOnly && !context.state.expires() &&
+      !context.job.config.checkpoints)
+    return std::make_unique<DistinctInserts>(std::move(plain), context.state);
   return std::make_unique<Distinct>(std::move(plain), context.state);
 }
 

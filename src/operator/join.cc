@@ -2,7 +2,7 @@
 #include <arrow/record_batch.h>
 
 #include <array>
-#include <numeric>
+#include <deque>
 
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
@@ -26,17 +26,26 @@ struct KeyedChanges {
   arrow::ArrayVector keys;
 };
 
+/// A slice or a choice of columns keeps all of its original in memory, and this does not.
+ChangeBatch CopyOf(const ChangeBatch& changes) {
+  return ChangeBatch(Unwrap(arrow::ConcatenateRecordBatches({changes.rows()}, Pool())),
+                     changes.kinds());
+}
+
 /// Keeps both inputs' rows, and answers a change to either with the net change to the result.
 ///
 /// Once an input has ended, the other's rows need not be kept. A bounded outer or anti join only
-/// keeps rows until then, so that it knows which have no match and takes nothing back.
+/// keeps rows until then, so that it knows which have no match and takes nothing back. Where both
+/// will end, batches are held back for a while, in the hope that one does and spares the other.
 class TwoSidedJoin final : public Operator {
  public:
   TwoSidedJoin(const JoinStep& step, const OperatorContext& context)
       : inputs_{MakeInput(step, Side::kLeft, context), MakeInput(step, Side::kRight, context)},
         rules_(JoinRules::Of(step, context)),
         key_(context.node.output.key),
-        threads_(context.job.config.parallelism) {
+        threads_(context.job.config.parallelism),
+        stop_(context.job.stop),
+        room_to_hold_(RoomToHold(context)) {
     Schema key;
     for (const JoinStep::Key& part : step.keys) key.push_back({"", part.type});
     key_schema_ = ToArrow(key);
@@ -51,20 +60,9 @@ class TwoSidedJoin final : public Operator {
   }
 
   void OnEnd(Side side, const Emit& emit) override {
-    input(side).table.has_ended = true;
-    const Side other = Opposite(side);
-    JoinTable& table = input(other).table;
-    // The ended input's counts of matches go by distinct rows, which only the table can tell.
-    table.is_kept = input(other).updates && input(side).table.counts_matches();
-    for (int group = 0; group < kKeyGroups && !table.is_kept; ++group) {
-      if (rules_.gives_final_rows && !table.has_ended) {
-        Replay(other, group, [&](const KeyedChanges& rows) { Join(other, rows, emit); });
-      } else if (rules_.gives_final_rows && table.shows_unmatched) {
-        Replay(other, group,
-               [&](const KeyedChanges& rows) { emit(rules_.Alone(other, rows.changes)); });
-      }
-      table.rows.Clear(group);
-    }
+    Release(side, emit);
+    End(side, emit);
+    Release(Opposite(side), emit);
   }
 
   // An input that ends does not grow, and the other may need it for good.
@@ -81,6 +79,7 @@ class TwoSidedJoin final : public Operator {
     bool is_bounded;
     bool updates;
     JoinTable table;
+    std::deque<KeyedChanges> held = {};
   };
 
   static Side Opposite(Side side) { return side == Side::kLeft ? Side::kRight : Side::kLeft; }
@@ -105,19 +104,58 @@ class TwoSidedJoin final : public Operator {
                   is_left ? step.keeps_unmatched_left() : step.keeps_unmatched_right()}};
   }
 
+  /// In bytes. A checkpoint would not hold those rows.
+  static int64_t RoomToHold(const OperatorContext& context) {
+    constexpr int64_t kMostBytes = 256 << 20;
+    const JobConfig& config = context.job.config;
+    const bool both_end = context.input().bounded && context.node.right->output.bounded;
+    return both_end && !config.checkpoints ? std::min(kMostBytes, config.state_limit / 4) : 0;
+  }
+
   Input& input(Side side) { return inputs_.at(static_cast<size_t>(side)); }
 
   void Take(Side side, const ChangeBatch& given, const Emit& emit) {
-    const Input& own = input(side);
+    Input& own = input(side);
     arrow::ArrayVector keys;
-    const ChangeBatch batch = rules_.bad_rows.Sift(given, [&](const ChangeBatch& run) {
-      keys.clear();
-      for (const Evaluator& evaluate : own.keys) keys.push_back(Canonical(evaluate(*run.rows())));
-    });
+    const ChangeBatch batch = rules_.bad_rows.Sift(
+        room_to_hold_ > 0 ? CopyOf(given) : given, [&](const ChangeBatch& run) {
+          keys.clear();
+          for (const Evaluator& evaluate : own.keys)
+            keys.push_back(Canonical(evaluate(*run.rows())));
+        });
     if (batch.num_rows() == 0) return;
     auto kept = arrow::RecordBatch::Make(own.table.schema, batch.num_rows(),
                                          ColumnsNamed(*batch.rows(), own.columns));
-    Join(side, {ChangeBatch(std::move(kept), batch.kinds()), std::move(keys)}, emit);
+    own.held.push_back({ChangeBatch(std::move(kept), batch.kinds()), std::move(keys)});
+    if (room_to_hold_ > 0) room_to_hold_ -= batch.ByteSize();
+    if (room_to_hold_ > 0) return;
+    Release(Opposite(side), emit);
+    Release(side, emit);
+  }
+
+  void Release(Side side, const Emit& emit) {
+    room_to_hold_ = 0;
+    for (auto& held = input(side).held; !held.empty(); held.pop_front()) {
+      ThrowIfStopped(stop_);
+      Join(side, held.front(), emit);
+    }
+  }
+
+  void End(Side side, const Emit& emit) {
+    input(side).table.has_ended = true;
+    const Side other = Opposite(side);
+    JoinTable& table = input(other).table;
+    // The ended input's counts of matches go by distinct rows, which only the table can tell.
+    table.is_kept = input(other).updates && input(side).table.counts_matches();
+    for (int group = 0; group < kKeyGroups && !table.is_kept; ++group) {
+      if (rules_.gives_final_rows && !table.has_ended) {
+        Replay(other, group, [&](const KeyedChanges& rows) { Join(other, rows, emit); });
+      } else if (rules_.gives_final_rows && table.shows_unmatched) {
+        Replay(other, group,
+               [&](const KeyedChanges& rows) { emit(rules_.Alone(other, rows.changes)); });
+      }
+      table.rows.Clear(group);
+    }
   }
 
   void Join(Side side, const KeyedChanges& given, const Emit& emit) {
@@ -177,6 +215,8 @@ class TwoSidedJoin final : public Operator {
   JoinRules rules_;
   Names key_;
   int threads_;
+  std::stop_token stop_;
+  int64_t room_to_hold_;
   std::shared_ptr<arrow::Schema> key_schema_;
 };
 

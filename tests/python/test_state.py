@@ -361,3 +361,18 @@ def test_state_past_its_limit_is_an_error_that_names_the_step_and_the_ways_out()
 def test_a_failure_is_not_taken_for_the_end_of_an_aggregates_input():
     with raises(pf.DataError, "zero"):
         pf.range(500_000).agg((1 / (col("id") - 499_999)).sum).take(1)
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi", "anti"])
+@pytest.mark.parametrize("limit", ["1gb", "1mb"], ids=["held", "too many to hold"])
+def test_a_bounded_join_is_the_same_however_much_it_holds_back(how, limit):
+    pf.config.set("tailrace.state.max-size", limit)
+    numbers = pa.table({"id": range(5000), "pad": ["x" * 60] * 5000})
+    left = pf.from_arrow(pa.Table.from_batches(numbers.to_batches(500)))
+    right = pf.range(0, 6000, 3).select(other=col("id"))
+    joined = left.join(right, left_on="id", right_on="other", how=how).to_arrow()
+    matched, alone = list(range(0, 5000, 3)), [n for n in range(5000) if n % 3]
+    by_left = {"left": matched + alone, "full": matched + alone, "anti": alone}.get(how, matched)
+    assert sorted(joined["id"].drop_null().to_pylist()) == sorted(by_left)
+    assert joined["id"].null_count == (333 if how in ("right", "full") else 0)
+    assert set(joined["pad"].drop_null().to_pylist()) == {"x" * 60}
