@@ -14,10 +14,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/arrow_bridge.h"
 #include "core/disk.h"
 #include "core/log.h"
 #include "core/overloaded.h"
+#include "core/shown_value.h"
 
 namespace tailrace {
 namespace {
@@ -67,7 +67,7 @@ DeadLetter DeadLetter::Of(const ChangeBatch& changes, int64_t row, std::string e
   const arrow::RecordBatch& rows = *changes.rows();
   Struct values;
   for (int i = 0; i < rows.num_columns(); ++i) {
-    values.fields.emplace_back(rows.column_name(i), ValueAt(*rows.column(i), row));
+    values.fields.emplace_back(rows.column_name(i), ShownValueAt(*rows.column(i), row));
   }
   return {changes.kind(row), std::move(values), std::move(error)};
 }

@@ -428,3 +428,10 @@ def test_a_value_that_is_too_long_for_a_folders_name_is_a_bad_row(tmp_path, lett
     assert sorted(folder.name for folder in (tmp_path / "out").iterdir()) == ["word=a", "word=b"]
     assert [letter["row"]["id"] for letter in letters()] == [1]
     assert job.metrics()["sink.rows_written"] == 2
+
+
+def test_a_bad_row_with_nanoseconds_is_recorded_whole(letters):
+    times = pa.array([1, 2], pa.timestamp("ns"))
+    frame = pf.from_arrow(pa.table({"word": ["1", "two"], "at": times}))
+    assert frame.select("at", n=NUMBER).to_arrow()["n"].to_pylist() == [1]
+    assert [letter["row"]["at"] for letter in letters()] == ["1970-01-01 00:00:00.000000002"]

@@ -10,6 +10,7 @@
 
 #include "core/fail.h"
 #include "core/schema.h"
+#include "core/shown_value.h"
 #include "expression/builtins/clock.h"
 #include "expression/builtins/decimal.h"
 #include "expression/builtins/kernel.h"
@@ -262,7 +263,7 @@ Implementation BindAttempt(const DataType& from, const DataType& to, const TimeZ
   int64_t row = 0;
   while (values->IsNull(row) || results->IsValid(row)) ++row;
   Fail(ErrorKind::kData, "{} does not fit {}. try_cast gives NULL for such a value.",
-       FirstCharacters(ToString(ValueAt(*values, row)), 80), to.ToString());
+       FirstCharacters(ToString(ShownValueAt(*values, row)), 80), to.ToString());
 }
 
 /// The second operand is true where the first is NULL, and is itself NULL for a row that is unread.

@@ -9,6 +9,7 @@
 #include "core/arrow_bridge.h"
 #include "core/log.h"
 #include "core/schema.h"
+#include "core/shown_value.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -77,12 +78,7 @@ std::shared_ptr<arrow::Scalar> ZeroOf(const TargetColumn& column) {
 
 std::string Excerpt(const arrow::Array& values) {
   constexpr int64_t kMostCharacters = 60;
-  std::string text;
-  try {
-    text = ToString(ValueAt(values, 0));
-  } catch (const Error&) {
-    text = Unwrap(values.GetScalar(0))->ToString();  // It has nanoseconds.
-  }
+  const std::string text = ToString(ShownValueAt(values, 0));
   size_t end = 0;
   for (int64_t left = kMostCharacters; end < text.size(); ++end) {
     if (CountCharacters({&text[end], 1}) == 1 && left-- == 0) break;
