@@ -77,7 +77,7 @@ class TAILRACE_EXPORT DataStream {
 
   DataStream Filter(std::function<bool(const RowData&)> predicate) const;
   DataStream FilterBatches(std::function<std::vector<bool>(const RowBatch&)> predicate) const;
-  DataStream Filter(Expression predicate) const;
+  DataStream Filter(const Expression& predicate) const;
 
   /// Joins each row with its matches in the function's table. `by` names the stream's column for
   /// each lookup key; by default, the one of the same name.

@@ -9,6 +9,7 @@
 #include "support/checks.h"
 #include "support/sinks.h"
 #include "tailrace/functions.h"
+#include "tailrace/udf.h"
 
 namespace tailrace::test {
 namespace {
@@ -110,6 +111,15 @@ TEST_F(DataStreams, MapAndFilterSeeRowsByPositionAndByName) {
           .Filter(ParseSql("value <> 'x'"));
   EXPECT_THAT(Run(stream), ElementsAre("+I[3, 'xxx']"));
   EXPECT_THAT(Run(stream.Select({Col("value")})), ElementsAre("+I['xxx']"));
+}
+
+TEST_F(DataStreams, AUdfStandsInSelectAndFilter) {
+  const Udf twice({.name = "twice", .result = DataType::Int64()},
+                  [](const RowBatch& rows, Collector& out) {
+                    for (const RowData row : rows) out.Collect({2 * row.GetInt(0)});
+                  });
+  const Expression doubled = twice({Col("id")});
+  EXPECT_THAT(Run(Three().Filter(doubled > 4).Select({doubled})), ElementsAre("+I[6]"));
 }
 
 TEST_F(DataStreams, AFrameAggregatesAStreamsChanges) {

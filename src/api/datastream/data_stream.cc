@@ -24,8 +24,7 @@ DataStream DataStream::MapBatches(const Names& kept, const Schema& computed,
 }
 
 DataStream DataStream::Select(std::vector<Expression> columns) const {
-  Require(!columns.empty(), "Select at least one column.");
-  return {origin_, Extend(plan_, ProjectStep{std::move(columns)})};
+  return {origin_, DataFrame(plan_).Select(std::move(columns)).plan()};
 }
 
 DataStream DataStream::Filter(std::function<bool(const RowData&)> predicate) const {
@@ -43,8 +42,8 @@ DataStream DataStream::FilterBatches(datastream::BatchPredicate predicate) const
   return {origin_, datastream::PlanFilter(plan_, std::move(predicate))};
 }
 
-DataStream DataStream::Filter(Expression predicate) const {
-  return {origin_, Extend(plan_, FilterStep{std::move(predicate)})};
+DataStream DataStream::Filter(const Expression& predicate) const {
+  return {origin_, DataFrame(plan_).Filter(predicate).plan()};
 }
 
 DataStream DataStream::Lookup(const HologresLookupFunction& function, const Names& by,
