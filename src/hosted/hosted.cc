@@ -35,6 +35,7 @@ JobContext Claiming(const std::string& name, JobContext context) {
 
 RecordBatchPtr ImportChecked(ArrowArray* rows, const Schema& schema) {
   RecordBatchPtr batch = Unwrap(arrow::ImportRecordBatch(rows, ToArrow(schema)));
+  Check(batch->Validate());
   for (int i = 0; i < batch->num_columns(); ++i) {
     if (const arrow::Status status = batch->column(i)->ValidateFull(); !status.ok()) {
       Fail(ErrorKind::kData, "The column '{}' holds a value that is no {}: {}", schema[i].name,

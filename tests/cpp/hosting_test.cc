@@ -167,6 +167,14 @@ TEST_F(Hosting, ASourceIsStartingUntilItHasFixedItsPosition) {
   EXPECT_EQ(Coordinate(coordinator->Save(1))->metrics().at("source.is_starting"), 0);
 }
 
+TEST_F(Hosting, AColumnThatIsShorterThanItsBatchIsRefused) {
+  database_.Run("CREATE TABLE t (id int8, value int8)");
+  ArrowArray rows{};
+  Publish(ToBatch(Inserts(1, 2))).ExportTo(&rows, nullptr);
+  rows.children[1]->length = 1;
+  EXPECT_THROW(Writer()->Write(&rows, {}), Error);
+}
+
 TEST(OpenUpdates, AFirstHalfWaitsForItsKeyAcrossOtherChangesAndOneExpiry) {
   hosting::OpenUpdates updates({"id"}, /*keeps_order=*/false);
   const auto pass = [&](const Changes& changes) {
