@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from tailrace import _native
-from tailrace.datatype import native_fields
+from tailrace.datatype import TableSchema, native_fields
 
 
 class Keywords:
@@ -60,6 +60,8 @@ def schema_fields(schema: object) -> list[_native.Field] | None:
         return native_fields(schema)
     if schema == "infer":
         return None
+    if isinstance(schema, TableSchema):
+        raise TypeError("schema takes a dict of column names and DataTypes: pass schema.to_dict().")
     error = ValueError if isinstance(schema, str | None) else TypeError
     raise error("schema is required: a dict of column names and DataTypes, or 'infer'.")
 
