@@ -6,6 +6,7 @@
 #include "hologres/catalog.h"
 #include "postgres/catalog.h"
 #include "postgres/ddl.h"
+#include "postgres/write/foreign_keys.h"
 
 namespace tailrace::hologres {
 namespace {
@@ -51,16 +52,12 @@ void CheckDeletesStayWithin(Connection& connection, const Table& table) {
     Fail(ErrorKind::kUnsupported, "{} shows the rows of another table. Delete them yourself.",
          table.label());
   }
-  const Rows referring = connection.QueryCatalog(fmt::format(
-      R"(SELECT conrelid::regclass::text FROM pg_constraint
-         WHERE contype = 'f' AND confdeltype IN ('c', 'd', 'n')
-           AND confrelid = ANY ({0}) AND conrelid <> ALL ({0}))",
-      table.MemberOids()));
+  const auto referring = postgres::FindCascadeTargets(connection, table);
   if (referring.empty()) return;
   Fail(ErrorKind::kSetup,
        "Deleting the rows of {} would also change {}, through its foreign key. Delete them "
        "yourself.",
-       table.label(), referring[0].Text());
+       table.label(), referring.front().name);
 }
 
 }  // namespace

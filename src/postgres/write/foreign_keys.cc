@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tailrace::postgres {
 
 bool HasForeignKey(Connection& connection, const Table& table) {
@@ -17,15 +19,23 @@ bool IsReferenced(Connection& connection, const Table& table) {
   return !found.empty();
 }
 
-bool DeletesCascade(Connection& connection, const Table& from, const Table& to) {
+std::vector<CascadeTarget> FindCascadeTargets(Connection& connection, const Table& table) {
   const Rows found = connection.QueryCatalog(fmt::format(
       R"(WITH RECURSIVE reached (relation) AS (
            SELECT unnest({0})
            UNION SELECT conrelid FROM pg_constraint JOIN reached ON relation = confrelid
                  WHERE confdeltype IN ('c', 'n', 'd'))
-         SELECT FROM reached WHERE relation = ANY ({1}) AND relation <> ALL ({0}))",
-      from.MemberOids(), to.MemberOids()));
-  return !found.empty();
+         SELECT relation, relation::regclass::text FROM reached WHERE relation <> ALL ({0}))",
+      table.MemberOids()));
+  std::vector<CascadeTarget> targets;
+  for (Rows::Row row : found) targets.push_back({row.Number<Oid>(), row.Text()});
+  return targets;
+}
+
+bool DeletesCascade(Connection& connection, const Table& from, const Table& to) {
+  return std::ranges::any_of(FindCascadeTargets(connection, from), [&](const CascadeTarget& one) {
+    return to.FindMember(one.oid) != nullptr;
+  });
 }
 
 }  // namespace tailrace::postgres
