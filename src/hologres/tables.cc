@@ -1,7 +1,6 @@
 #include "hologres/tables.h"
 
 #include "core/fail.h"
-#include "core/secrets.h"
 #include "hologres/bare_read.h"
 #include "hologres/catalog.h"
 #include "postgres/catalog.h"
@@ -81,13 +80,8 @@ TableDescription Describe(const Options& options, const std::stop_token& stop) {
 std::string Create(const Options& options, const TableDescription& model,
                    const std::stop_token& stop) {
   return OnServer(options, stop, [&](const Read& read, Connection& connection) {
-    const auto schema =
-        read.options.client.login.uri ? std::nullopt : std::optional<std::string_view>("public");
-    // The last reading is the one that SQL gives the name.
-    const std::string name =
-        postgres::ReadingsOfTableName(Secrets().Resolve(read.options.table), schema).back();
-    std::string statement =
-        postgres::CreateTableStatement(connection, name, model, read.engine.has_value());
+    std::string statement = postgres::CreateTableStatement(connection, read.NameReadings().back(),
+                                                           model, read.engine.has_value());
     connection.Query(statement);
     return statement;
   });

@@ -2,7 +2,6 @@
 
 #include "core/problem.h"
 #include "core/schema.h"
-#include "core/secrets.h"
 #include "postgres/stream/preflight.h"
 #include "postgres/stream/publication.h"
 #include "postgres/stream/slot.h"
@@ -96,7 +95,7 @@ void FindIdlePublications(Examination& exam, Connection& connection, const std::
 void CheckSchemaIsUsable(Connection& connection, const TableRead& read) {
   const Rows closed = connection.QueryCatalog(
       "SELECT nspname FROM pg_namespace WHERE NOT has_schema_privilege(oid, 'USAGE')");
-  const Names readings = ReadingsOfTableName(Secrets().Resolve(read.options.table), std::nullopt);
+  const Names readings = read.NameReadings();
   for (Rows::Row row : closed) {
     const std::string schema = QuoteIdentifier(row.Text());
     const auto is_in_it = [&](const std::string& name) { return name.starts_with(schema + '.'); };

@@ -48,13 +48,15 @@ std::string MetadataText(Metadata metadata, const Table& table, Origin origin, R
   }
 }
 
-Table TableRead::Describe(Connection& connection) const {
+Names TableRead::NameReadings() const {
   // A URI brings libpq's conventions, and with them the search path.
   const auto schema =
       options.client.login.uri ? std::nullopt : std::optional<std::string_view>("public");
-  Table table =
-      DescribeTable(connection, ReadingsOfTableName(Secrets().Resolve(options.table), schema),
-                    options.client.metadata_ttl);
+  return ReadingsOfTableName(Secrets().Resolve(options.table), schema);
+}
+
+Table TableRead::Describe(Connection& connection) const {
+  Table table = DescribeTable(connection, NameReadings(), options.client.metadata_ttl);
   if (options.partition_mode == PartitionMode::kStatic)
     FixPartitions(connection, options.partition_values, table);
   return table;

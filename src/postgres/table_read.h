@@ -36,7 +36,9 @@ std::string MetadataText(Metadata metadata, const Table& table, Origin origin, R
 
 /// One job's read of one table: what its enumerator and each of its readers start from.
 struct TableRead {
-  /// Looks the table up by the name that the user gave.
+  /// The quoted names that the user's `table_name` can mean. The last is the one that SQL gives it.
+  Names NameReadings() const;
+  /// Looks the table up by those.
   Table Describe(Connection& connection) const;
 
   /// Throws unless the table has the requested columns, of fitting types, and the declared key.
