@@ -4,8 +4,8 @@
 #include "hologres/catalog.h"
 #include "hologres/codec/conformer.h"
 #include "hologres/fixed_plan.h"
+#include "hologres/query.h"
 #include "hologres/router.h"
-#include "hologres/scan/shard_scan.h"
 #include "postgres/key_lookup.h"
 #include "postgres/push_down.h"
 

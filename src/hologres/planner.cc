@@ -7,7 +7,7 @@
 #include "core/problem.h"
 #include "hologres/binlog/cursor.h"
 #include "hologres/partition_clock.h"
-#include "hologres/scan/shard_scan.h"
+#include "hologres/query.h"
 #include "hologres/session.h"
 #include "postgres/partitions.h"
 #include "postgres/scan/row_estimate.h"

@@ -2,7 +2,7 @@
 
 #include "connector/removal.h"
 #include "core/hash.h"
-#include "hologres/scan/shard_scan.h"
+#include "hologres/query.h"
 #include "postgres/client/server_error.h"
 
 namespace tailrace::hologres {

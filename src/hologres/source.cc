@@ -6,11 +6,12 @@
 #include <set>
 
 #include "core/schema.h"
+#include "hologres/catalog.h"
 #include "hologres/declaration.h"
 #include "hologres/enumerator.h"
 #include "hologres/lookup.h"
+#include "hologres/query.h"
 #include "hologres/reader.h"
-#include "hologres/scan/shard_scan.h"
 #include "postgres/enumerator.h"
 #include "postgres/key_lookup.h"
 #include "postgres/reader.h"
