@@ -87,6 +87,13 @@ std::map<std::string, Properties> ReadProperties(Connection& connection,
   return found;
 }
 
+std::map<std::string, Properties> ReadMemberProperties(Connection& connection, const Table& table) {
+  std::vector<PartName> names;
+  for (const postgres::Member& member : table.members)
+    names.push_back({member.schema, member.table});
+  return ReadProperties(connection, names);
+}
+
 std::set<std::string> FindAttached(Connection& connection, const std::vector<PartName>& tables) {
   const Rows rows = connection.QueryCatalog(fmt::format(
       R"(SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace

@@ -29,6 +29,8 @@ struct Properties {
 /// By quoted name. Views and foreign tables have none.
 std::map<std::string, Properties> ReadProperties(Connection& connection,
                                                  const std::vector<PartName>& tables);
+/// Of the table and each of its partitions.
+std::map<std::string, Properties> ReadMemberProperties(Connection& connection, const Table& table);
 
 /// The quoted names of those that are partitions now.
 std::set<std::string> FindAttached(Connection& connection, const std::vector<PartName>& tables);

@@ -20,18 +20,12 @@ using postgres::PartitionMode;
 using postgres::StartupMode;
 using Phase = ShardSplit::Phase;
 
-std::vector<PartName> NamesOf(const std::vector<Member>& members) {
-  std::vector<PartName> names;
-  for (const Member& member : members) names.push_back({member.schema, member.table});
-  return names;
-}
-
 /// The user's table at one moment.
 struct Survey {
   Survey(const Read& read, Connection& connection, Table described)
       : table(std::move(described)),
         columns(read, table),
-        properties(ReadProperties(connection, NamesOf(table.members))) {
+        properties(ReadMemberProperties(connection, table)) {
     for (const Member& member : table.members) {
       if (member.kind != postgres::relkind::kPartitioned) parts.push_back(&member);
     }

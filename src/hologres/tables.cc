@@ -23,9 +23,7 @@ auto OnServer(const Options& options, const std::stop_token& stop, Work work) {
 }
 
 void IdentifyOnHologres(Connection& connection, const Table& table, TableDescription& description) {
-  std::vector<PartName> names;
-  for (const Member& member : table.members) names.push_back({member.schema, member.table});
-  auto properties = ReadProperties(connection, names);
+  auto properties = ReadMemberProperties(connection, table);
   for (const Member& member : table.members) {
     const Properties& own = properties[member.name];
     description.parts.push_back(fmt::format("{} in {}, table {} of {}", member.name, table.database,

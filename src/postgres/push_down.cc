@@ -103,11 +103,8 @@ class Translator {
  private:
   /// Only a column that is read as what it is, and not as text.
   const WireColumn* ColumnOf(const Expression& expression) const {
-    const auto* reference = As<ColumnRef>(expression);
-    if (reference == nullptr) return nullptr;
-    const auto found = std::ranges::find(columns_, reference->name, &BoundColumn::name);
-    if (found == columns_.end() || found->metadata) return nullptr;
-    return NeedsText(found->wire.source, found->wire.declared.type) ? nullptr : &found->wire;
+    const WireColumn* const column = PhysicalColumnOf(expression, columns_);
+    return column == nullptr || NeedsText(column->source, column->declared.type) ? nullptr : column;
   }
 
   Sql Compare(Function function, const Expression& subject,
@@ -168,6 +165,14 @@ class Translator {
 };
 
 }  // namespace
+
+const WireColumn* PhysicalColumnOf(const Expression& expression,
+                                   std::span<const BoundColumn> columns) {
+  const auto* reference = As<ColumnRef>(expression);
+  if (reference == nullptr) return nullptr;
+  const auto found = std::ranges::find(columns, reference->name, &BoundColumn::name);
+  return found == columns.end() || found->metadata ? nullptr : &found->wire;
+}
 
 Names TranslateFilters(const std::vector<Expression>& filters, std::span<const BoundColumn> columns,
                        TextComparisons text) {

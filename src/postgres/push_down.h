@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
 #include "postgres/table_read.h"
@@ -15,6 +14,10 @@ enum class TextComparisons : uint8_t { kNone, kEquality, kAll };
 inline TextComparisons TextComparisonsOf(const Connection& connection) {
   return connection.is_utf8() ? TextComparisons::kAll : TextComparisons::kNone;
 }
+
+/// Null unless the expression is just one of `columns`, and that is not metadata.
+const WireColumn* PhysicalColumnOf(const Expression& expression,
+                                   std::span<const BoundColumn> columns);
 
 /// The conditions that mean the same on the server as here, in SQL; the others are left out. Only
 /// `columns` may be named.

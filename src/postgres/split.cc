@@ -65,9 +65,7 @@ std::variant<ScanSplit, StreamSplit> ParseSplit(const Split& bytes) {
 }
 
 EnumeratorState ParseEnumeratorState(const std::string& bytes) {
-  return Unpack(kFormatVersion, bytes, [](const nlohmann::json& stored) {
-    return stored.at("enumerator").get<EnumeratorState>();
-  });
+  return UnpackAs<EnumeratorState>(kFormatVersion, "enumerator", bytes);
 }
 
 }  // namespace tailrace::postgres

@@ -5,6 +5,7 @@
 #include "expression/node.h"
 #include "hologres/codec/row_writer.h"
 #include "hologres/codec/value_decoder.h"
+#include "postgres/push_down.h"
 
 namespace tailrace::hologres {
 namespace {
@@ -79,15 +80,8 @@ class Encoder {
                              BytesField(3, row));
   }
 
-  const WireColumn* ColumnOf(const Expression& expression) const {
-    const auto* reference = As<ColumnRef>(expression);
-    if (reference == nullptr) return nullptr;
-    const auto found = std::ranges::find(columns_, reference->name, &BoundColumn::name);
-    return found == columns_.end() || found->metadata ? nullptr : &found->wire;
-  }
-
   std::string NullTest(int operation, const Expression& subject) const {
-    const WireColumn* const column = ColumnOf(subject);
+    const WireColumn* const column = PhysicalColumnOf(subject, columns_);
     auto null_row = BinaryRowWriter::ForRow(1);
     null_row.SetNull(0);
     return column != nullptr ? Filter(operation, *column, null_row.bytes()) : "";
@@ -95,7 +89,7 @@ class Encoder {
 
   std::string Comparison(Function function, const Expression& subject,
                          const Expression& constant) const {
-    const WireColumn* const column = ColumnOf(subject);
+    const WireColumn* const column = PhysicalColumnOf(subject, columns_);
     const auto* literal = As<Literal>(constant);
     if (column == nullptr || literal == nullptr) return "";
     const auto row = RowOf(literal->value, *column, function);
