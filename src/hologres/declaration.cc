@@ -1,6 +1,6 @@
 #include "hologres/declaration.h"
 
-#include "postgres/client/uri.h"
+#include "postgres/client/login.h"
 
 namespace tailrace::hologres {
 

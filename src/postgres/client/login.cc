@@ -8,7 +8,6 @@
 #include "core/authorities.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "postgres/client/uri.h"
 
 namespace tailrace::postgres {
 namespace {

@@ -21,6 +21,9 @@ struct ResolvedLogin {
   Secrets secrets;
 };
 
+/// True if a libpq URI or connection string spells out a password or another secret.
+bool HoldsSecret(const std::string& uri);
+
 /// Where and as whom to connect. Any part may refer to a secret.
 struct Login {
   /// A libpq URI or connection string.
