@@ -5,6 +5,7 @@
 #include "core/schema.h"
 #include "maxcompute/declaration.h"
 #include "maxcompute/read/read.h"
+#include "maxcompute/read/selection.h"
 
 namespace tailrace::maxcompute {
 namespace {

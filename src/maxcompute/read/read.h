@@ -30,6 +30,4 @@ std::unique_ptr<SplitEnumerator> MakeEnumerator(Read read);
 std::unique_ptr<SplitEnumerator> RestoreEnumerator(Read read, const std::string& state);
 std::unique_ptr<SourceReader> MakeReader(Read read);
 
-ReadPreview Preview(const Read& read);
-
 }  // namespace tailrace::maxcompute
