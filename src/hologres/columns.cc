@@ -1,7 +1,5 @@
 #include "hologres/columns.h"
 
-#include "core/schema.h"
-
 namespace tailrace::hologres {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "maxcompute/options.h"
 
-#include <array>
-
 #include "core/fail.h"
 #include "core/option_reader.h"
 #include "core/units.h"

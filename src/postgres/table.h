@@ -15,7 +15,6 @@ namespace tailrace::postgres {
 namespace relkind {
 constexpr char kTable = 'r';
 constexpr char kPartitioned = 'p';
-constexpr char kMaterializedView = 'm';
 constexpr char kView = 'v';
 constexpr char kForeign = 'f';
 }  // namespace relkind

@@ -1,6 +1,5 @@
 #include "files/format/cells.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <arrow/array.h>
 #include <arrow/array/builder_binary.h>

@@ -4,7 +4,6 @@
 #include <arrow/buffer.h>
 
 #include <cfloat>
-#include <cmath>
 #include <cstring>
 
 #include "core/arrow_bridge.h"

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "core/bytes.h"
-#include "core/schema.h"
 #include "hologres/codec/value_decoder.h"
 #include "postgres/codec/encoder.h"
 

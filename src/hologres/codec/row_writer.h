@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "core/arrays.h"
 #include "postgres/sent_column.h"
 
 // Writes the rows that `BinaryRow` reads.

@@ -2,10 +2,8 @@
 
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/concatenate.h>
-#include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
 
 #include "core/arrow_bridge.h"
 #include "core/schema.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/sink.h"
 #include "core/arrays.h"
+#include "core/calendar.h"
 #include "maxcompute/catalog.h"
 #include "maxcompute/partition_spec.h"
 

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "core/bytes.h"
-#include "core/schema.h"
+#include "core/text.h"
 #include "postgres/codec/column_decoder.h"
 #include "postgres/codec/numeric.h"
 #include "postgres/codec/temporal.h"
