@@ -171,6 +171,19 @@ def test_a_delta_table_loses_the_row_whose_update_does_not_fit(db, odps, letters
     assert (letters()[0]["kind"], letters()[0]["row"]) == ("+U", {"id": 1, "qty": 999})
 
 
+@both_modes
+def test_a_delete_does_not_excuse_the_null_beside_it_in_a_delta_table(db, odps, letters, mode):
+    odps.create_table(
+        "delta", types={"id": "int", "qty": "int"}, primary_key="id", not_null=["qty"]
+    )
+    with odps.save(db.read(**mode), "delta", enable_upsert=True, flush_interval_ms=50):
+        wait_until(lambda: odps.stored_ids("delta") == [1])
+        db.execute("DELETE FROM items; INSERT INTO items VALUES (2, NULL), (3, 3)")
+        wait_until(lambda: 3 in odps.stored_ids("delta"))
+    assert odps.stored_ids("delta") == [3]
+    assert [letter["row"] for letter in letters()] == [{"id": 2, "qty": None}]
+
+
 def test_maxcompute_is_read_and_written_around_bad_rows(odps, letters):
     odps.create_table("wide", {"id": [1, HUGE, 3], "name": ["a", "b", "c/d"]})
     odps.create_table("p", types={"id": "int", "name": "string"}, partitioned_by=["name"])

@@ -2,6 +2,7 @@
 
 #include <absl/container/node_hash_map.h>
 #include <arrow/array/array_binary.h>
+#include <arrow/record_batch.h>
 
 #include <optional>
 #include <set>
@@ -190,14 +191,23 @@ class Writer final : public SinkWriter {
 
   /// A delete or a partial update needs no more than the key.
   std::vector<bool> RequiredColumns(const ChangeBatch& changes) const {
-    const bool are_whole =
-        !options_.updates_partially && std::ranges::none_of(changes.kinds(), IsRetraction);
     std::vector<bool> required;
-    for (const Column& column : table_.columns) {
-      required.push_back((are_whole && !column.nullable) ||
-                         Contains(key_columns_, std::ssize(required)));
+    for (int i = 0; i < std::ssize(table_.columns); ++i) {
+      const bool refuses_null = !table_.columns[i].nullable && !options_.updates_partially;
+      required.push_back(Contains(key_columns_, i) || (refuses_null && AddsNull(changes, i)));
     }
     return required;
+  }
+
+  /// True if a change that is no retraction lacks a value for the column.
+  bool AddsNull(const ChangeBatch& changes, int column) const {
+    const auto source = fitter_.SourceOf(column);
+    const ArrayPtr values = source ? changes.rows()->GetColumnByName(*source) : nullptr;
+    if (values && values->null_count() == 0) return false;
+    for (int64_t row = 0; row < changes.num_rows(); ++row) {
+      if (!IsRetraction(changes.kind(row)) && (!values || values->IsNull(row))) return true;
+    }
+    return false;
   }
 
   void Append(const ChangeBatch& given) {
