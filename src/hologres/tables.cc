@@ -1,11 +1,11 @@
 #include "hologres/tables.h"
 
 #include "core/fail.h"
-#include "core/secrets.h"
 #include "hologres/bare_read.h"
 #include "hologres/catalog.h"
 #include "postgres/catalog.h"
 #include "postgres/ddl.h"
+#include "postgres/write/foreign_keys.h"
 
 namespace tailrace::hologres {
 namespace {
@@ -23,9 +23,7 @@ auto OnServer(const Options& options, const std::stop_token& stop, Work work) {
 }
 
 void IdentifyOnHologres(Connection& connection, const Table& table, TableDescription& description) {
-  std::vector<PartName> names;
-  for (const Member& member : table.members) names.push_back({member.schema, member.table});
-  auto properties = ReadProperties(connection, names);
+  auto properties = ReadMemberProperties(connection, table);
   for (const Member& member : table.members) {
     const Properties& own = properties[member.name];
     description.parts.push_back(fmt::format("{} in {}, table {} of {}", member.name, table.database,
@@ -51,16 +49,12 @@ void CheckDeletesStayWithin(Connection& connection, const Table& table) {
     Fail(ErrorKind::kUnsupported, "{} shows the rows of another table. Delete them yourself.",
          table.label());
   }
-  const Rows referring = connection.QueryCatalog(fmt::format(
-      R"(SELECT conrelid::regclass::text FROM pg_constraint
-         WHERE contype = 'f' AND confdeltype IN ('c', 'd', 'n')
-           AND confrelid = ANY ({0}) AND conrelid <> ALL ({0}))",
-      table.MemberOids()));
+  const auto referring = postgres::FindCascadeTargets(connection, table);
   if (referring.empty()) return;
   Fail(ErrorKind::kSetup,
        "Deleting the rows of {} would also change {}, through its foreign key. Delete them "
        "yourself.",
-       table.label(), referring[0].Text());
+       table.label(), referring.front().name);
 }
 
 }  // namespace
@@ -84,13 +78,8 @@ TableDescription Describe(const Options& options, const std::stop_token& stop) {
 std::string Create(const Options& options, const TableDescription& model,
                    const std::stop_token& stop) {
   return OnServer(options, stop, [&](const Read& read, Connection& connection) {
-    const auto schema =
-        read.options.client.login.uri ? std::nullopt : std::optional<std::string_view>("public");
-    // The last reading is the one that SQL gives the name.
-    const std::string name =
-        postgres::ReadingsOfTableName(Secrets().Resolve(read.options.table), schema).back();
-    std::string statement =
-        postgres::CreateTableStatement(connection, name, model, read.engine.has_value());
+    std::string statement = postgres::CreateTableStatement(connection, read.NameReadings().back(),
+                                                           model, read.engine.has_value());
     connection.Query(statement);
     return statement;
   });
