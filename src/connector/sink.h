@@ -52,6 +52,11 @@ class SinkWriter {
   /// Throws unless a delete and an insert leave the table as an update does.
   virtual void CheckTakesReinsertion() const {}
 
+  /// Changes if its table is made anew or truncated. Empty if that cannot be told, or does no harm.
+  virtual std::string storage() const { return {}; }
+  /// Throws if the table has lost what earlier runs wrote to another `storage`.
+  virtual void CheckHasKeptRows(const JobContext& /*context*/) const {}
+
   /// For a request that replays: before the first `Write`, and after the commit of all that earlier
   /// runs stored. That write's first change follows `rows_before` others in the job's life.
   virtual void Resume(const Claim& /*claim*/, int64_t /*rows_before*/) {}

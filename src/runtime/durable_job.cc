@@ -85,6 +85,21 @@ void DurableJob::Run() {
   End(is_whole, nullptr);
 }
 
+void DurableJob::CheckMovedConsumers() const {
+  const CheckpointStore& store = store_.value();
+  for (size_t plan = 0; plan < plans_.size(); ++plan) {
+    const std::string earlier = store.Note(StorageNote(plan));
+    const bool had_rows =
+        store.Note(CheckpointStore::RowsNote(program_.output_numbers[plan])) != "0";
+    if (had_rows && !earlier.empty() && earlier != consumers_[plan].storage)
+      consumers_[plan].check_moved();
+  }
+}
+
+std::string DurableJob::StorageNote(size_t plan) const {
+  return fmt::format("output/{}/storage", program_.output_numbers[plan]);
+}
+
 bool DurableJob::RunOnce() {
   CheckpointStore& store = store_.value();
   store.Rewind();
@@ -92,6 +107,7 @@ bool DurableJob::RunOnce() {
     LogInfo(fmt::format("Going on from checkpoint {} in {}.", store.number(),
                         Printable(folder_.value().path())));
   }
+  if (!start_.is_settled()) CheckMovedConsumers();
   if (Checkpointer::HasEnded(store)) return true;
 
   FirstFailure run(context_.stop);
@@ -133,7 +149,8 @@ void DurableJob::StoreOutput(Job& job, size_t plan, Checkpointer& checkpointer,
   OutputLog& log = output(plan);
   const auto notes = [&] {
     return Notes{
-        {CheckpointStore::RowsNote(program_.output_numbers[plan]), fmt::to_string(log.rows())}};
+        {CheckpointStore::RowsNote(program_.output_numbers[plan]), fmt::to_string(log.rows())},
+        {StorageNote(plan), consumers_[plan].storage}};
   };
   int64_t piled_bytes = 0;
   while (true) {

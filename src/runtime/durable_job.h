@@ -19,6 +19,10 @@ class DurableJob {
     std::string identity;
     /// False if it shows rows only now and then, so that they need no checkpoint at once.
     bool is_prompt = true;
+    /// Where it keeps its rows, if that is known. `check_moved` is called before the job starts, if
+    /// an earlier run's went elsewhere.
+    std::string storage = {};
+    std::function<void()> check_moved = nullptr;
   };
 
   /// Once `finish` is requested, it takes one more checkpoint and ends its outputs.
@@ -44,6 +48,8 @@ class DurableJob {
 
  private:
   void Run();
+  void CheckMovedConsumers() const;
+  std::string StorageNote(size_t plan) const;
   /// False if it was stopped before the end.
   bool RunOnce();
   void StoreOutput(Job& job, size_t plan, Checkpointer& checkpointer, Checkpointer::Seat& seat,

@@ -73,7 +73,9 @@ void SinkDriver::WriteDirectly(std::span<const Plan> plans, Writers writers) {
 void SinkDriver::WriteThroughCheckpoints(std::vector<Plan> plans, Writers writers) {
   std::vector<DurableJob::Consumer> consumers;
   for (size_t i = 0; i < writers.size(); ++i) {
-    consumers.push_back({writes_.sinks[i]->Identity(), !writers[i]->needs().commit_interval});
+    const SinkWriter& writer = *writers[i];
+    consumers.push_back({writes_.sinks[i]->Identity(), !writer.needs().commit_interval,
+                         writer.storage(), [&writer, this] { writer.CheckHasKeptRows(context_); }});
   }
   DurableJob job(std::move(plans), std::move(consumers), context_, finish_.get_token());
   job.WaitUntilStarted(Clock::now() + kForever);

@@ -385,3 +385,50 @@ def test_retiring_removes_the_slot_the_publication_and_the_checkpoints(sales, fo
         pf.retire(folder)
     pf.retire(folder, password=sales.server.password)
     assert (sales.slots(), sales.publications(), list(folder.glob("job-*"))) == ([], [], [])
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda db: db.execute("TRUNCATE result"),
+        lambda db: (
+            db.execute("DROP TABLE result"),
+            db.create_table("result", "shop text PRIMARY KEY, qty int"),
+        ),
+    ],
+    ids=["truncated", "made anew"],
+)
+def test_a_job_does_not_go_on_into_a_table_that_has_lost_its_rows(either, folder, loss):
+    def start():
+        return either.write(either.read("sales").group_by("shop").agg(qty=col("qty").sum))
+
+    with_sales(either)
+    with start() as job:
+        wait_until(lambda: len(either.contents()) == 2)
+        job.stop()
+    loss(either)
+    with raises(pf.ContinuityError, "result", "is empty", "tailrace.on-truncate", "retire"):
+        start()
+
+    pf.config.set("tailrace.on-truncate", "ignore")
+    with start():
+        either.execute("INSERT INTO sales VALUES (3, 'c', 1)")
+        wait_until(lambda: either.contents() == [("c", 1)])
+
+
+@pytest.mark.parametrize(
+    ("change", "rewrite"), [("DELETE FROM sales", "SELECT"), ("SELECT", "VACUUM FULL result")]
+)
+def test_it_goes_on_into_one_that_it_emptied_or_that_was_only_rewritten(sales, change, rewrite):
+    def start():
+        return sales.write(sales.read("sales").group_by("shop").agg(qty=col("qty").sum))
+
+    with start() as job:
+        wait_until(lambda: len(sales.contents()) == 2)
+        sales.execute(change)
+        wait_until(lambda: bag(sales.contents()) == bag(sales.rows(TOTALS)))
+        job.stop()
+    sales.execute(rewrite)
+    with start():
+        sales.execute("INSERT INTO sales VALUES (3, 'c', 1)")
+        wait_until(lambda: bag(sales.contents()) == bag(sales.rows(TOTALS)))

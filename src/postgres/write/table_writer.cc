@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "connector/merge.h"
+#include "connector/removal.h"
 #include "core/arrow_bridge.h"
+#include "core/hash.h"
 #include "core/schema.h"
 #include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
@@ -92,6 +94,28 @@ void TableWriter::CheckTakesReinsertion() const {
   };
   if (dialect_->is_atomic() && client_.WithConnection(is_referenced))
     refuse("a row to which a foreign key refers");
+}
+
+// A table with no key is a log, whose old rows may well have been moved away.
+std::string TableWriter::storage() const {
+  if (target_.key.empty()) return {};
+  std::string files;
+  for (const Member& member : target_.table.members)
+    files += fmt::format("{}:{} ", member.oid, member.file);
+  return fmt::format("{:016x}", StableHash(files));
+}
+
+// One that was restored from a dump, or only rewritten, still has rows.
+void TableWriter::CheckHasKeptRows(const JobContext& context) const {
+  const auto is_empty = [&](Connection& connection) {
+    return connection.Query(fmt::format("SELECT 1 FROM {} LIMIT 1", target_.table.root().name))
+        .empty();
+  };
+  if (Ignores(context, Removal::kTruncate) || !client_.WithConnection(is_empty)) return;
+  Fail(ErrorKind::kContinuity,
+       "{} is empty, and has been truncated or made anew since this job wrote to it, so it would "
+       "get only the later changes. If that is meant, {}.",
+       target_.table.label(), HowToIgnore(Removal::kTruncate));
 }
 
 void TableWriter::Resume(const Claim& claim, int64_t rows_before) {

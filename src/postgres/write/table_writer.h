@@ -23,6 +23,8 @@ class TableWriter final : public SinkWriter {
   TableWriter(Target target, const DialectFactory& make_dialect, const JobContext& context);
 
   SinkNeeds needs() const override;
+  std::string storage() const override;
+  void CheckHasKeptRows(const JobContext& context) const override;
   void Resume(const Claim& claim, int64_t rows_before) override;
   void Write(const ChangeBatch& changes) override;
   void Flush() override { lanes_.Flush(); }
