@@ -53,6 +53,7 @@ std::vector<Finding> Diagnose(const Options& options, TableUse use, const Names&
   if (has_table) {
     exam.Check("privileges",
                [&] { return postgres::CheckPrivileges(connection, read, table, use); });
+    if (use == TableUse::kWrite) postgres::FindUnfilledColumn(exam, connection, read, table);
   }
   if (!read.options.stream) return exam.findings;
 

@@ -128,6 +128,26 @@ std::string CheckPrivileges(Connection& connection, const TableRead& read, const
       {fmt::format("GRANT {} ON {} TO {}", Join(missing), table.root().name, RoleOf(connection))});
 }
 
+void FindUnfilledColumn(Examination& exam, Connection& connection, const TableRead& read,
+                        const Table& table) {
+  // A trigger may fill it.
+  const Rows required = connection.QueryCatalog(fmt::format(
+      R"(SELECT attname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+         WHERE attrelid = {} AND attnum > 0 AND attnotnull AND NOT atthasdef AND attidentity = ''
+           AND typdefault IS NULL
+           AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY ({}) AND NOT tgisinternal))",
+      table.root().oid, table.MemberOids()));
+  for (Rows::Row row : required) {
+    const std::string name = row.Text();
+    if (Contains(NamesOf(read.request.columns), name)) continue;
+    exam.findings.push_back(
+        {"columns", Status::kFailed,
+         fmt::format("The column '{}' of {} is NOT NULL with no default, and is "
+                     "not written. Write it too, or give it a default.",
+                     name, table.label())});
+  }
+}
+
 void ExamineServer(Examination& exam, Connection& connection, const TableRead& read) {
   const auto& slot = read.options.stream.value().slot;
   const std::vector<Problem> problems = FindServerProblems(connection, slot ? 1 : 2);

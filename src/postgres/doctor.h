@@ -13,6 +13,9 @@ void CheckSchemaIsUsable(Connection& connection, const TableRead& read);
 /// Throws, or says what the role may do.
 std::string CheckPrivileges(Connection& connection, const TableRead& read, const Table& table,
                             TableUse use);
+/// Adds a finding if a new row needs a column that `read` lacks.
+void FindUnfilledColumn(Examination& exam, Connection& connection, const TableRead& read,
+                        const Table& table);
 
 // These are for streams.
 void ExamineServer(Examination& exam, Connection& connection, const TableRead& read);

@@ -163,3 +163,11 @@ def test_a_generated_column_is_left_out_and_a_failure_names_the_slot(cli, db):
     db.execute("TRUNCATE lines")
     assert sync.wait() == 8
     assert "tailrace retire s\n" in sync.stderr.read()
+
+
+def test_no_rows_are_deleted_from_a_target_that_would_refuse_every_new_one(cli, db, into_result):
+    db.execute("ALTER TABLE result ADD due int NOT NULL DEFAULT 1")
+    db.execute("ALTER TABLE result ALTER due DROP DEFAULT")
+    before = db.contents()
+    assert "'due'" in cli.fails(6, *into_result, "--existing", "delete")
+    assert db.contents() == before != []
