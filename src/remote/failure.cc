@@ -89,7 +89,13 @@ Error ErrorFromTrace(Text trace) {
       return report(ErrorKind::kInvalidArgument, cause);
   }
   for (const Cause& cause : std::views::reverse(causes)) {
-    if (const auto error = AsConnectorsError(cause)) return *error;
+    if (const auto error = AsConnectorsError(cause)) {
+      if (!cause.Mentions("no password supplied")) return *error;
+      return {error->kind(),
+              fmt::format("{} The cluster made this connection, so give the password "
+                          "as ${{secret_values.NAME}}.",
+                          error->what())};
+    }
     if (cause.Is("ClassNotFoundException") && cause.message.starts_with("tailrace.flink.")) {
       return {ErrorKind::kSetup,
               "The cluster lacks this release's tailrace-flink.jar. Put it in the lib folder of "

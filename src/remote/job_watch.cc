@@ -71,7 +71,17 @@ std::optional<std::string> JobWatch::Stop(const std::optional<std::string>& fold
   }
   Json request{{"drain", false}};
   if (folder) request["targetDirectory"] = *folder;
-  const std::string trigger = client_.Post(path_ + "/stop", request).at("request-id");
+  std::string trigger;
+  try {
+    trigger = client_.Post(path_ + "/stop", request).at("request-id");
+  } catch (const Error& error) {
+    if (folder ||
+        std::string_view(error.what()).find("[targetDirectory]") == std::string_view::npos)
+      throw;
+    Fail(ErrorKind::kInvalidArgument,
+         "The savepoint needs a folder. Give one as a URI, or set "
+         "execution.checkpointing.savepoint-dir on the cluster.");
+  }
   Json progress;
   while (!(progress = client_.Get(path_ + "/savepoints/" + trigger)).at("operation").is_object()) {
     if (Clock::now() >= deadline) return std::nullopt;

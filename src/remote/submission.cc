@@ -24,6 +24,24 @@ void Remove(const std::string& jar, RestClient& client) {
   }
 }
 
+/// Nothing may throw here, or nobody would know the new job's id.
+void WarnOfNamesakes(const std::string& id, RestClient& client) {
+  try {
+    const Json name = client.Get("/jobs/" + id).at("name");
+    const Json overview = client.Get("/jobs/overview");
+    for (const Json& job : overview.at("jobs")) {
+      if (job.at("name") != name || job.at("jid") == id || job.at("end-time") > 0) continue;
+      LogWarning(
+          fmt::format("The job {} has the same name and is still running, so the new one, {}, may "
+                      "write the same "
+                      "tables beside it. If so, cancel one of them.",
+                      job.at("jid").get<std::string>(), id));
+    }
+  } catch (const std::exception& error) {
+    LogInfo(error.what());
+  }
+}
+
 }  // namespace
 
 std::string Submit(const flink_sql::Script& script, const std::string& url,
@@ -45,6 +63,7 @@ std::string Submit(const flink_sql::Script& script, const std::string& url,
                                                   {"programArgsList", script.statements},
                                                   {"flinkConfiguration", script.settings}})
                              .at("jobid");
+  WarnOfNamesakes(id, interruptible);
   if (stop.stop_requested()) JobWatch(url, id, {}).Cancel();
   ThrowIfStopped(stop);
   return id;

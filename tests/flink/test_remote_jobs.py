@@ -126,6 +126,15 @@ def test_the_manuals_job_stops_and_goes_on_at_another_parallelism(db, remote, tm
     assert len(db.slots()) == 1
 
 
+def test_a_program_that_is_run_twice_is_told_of_its_first_job(db, remote, caplog):
+    db.create_table("result", "id int PRIMARY KEY, qty int")
+    remote.target(db)
+    with db.write(db.read()) as first:
+        assert first.job_id not in caplog.text
+        with db.write(db.read()):
+            wait_until(lambda: first.job_id in caplog.text)
+
+
 def test_maxcompute_is_read_looked_up_and_written(db, odps, remote):
     odps.create_table("out", numbered(3, first=1000))
     odps.create_table("named", types={"id": "int", "qty": "int", "name": "string"})

@@ -288,3 +288,9 @@ def test_an_answer_over_tls_becomes_a_clear_error(name, tmp_path, monkeypatch):
         pf.config.set("rest.port", server.server_port).set("security.ssl.rest.enabled", True)
         with raises(error, fact):
             write(scan())
+
+
+def test_a_folder_on_the_cluster_is_a_uri():
+    pf.config.set("execution.checkpointing.dir", "revenue-state")
+    with raises(ValueError, "execution.checkpointing.dir", "file:///"):
+        read().to_flink_sql()

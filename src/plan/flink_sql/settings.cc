@@ -30,7 +30,10 @@ std::string JavaName(const TimeZone& zone) {
 /// As here, a folder turns them on. Without one they would hold 5 MB at most, and leave a slot on
 /// the server that nothing can go on from.
 void AddCheckpoints(Options& settings) {
-  if (settings.contains("execution.checkpointing.dir")) {
+  if (const auto folder = settings.find("execution.checkpointing.dir"); folder != settings.end()) {
+    Require(Contains(folder->second, ':'),
+            "On Flink, execution.checkpointing.dir is a URI that all machines share, such as "
+            "file:///shared/checkpoints.");
     settings.try_emplace(kInterval, "1 s");
     settings.try_emplace("execution.checkpointing.externalized-checkpoint-retention",
                          "RETAIN_ON_CANCELLATION");
