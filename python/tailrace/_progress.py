@@ -29,6 +29,7 @@ _TOTALS: dict[str, Callable[[list[int]], int]] = {
     "source.rows_expected": sum,
     "source.lag_ms": max,
     "source.is_following": min,
+    "sink.rows_received": sum,
     "sink.rows_written": sum,
 }
 
@@ -43,7 +44,7 @@ class Gauge:
     """Turns a job's metrics, as they change, into lines."""
 
     def __init__(self) -> None:
-        self._samples: deque[tuple[float, int]] = deque()
+        self._samples: deque[tuple[float, int, int]] = deque()
         self._is_following = False
 
     def read(self, figures: dict[str, int], now: float) -> Line | None:
@@ -54,24 +55,29 @@ class Gauge:
             self._samples.clear()  # A snapshot's rate says nothing of the stream's.
         while len(self._samples) > 1 and now - self._samples[0][0] > _RATE_SECONDS:
             self._samples.popleft()
-        self._samples.append((now, rows))
-        since, rows_then = self._samples[0]
+        count = figures.get("sink.rows_written", 0)
+        self._samples.append((now, rows, count))
+        since, rows_then, count_then = self._samples[0]
         if now == since:
             return None
-        rate = (rows - rows_then) / (now - since)
+        done, rate = rows, (rows - rows_then) / (now - since)
+        received = figures.get("sink.rows_received", 0)
+        # A sink may be many seconds behind, and would look stuck once all is read.
+        if rate == 0 and count_then < count < received and not self._is_following:
+            rows_per_change = rows / received
+            done = int(count * rows_per_change)
+            rate = (count - count_then) * rows_per_change / (now - since)
         text = f"{rows:,} {'row' if rows == 1 else 'rows'}  {_amount(rate)}/s"
         if self._is_following:
             lag = figures.get("source.lag_ms", 0)
             return Line(f"Following  {text}  lag {f'{lag} ms' if lag < 1000 else _span(lag / 1e3)}")
-        # A sink may be many seconds behind, and would look stuck once all is read.
-        count = figures.get("sink.rows_written")
         written = f"  {count:,} written" if count else ""
         expected = figures.get("source.rows_expected", 0)
         if not expected or rows > expected * _MOST_OVERSHOOT:
             return Line(f"Reading  {text}{written}")
-        if rate > 0 and rows < expected:
-            text += f"  {_span((expected - rows) / rate)} left"
-        fraction = min(rows / expected, 0.99)
+        if rate > 0 and done < expected:
+            text += f"  {_span((expected - done) / rate)} left"
+        fraction = min(done / expected, 0.99)
         return Line(f"{fraction:3.0%}  {text}{written}", fraction)
 
 

@@ -48,8 +48,9 @@ def test_an_estimate_that_is_passed_promises_nothing():
 
 def test_a_write_shows_how_far_its_sink_has_got():
     gauge = Gauge()
-    figures = {"source.rows_read": 9, "source.rows_expected": 9, "sink.rows_written": 4}
-    assert [gauge.read(figures, now) for now in (0, 1)][1].text == "99%  9 rows  0/s  4 written"
+    figures = {"source.rows_read": 90, "source.rows_expected": 90, "sink.rows_received": 90}
+    lines = [gauge.read(figures | {"sink.rows_written": 20 * now}, now) for now in (1, 2)]
+    assert lines[1].text == "44%  90 rows  20/s  3 s left  40 written"
 
 
 def test_a_stream_shows_its_own_rate_and_its_lag():
