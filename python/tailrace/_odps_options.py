@@ -19,12 +19,12 @@ def spell(declared: Keywords, keywords: Mapping[str, object]) -> dict[str, str]:
 
 
 def _spell_partition(argument: str, partition: object) -> str:
-    if isinstance(partition, str):
+    if isinstance(partition, str) and partition.strip():
         return partition
-    if not isinstance(partition, tuple | list):
+    if not isinstance(partition, str | tuple | list):
         raise TypeError(f"{argument} must be a string, a (column, value) tuple, or a list.")
-    if not partition:
-        raise ValueError(f"{argument} cannot be empty.")
+    if isinstance(partition, str) or not partition:  # An unset variable must not mean all.
+        raise ValueError(f"{argument} cannot be empty. Leave it out to name none.")
     levels = [partition] if isinstance(partition, tuple) else partition
     return ",".join(_spell_level(argument, level) for level in levels)
 
@@ -37,6 +37,11 @@ def _spell_level(argument: str, level: object) -> str:
             parts = [column, str(value).lower() if isinstance(value, bool) else str(value)]
         case _:
             raise ValueError(f"{argument} needs (column, value) tuples, not {level!r}.")
+    if isinstance(level, str) and "=" in level:
+        raise ValueError(
+            f"A list in {argument} gives the levels of one partition, as (column, value) tuples. "
+            "For several partitions, use * or filter on their column."
+        )
     # Or one value could name a further level.
     if any(not part or set(part) & set("=,/") for part in parts):
         raise ValueError(f"In {argument}, {level!r} cannot be empty or hold '=', ',' or '/'.")

@@ -19,6 +19,7 @@ bool Backoff::MayPass(const Error& error) {
 }
 
 Duration Backoff::DelayAfter(const Error& failure) {
+  if (policy_.count == 0) throw RetriesUsedUp(failure.kind(), failure.what());
   if (retries_ >= policy_.count) {
     throw RetriesUsedUp(failure.kind(), fmt::format("{} Gave up after {} retries ({}).",
                                                     failure.what(), retries_, policy_.option));

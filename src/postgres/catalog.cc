@@ -138,7 +138,7 @@ std::vector<Member> ReadDescendants(Connection& connection, Oid table) {
 
 [[noreturn]] void FailNoTable(const std::string& name) {
   Fail(ErrorKind::kNotFound,
-       "There is no table or view {} in this database. Check db_name and table_name, and name the "
+       "There is no table or view {} in this database. Check both names, and give the "
        "schema as in schema.table.",
        name);
 }

@@ -120,6 +120,7 @@ def test_what_is_missing_is_named(odps):
         ({"cache": "LRU"}, "ALL"),
         ({"max_partition_count": 0}, "max_partition_count"),
         ({"cache_reload_time_blacklist": "25:00 -> 01:00"}, "23:00 -> 01:00"),
+        ({"partition": " "}, "cannot be empty"),
         ({"partition": "ds"}, "needs a value"),
         ({"partition": "ds=1,ds=2"}, "each column once"),
         ({"partition": ("ds", "1,hh=2")}, "cannot be empty or hold"),

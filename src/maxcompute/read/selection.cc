@@ -29,8 +29,10 @@ std::vector<Partition> SelectPartitions(Client& client, const Read& read, const 
   };
   auto partitions = spec.Select(ListPartitions(client, table, spec.Prefix()), is_empty);
   if (partitions.empty() && !spec.empty()) {
-    const auto message =
+    std::string message =
         fmt::format("{} has no partition that matches '{}'.", table.label, spec.text);
+    if (const auto all = ListPartitions(client, table, {}); !all.empty())
+      message += fmt::format(" Its last is '{}'.", table.Spell(all.back().values));
     if (spec.is_literal() || spec.pick != PartitionSpec::Pick::kAll) {
       throw Error(ErrorKind::kNotFound, message);
     }

@@ -41,7 +41,7 @@ Parameters ParseUri(const std::string& uri) {
     Fail(ErrorKind::kInvalidArgument,
          "The uri is malformed or has an unknown parameter. Write "
          "postgresql://user:password@host:port/database, and percent-encode any of @ : / ? # % in "
-         "the password.");
+         "the password. Check the names after a '?' too.");
   }
   return parameters;
 }
