@@ -72,6 +72,15 @@ class LookupTable {
   virtual std::shared_ptr<const Source> Scan() const = 0;
 };
 
+/// Why a scan skips the options of a dimension.
+constexpr std::string_view kForLookupsOnly = "for lookup joins only";
+
+/// Leaves in `skipped` the options that a dimension skips too.
+inline void KeepSkippedByLookups(Names& skipped) {
+  const std::string ending = '(' + std::string(kForLookupsOnly) + ')';
+  std::erase_if(skipped, [&](const std::string& option) { return option.ends_with(ending); });
+}
+
 /// A lookup table as a join sees it: filtered, and with its own columns.
 struct DimensionView {
   std::shared_ptr<const LookupTable> table;

@@ -19,11 +19,17 @@ T SwapBytes(T value) {
   return value;
 }
 
-template <std::integral T>
-T LoadBigEndian(const char* bytes) {
+/// From any address, aligned or not.
+template <typename T>
+T Load(const void* bytes) {
   T value;
   std::memcpy(&value, bytes, sizeof(T));
-  return SwapBytes(value);
+  return value;
+}
+
+template <std::integral T>
+T LoadBigEndian(const char* bytes) {
+  return SwapBytes(Load<T>(bytes));
 }
 
 template <std::integral T>

@@ -11,6 +11,7 @@
 
 namespace tailrace {
 
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
 constexpr int64_t kMicrosPerSecond = 1'000'000;
 constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
 

@@ -72,4 +72,14 @@ void CheckNames(const Schema& schema) {
   }
 }
 
+Schema KeyedBy(Schema schema, const Names& key) {
+  if (schema.empty()) Fail(ErrorKind::kInvalidArgument, "The schema needs at least one column.");
+  CheckNames(schema);
+  for (const std::string& name : key) {
+    DataType& type = schema[IndexOf(schema, name)].type;
+    type = type.NotNull();
+  }
+  return schema;
+}
+
 }  // namespace tailrace

@@ -32,4 +32,7 @@ const Field& FieldOf(const Schema& schema, std::string_view name);
 /// Throws if a name is empty or repeated.
 void CheckNames(const Schema& schema);
 
+/// A source's columns, with those of its key as NOT NULL. Throws if they are no valid table.
+Schema KeyedBy(Schema schema, const Names& key);
+
 }  // namespace tailrace

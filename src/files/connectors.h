@@ -24,6 +24,6 @@ std::vector<OptionInfo> PrintDeclarations();
 std::shared_ptr<const Sink> MakeBlackholeSink(const Options& options, Names key);
 
 /// Checks the columns, and makes those of the key NOT NULL.
-StreamProperties PropertiesOf(Schema schema, Names key, bool bounded);
+StreamProperties PropertiesOf(Schema schema, const Names& key, bool bounded);
 
 }  // namespace tailrace::files

@@ -100,14 +100,8 @@ class FileSource final : public Source {
 
 }  // namespace
 
-StreamProperties PropertiesOf(Schema schema, Names key, bool bounded) {
-  Require(!schema.empty(), "The schema needs at least one column.");
-  CheckNames(schema);
-  for (const std::string& name : key) {
-    DataType& type = schema[IndexOf(schema, name)].type;
-    type = type.NotNull();
-  }
-  return {.schema = std::move(schema), .bounded = bounded, .key = std::move(key)};
+StreamProperties PropertiesOf(Schema schema, const Names& key, bool bounded) {
+  return {.schema = KeyedBy(std::move(schema), key), .bounded = bounded, .key = key};
 }
 
 std::shared_ptr<const Source> MakeFileSource(const Options& options, TableDefinition table,
@@ -117,7 +111,7 @@ std::shared_ptr<const Source> MakeFileSource(const Options& options, TableDefini
   if (parsed.encoding) CheckEncoding(*parsed.encoding);
   StreamProperties properties =
       PropertiesOf(table.schema ? *std::move(table.schema) : InferSchema(parsed, stop),
-                   std::move(table.primary_key), !parsed.monitor_interval);
+                   table.primary_key, !parsed.monitor_interval);
   CheckColumns(parsed, properties.schema);
   return std::make_shared<FileSource>(parsed, std::move(properties));
 }

@@ -2,23 +2,15 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/time/clock.h>
-#include <openssl/hmac.h>
 
 #include <regex>
 
 #include "core/fail.h"
+#include "core/signature.h"
 #include "core/text.h"
 
 namespace tailrace::hologres {
 namespace {
-
-std::string HmacSha256(const std::string& key, std::string_view message) {
-  std::string digest(32, '\0');
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-       reinterpret_cast<const unsigned char*>(message.data()), message.size(),
-       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return digest;
-}
 
 void AddStartupOption(const std::string& option, postgres::ResolvedLogin& login) {
   std::string& options = login.parameters["options"];
@@ -29,11 +21,7 @@ void AddStartupOption(const std::string& option, postgres::ResolvedLogin& login)
 }  // namespace
 
 std::string AkV4Password(std::string_view secret, std::string_view day, std::string_view region) {
-  std::string key = fmt::format("aliyun_v4{}", secret);
-  for (const std::string_view step : {day, region, {"hologres"}, {"aliyun_v4_request"}}) {
-    key = HmacSha256(key, step);
-  }
-  return absl::Base64Escape(key);
+  return absl::Base64Escape(DeriveV4Key(secret, day, region, "hologres"));
 }
 
 std::optional<std::string> RegionOfHost(const std::string& host) {

@@ -74,13 +74,8 @@ int64_t EstimatedRows(const std::string& plan) {
 
 StreamProperties PropertiesOf(const postgres::ReadOptions& options, Schema schema,
                               const Names& key) {
-  if (schema.empty()) Fail(ErrorKind::kInvalidArgument, "The schema needs at least one column.");
-  CheckNames(schema);
-  for (const std::string& name : key) {
-    DataType& type = schema[IndexOf(schema, name)].type;
-    type = type.NotNull();
-  }
-  StreamProperties properties{.schema = std::move(schema), .bounded = !options.stream, .key = key};
+  StreamProperties properties{
+      .schema = KeyedBy(std::move(schema), key), .bounded = !options.stream, .key = key};
   if (!options.stream) return properties;
 
   switch (options.stream->mode) {
@@ -271,9 +266,7 @@ class KeyedTable final : public LookupTable {
       : options_(std::move(options)), schema_(std::move(schema)), key_(std::move(key)) {
     options_.common.stream.reset();
     options_.common.scan.push_filters |= options_.common.lookup.push_filters;
-    std::erase_if(options_.skipped, [](const std::string& option) {
-      return option.ends_with(fmt::format("({})", postgres::kForLookupsOnly));
-    });
+    KeepSkippedByLookups(options_.skipped);
   }
 
   const LookupOptions& options() const override { return options_.common.lookup; }

@@ -14,12 +14,20 @@ constexpr int64_t kMebibyte = 1 << 20;
 
 Login ReadLogin(OptionReader& read) {
   const auto text = [&](const OptionName& name) { return read.Text(name).value_or(""); };
+  std::string endpoint =
+      text({"endpoint", "endpoint", "The service's address, usually ending in `/api`."});
+  std::string tunnel = text({"tunnelEndpoint", "tunnel_endpoint",
+                             "The Tunnel's address, in place of asking the service for it."});
+  std::string quota =
+      text({"quotaName", "quota_name", "The resource group that transfers the data."});
+  if (!tunnel.empty()) {
+    read.SkipLast("tunnel_endpoint overrides it");
+    quota.clear();
+  }
   return {
-      .endpoint =
-          text({"endpoint", "endpoint", "The service's address, usually ending in `/api`."}),
-      .tunnel_endpoint = text({"tunnelEndpoint", "tunnel_endpoint",
-                               "The Tunnel's address, in place of asking the service for it."}),
-      .quota = text({"quotaName", "quota_name", "The resource group that transfers the data."}),
+      .endpoint = std::move(endpoint),
+      .tunnel_endpoint = std::move(tunnel),
+      .quota = std::move(quota),
       .project = text({"project", "project", "The table's project."}),
       .schema = text({"schemaName", "schema_name", "Its schema, where a project has schemas."}),
       .table = text({"tableName", "table_name", "Its name."}),
@@ -120,7 +128,7 @@ ReadOptions ReadForReading(OptionReader& read) {
                       read.Integer({"subscribeIntervalInSec", "subscribe_interval_in_sec",
                                     "How often to look for new partitions."},
                                    1, 30)));
-  read.SkipFromHere({});
+  read.SkipFromHere(kForLookupsOnly);
   options.lookup.cache = ReadCache(read);
   options.skipped = read.skipped();
   return options;

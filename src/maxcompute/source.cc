@@ -25,14 +25,9 @@ void InferFromCatalog(const ReadOptions& options, TableDefinition& definition,
   for (const Column& level : table.partition_columns) definition.primary_key.push_back(level.name);
 }
 
-StreamProperties PropertiesOf(const ReadOptions& options, Schema schema, Names key) {
-  if (schema.empty()) Fail(ErrorKind::kInvalidArgument, "The schema needs at least one column.");
-  CheckNames(schema);
-  for (const std::string& name : key) {
-    DataType& type = schema[IndexOf(schema, name)].type;
-    type = type.NotNull();
-  }
-  return {.schema = std::move(schema), .bounded = !options.is_incremental(), .key = std::move(key)};
+StreamProperties PropertiesOf(const ReadOptions& options, Schema schema, const Names& key) {
+  return {
+      .schema = KeyedBy(std::move(schema), key), .bounded = !options.is_incremental(), .key = key};
 }
 
 class TableSource final : public Source, public Declared {
@@ -129,6 +124,7 @@ std::shared_ptr<const LookupTable> TableSource::AsLookupTable() const {
           "partition='max_pt()' and cache_ttl_ms.");
   ReadOptions options = options_;
   options.is_dimension = true;
+  KeepSkippedByLookups(options.skipped);
   return std::make_shared<Dimension>(
       std::make_shared<TableSource>(std::move(options), properties_));
 }
@@ -140,8 +136,7 @@ std::shared_ptr<const Source> MakeSource(const Options& options, TableDefinition
   const ReadOptions parsed = ReadOptions::Parse(options);
   if (!definition.schema) InferFromCatalog(parsed, definition, stop);
   return std::make_shared<TableSource>(
-      parsed,
-      PropertiesOf(parsed, std::move(definition.schema).value(), std::move(definition.primary_key)),
+      parsed, PropertiesOf(parsed, std::move(definition.schema).value(), definition.primary_key),
       options);
 }
 

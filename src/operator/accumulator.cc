@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "core/arrow_bridge.h"
+#include "core/bytes.h"
 #include "core/fail.h"
 #include "core/row_bytes.h"
 #include "core/schema.h"
@@ -20,13 +21,6 @@ namespace tailrace {
 namespace {
 
 using AccumulatorPtr = std::unique_ptr<Accumulator>;
-
-template <typename T>
-T Load(const void* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
-}
 
 template <typename T>
 void Store(const T& value, char* bytes) {

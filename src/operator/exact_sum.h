@@ -3,11 +3,11 @@
 #include <array>
 #include <cstdint>
 
+#include "core/int128.h"
+
 // Sums of doubles with no rounding on the way, from which a value can be taken out again. Both
 // types are plain bytes, and all zeros at first. A `sign` is 1 to add and -1 to take out.
 namespace tailrace {
-
-__extension__ using Int128 = __int128;
 
 /// Enough for values within about a billion times of each other, as a column's mostly are.
 class [[gnu::packed]] NarrowSum {

@@ -72,6 +72,7 @@ CacheOptions ReadCache(OptionReader& read) {
   CacheOptions cache;
   cache.policy = read.Choice({"cache", "cache", "What a lookup join keeps. Python refuses `ALL`."},
                              {"None", "LRU", "ALL"}, kNone);
+  if (cache.policy == kNone) read.SkipFromHere("there is no cache");
   cache.max_rows =
       read.Integer({"cacheSize", "cache_size", "The most rows in that cache."}, 1, 100'000);
   const auto ttl =
@@ -80,6 +81,7 @@ CacheOptions ReadCache(OptionReader& read) {
                    0);
   if (ttl || cache.policy == kLru) cache.ttl = ttl ? Milliseconds(*ttl) : kLruTtl;
   cache.keeps_misses = read.Flag({"cacheEmpty", "cache_empty", "`LRU` keeps misses too."}, true);
+  read.SkipFromHere(kForLookupsOnly);
   return cache;
 }
 

@@ -46,9 +46,6 @@ struct KeyLookupOptions : LookupOptions {
   bool asked_to_push_filters = false;
 };
 
-/// Why a read skips those.
-constexpr std::string_view kForLookupsOnly = "for lookup joins only";
-
 struct ReadOptions {
   /// Throws unless each of these options is valid, alone and with the others.
   static ReadOptions Read(OptionReader& read, bool has_primary_key);

@@ -345,7 +345,7 @@ TEST(DecimalText, AgreesWithArrow) {
   for (int i = 0; i < 5000; ++i) {
     const int scale = static_cast<int>(random() % 39);
     const Int128 size =
-        ((Int128{random() >> 1} << 64) | random()) % PowerOfTen(static_cast<int>(random() % 39));
+        ((Int128{random() >> 1} << 64) | random()) % kPowersOfTen[static_cast<int>(random() % 39)];
     const Int128 value = i % 2 == 0 ? size : -size;
     const std::string theirs =
         arrow::Decimal128(static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value))

@@ -161,3 +161,14 @@ def test_the_cache_all_is_loaded_anew_only_if_it_has_a_ttl(either):
     for name in ("new", "newer"):
         either.execute("UPDATE users SET name = %s", [name])
         wait_until(lambda name=name: names() == ("ann", name))
+
+
+@pytest.mark.parametrize("option", [{"cacheSize": 5}, {"cacheTTLMs": 5}, {"cacheEmpty": False}])
+def test_tuning_a_cache_that_is_off_is_skipped(db, option):
+    def plan(**more):
+        return explained(
+            pf.from_dict({"id": [1]}).join_asof(db.read(extra_options=option, **more), by="id")
+        )
+
+    assert f"skipped: {next(iter(option))}" in plan()
+    assert "skipped" not in plan(cache="LRU")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
-from checks import ids_of, raises, wait_until
+from checks import explained, ids_of, raises, wait_until
 from database import LATEST, Stream
 from test_option_effects_hologres import skipped
 
@@ -113,3 +113,17 @@ def test_a_request_is_retried_as_often_as_told_and_ever_later(odps):
     first, second = (later.started - earlier.started for earlier, later in pairwise(attempts))
     assert first >= 0.6
     assert second >= 1.2
+
+
+def test_a_quota_is_skipped_beside_a_tunnel_endpoint(odps):
+    odps.create_quota("mine")
+    frame = odps.scan(quota_name="mine", tunnel_endpoint=odps.tunnel_endpoint)
+    assert "skipped: quotaName" in explained(frame)
+    assert len(ids_of(frame)) == 100
+    assert "quotaName" not in odps.sent("download.read")[-1].query
+
+
+def test_the_cache_is_skipped_in_a_scan(odps):
+    frame = odps.scan(cache_size=5000)
+    assert "skipped: cacheSize" in explained(frame)
+    assert "skipped" not in explained(pf.from_dict({"id": [1]}).join_asof(frame, by="id"))

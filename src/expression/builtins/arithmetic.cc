@@ -54,8 +54,8 @@ Implementation BindSum(Binder& call, bool subtracts) {
   const int whole_digits = std::max(WholeDigits(left), WholeDigits(right)) + 1;
   const int scale = std::max(left.scale(), right.scale());
   if (whole_digits + scale <= DataType::kMaxDecimalPrecision) {
-    const Int128 left_unit = PowerOfTen(scale - left.scale());
-    const Int128 right_unit = PowerOfTen(scale - right.scale()) * (subtracts ? -1 : 1);
+    const Int128 left_unit = kPowersOfTen[scale - left.scale()];
+    const Int128 right_unit = kPowersOfTen[scale - right.scale()] * (subtracts ? -1 : 1);
     return EachRow(BoundedDecimal(whole_digits, scale),
                    [=](Int128 a, Int128 b) { return (a * left_unit) + (b * right_unit); });
   }

@@ -130,7 +130,7 @@ Attempt ToDecimal(const DataType& from, const DataType& to) {
     const int places = scale - from.scale();
     const int room = WholeDigits(to) - WholeDigits(AsDecimal(from));
     if (room >= 0 && places >= 0) {
-      const Int128 unit = PowerOfTen(places);
+      const Int128 unit = kPowersOfTen[places];
       if (IsInteger(from)) return EachRow(to, [=](int64_t number) { return number * unit; });
       return EachRow(to, [=](Int128 number) { return number * unit; });
     }

@@ -20,7 +20,7 @@ using Id = DataType::Id;
 constexpr int64_t kEraYears = 400;
 constexpr int64_t kEraDays = 146'097;
 
-int64_t Power(int exponent) { return static_cast<int64_t>(PowerOfTen(exponent)); }
+int64_t Power(int exponent) { return static_cast<int64_t>(kPowersOfTen[exponent]); }
 
 bool Take(std::string_view& text, char wanted) {
   if (!text.starts_with(wanted)) return false;

@@ -12,7 +12,6 @@
 namespace tailrace {
 
 constexpr int64_t kSecondsPerDay = 86'400;
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 inline int64_t FloorDivide(int64_t dividend, int64_t positive_divisor) {
   return (dividend / positive_divisor) - (dividend % positive_divisor < 0 ? 1 : 0);

@@ -75,10 +75,10 @@ DataType BoundedDecimal(int whole_digits, int scale) {
 std::optional<Int128> Shift(Int128 number, int64_t places, Rounding rounding) {
   if (places == 0 || number == 0) return number;
   if (places < -kMaxDigits) return Divide(number < 0 ? -1 : 1, 10, rounding);
-  if (places < 0) return Divide(number, PowerOfTen(static_cast<int>(-places)), rounding);
+  if (places < 0) return Divide(number, kPowersOfTen[static_cast<int>(-places)], rounding);
   if (places > kMaxDigits || !HasAtMost(kMaxDigits - static_cast<int>(places), number))
     return std::nullopt;
-  return number * PowerOfTen(static_cast<int>(places));
+  return number * kPowersOfTen[static_cast<int>(places)];
 }
 
 std::optional<Int128> AddDecimals(Int128 left, Int128 right, Scales scales) {
@@ -158,7 +158,7 @@ std::string FormatDecimal(Int128 number, int scale) {
 std::optional<Int128> DoubleToDecimal(double number, int scale, Rounding rounding) {
   if (rounding == Rounding::kHalfUp && scale >= 0 && scale <= 18) {
     // Below 2^40 this product is off by less than 0.001, which matters only near a half.
-    const double scaled = number * static_cast<double>(static_cast<int64_t>(PowerOfTen(scale)));
+    const double scaled = number * static_cast<double>(static_cast<int64_t>(kPowersOfTen[scale]));
     const double nearest = std::rint(scaled);
     if (std::abs(scaled) < 0x1p40 && std::abs(scaled - nearest) < 0.499)
       return static_cast<int64_t>(nearest);
@@ -172,7 +172,7 @@ double DecimalToDouble(Int128 number, int scale) {
   // Both of these are exact as doubles, so their quotient is rounded once.
   if (Magnitude(number) < (Int128{1} << 53) && scale <= 18) {
     return static_cast<double>(static_cast<int64_t>(number)) /
-           static_cast<double>(static_cast<int64_t>(PowerOfTen(scale)));
+           static_cast<double>(static_cast<int64_t>(kPowersOfTen[scale]));
   }
   return ParseNumber<double>(FormatDecimal(number, scale)).value();
 }

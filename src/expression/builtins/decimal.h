@@ -1,18 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "core/int128.h"
 #include "tailrace/data_type.h"
 
 // Exact numbers as Flink computes them. A decimal is its digits without the point. Rounding is half
 // away from zero, and a result that does not fit 38 digits is nothing.
 namespace tailrace {
-
-using Int128 = __int128;
 
 inline bool IsInteger(const DataType& type) {
   return type.id() >= DataType::Id::kInt8 && type.id() <= DataType::Id::kInt64;
@@ -30,17 +28,8 @@ Int128 IntegerLimit(const DataType& integer);
 /// Past 38 digits, the scale gives way, but not below 6.
 DataType BoundedDecimal(int whole_digits, int scale);
 
-inline Int128 PowerOfTen(int exponent) {
-  static constexpr auto kPowers = [] {
-    std::array<Int128, DataType::kMaxDecimalPrecision + 1> powers{1};
-    for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-    return powers;
-  }();
-  return kPowers[exponent];
-}
-
 inline bool HasAtMost(int digits, Int128 number) {
-  return number < PowerOfTen(digits) && number > -PowerOfTen(digits);
+  return number < kPowersOfTen[digits] && number > -kPowersOfTen[digits];
 }
 
 enum class Rounding : uint8_t { kHalfUp, kTowardZero, kFloor, kCeiling };

@@ -56,7 +56,7 @@ Implementation BindSign(Binder& call) {
   }
   const auto sign = [type](Int128 number) {
     if (number != 0 && WholeDigits(type) == 0) FailOverflow(type);
-    return std::clamp<Int128>(number, -1, 1) * PowerOfTen(type.scale());
+    return std::clamp<Int128>(number, -1, 1) * kPowersOfTen[type.scale()];
   };
   return Fallible(EachRow(type, sign), WholeDigits(type) == 0);
 }

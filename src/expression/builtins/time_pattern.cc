@@ -66,7 +66,7 @@ std::string_view WordFor(const Letter& letter, int width, int64_t value) {
   return letter.words[value - letter.least].substr(0, width < 4 ? 3 : std::string_view::npos);
 }
 
-int64_t NanosPerDigit(int width) { return static_cast<int64_t>(PowerOfTen(9 - width)); }
+int64_t NanosPerDigit(int width) { return static_cast<int64_t>(kPowersOfTen[9 - width]); }
 
 std::optional<int64_t> TakeField(std::string_view& text, const Letter& letter, int width) {
   if (width >= letter.words_from) {

@@ -17,7 +17,6 @@ namespace {
 using arrow::Type;
 
 constexpr int64_t kSecondsPerDay = 86'400;
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 template <typename... Args>
 void AppendChars(std::string& text, Args... number) {

@@ -238,7 +238,7 @@ class DatagenSource final : public Source, public Declared {
 std::shared_ptr<const Source> MakeDatagenSource(const Options& options, TableDefinition table) {
   Require(table.schema.has_value(), "datagen needs a schema.");
   StreamProperties properties =
-      PropertiesOf(std::move(table.schema).value(), std::move(table.primary_key), true);
+      PropertiesOf(std::move(table.schema).value(), table.primary_key, true);
   OptionReader read(options);
   Recipe recipe(read, properties.schema);
   properties.bounded = recipe.rows != kEndless;

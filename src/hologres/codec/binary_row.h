@@ -12,13 +12,6 @@ namespace tailrace::hologres {
 
 using postgres::Cell;
 
-template <typename T>
-T Load(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
-}
-
 inline bool BitAt(const char* bits, size_t index) {
   return ((bits[index / 8] >> (index % 8)) & 1) != 0;
 }

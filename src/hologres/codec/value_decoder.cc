@@ -17,7 +17,6 @@ namespace {
 
 using postgres::CellColumn;
 using postgres::ColumnDecoder;
-using postgres::Int128;
 using Id = DataType::Id;
 
 /// Numbers, dates and times are laid out as Arrow has them.
@@ -103,7 +102,7 @@ bool IsAllUtf8(const arrow::ArrayData& column) {
 
 bool AllFitPrecision(const arrow::ArrayData& column) {
   const Int128 bound =
-      postgres::kPowersOfTen.at(static_cast<const arrow::DecimalType&>(*column.type).precision());
+      kPowersOfTen.at(static_cast<const arrow::DecimalType&>(*column.type).precision());
   const char* const values = column.GetValues<char>(1, column.offset * int64_t{sizeof(Int128)});
   for (int64_t row = 0; row < column.length; ++row) {
     const auto value = Load<Int128>(values + (row * sizeof(Int128)));

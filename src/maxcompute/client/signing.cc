@@ -2,29 +2,16 @@
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
-#include <openssl/hmac.h>
 
-#include <array>
 #include <regex>
 
-#include "core/fail.h"
+#include "core/signature.h"
 #include "core/text.h"
 
 namespace tailrace::maxcompute {
 namespace {
 
 constexpr std::string_view kSignedPrefix = "x-odps-";
-
-std::string Hmac(const EVP_MD* digest, std::string_view key, std::string_view text) {
-  std::array<unsigned char, EVP_MAX_MD_SIZE> code{};
-  unsigned int size = 0;
-  if (HMAC(digest, key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(text.data()), text.size(), code.data(),
-           &size) == nullptr) {
-    Fail(ErrorKind::kSetup, "OpenSSL refuses the HMAC that MaxCompute's signatures need.");
-  }
-  return {code.begin(), code.begin() + size};
-}
 
 }  // namespace
 
@@ -49,15 +36,12 @@ std::string Authorize(const Request& request, std::string_view access_id,
   std::string credential(access_id);
   std::string key(access_key);
   if (!region.empty()) {
-    key.insert(0, "aliyun_v4");
-    for (const std::string& step : Names{absl::FormatTime("%Y%m%d", now, absl::UTCTimeZone()),
-                                         std::string(region), "odps", "aliyun_v4_request"}) {
-      key = Hmac(EVP_sha256(), key, step);
-      credential += '/' + step;
-    }
+    const std::string day = absl::FormatTime("%Y%m%d", now, absl::UTCTimeZone());
+    key = DeriveV4Key(access_key, day, region, "odps");
+    credential += fmt::format("/{}/{}/odps/{}", day, region, kV4Terminator);
   }
   return fmt::format("ODPS {}:{}", credential,
-                     absl::Base64Escape(Hmac(EVP_sha1(), key, StringToSign(request))));
+                     absl::Base64Escape(HmacSha1(key, StringToSign(request))));
 }
 
 std::string RegionOf(const std::string& endpoint) {

@@ -75,7 +75,7 @@ class Hasher {
   uint32_t OfNumber(Int128 value, int scale, const StoredType& type) const {
     if (type.kind == Kind::kDate) value *= 86'400;
     if (LayoutOf(type) == Layout::kSecondsAndNanos) {
-      value *= PowerOfTen(9 - scale);
+      value *= kPowersOfTen[9 - scale];
       const Int128 nanos = ((value % kNanosPerSecond) + kNanosPerSecond) % kNanosPerSecond;
       value = ((value - nanos) / kNanosPerSecond << 30) | nanos;
     }

@@ -36,7 +36,7 @@ std::string SpellDay(absl::CivilDay day) {
 
 std::string SpellMoment(const arrow::Array& values, int64_t row, const TimeZone& zone) {
   const auto [ticks, scale] = NumberAt(values, row);
-  const Int128 nanos = ticks * PowerOfTen(9 - scale);
+  const Int128 nanos = ticks * kPowersOfTen[9 - scale];
   const auto fraction =
       static_cast<int64_t>(((nanos % kNanosPerSecond) + kNanosPerSecond) % kNanosPerSecond);
   auto seconds = static_cast<int64_t>((nanos - fraction) / kNanosPerSecond);

@@ -32,7 +32,7 @@ int SourceOfChild(const DataType& from, const DataType& to, size_t index) {
 /// Gives the same number at another scale, or false if digits would be lost.
 class Rescaler {
  public:
-  Rescaler(int from, int to) : grows_(to >= from), factor_(PowerOfTen(std::abs(to - from))) {}
+  Rescaler(int from, int to) : grows_(to >= from), factor_(kPowersOfTen[std::abs(to - from)]) {}
 
   bool operator()(Int128& value) const {
     if (factor_ == 1) return true;
@@ -139,7 +139,7 @@ class Conversion {
       case 8:
         return ToNumbersUpTo<int64_t>(INT64_MIN, INT64_MAX);
       default:
-        const Int128 largest = PowerOfTen(to_.precision()) - 1;
+        const Int128 largest = kPowersOfTen[to_.precision()] - 1;
         return ToNumbersUpTo<Int128>(-largest, largest);
     }
   }
@@ -184,7 +184,7 @@ class Conversion {
 
   Array ToTimestamps() const {
     const int unit_digits = 3 * static_cast<const arrow::TimestampType&>(*type_).unit();
-    const auto per_second = static_cast<int64_t>(PowerOfTen(unit_digits));
+    const auto per_second = static_cast<int64_t>(kPowersOfTen[unit_digits]);
     const bool shifts = from_.id() != to_.id();
     return WithNumbers(*values_, [&](auto at, int scale) {
       const Rescaler to_precision(scale, to_.precision());

@@ -11,14 +11,9 @@
 #include <cstring>
 #include <string_view>
 
-namespace tailrace::maxcompute {
+#include "core/bytes.h"
 
-template <typename T>
-T Load(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
-}
+namespace tailrace::maxcompute {
 
 /// CRC-32C by ISA-L. A record feeds it a few bytes at a time, for which a call would cost more than
 /// the work, so those go straight to the processor's instruction.

@@ -15,12 +15,6 @@ namespace {
 constexpr int kMaxDigits = DataType::kMaxDecimalPrecision;
 constexpr int kDigitsInAWord = 18;
 
-constexpr auto kPowersOfTen = [] {
-  std::array<Int128, kMaxDigits + 1> powers{1};
-  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
-
 bool IsDigit(char symbol) { return static_cast<unsigned char>(symbol - '0') < 10; }
 
 /// For digits with at most a point among them, few enough that neither they nor the result can
@@ -87,8 +81,6 @@ char* WriteLong(Int128 size, int scale, char* out) {
 }
 
 }  // namespace
-
-Int128 PowerOfTen(int exponent) { return kPowersOfTen[exponent]; }
 
 std::optional<Int128> ParseDecimal(std::string_view text, int scale) {
   const bool is_negative = text.starts_with('-');

@@ -4,13 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "core/int128.h"
+
 // The Tunnel carries decimals as text, which may have an exponent and need not have the scale.
 namespace tailrace::maxcompute {
-
-__extension__ using Int128 = __int128;
-
-/// From 0 to 38.
-Int128 PowerOfTen(int exponent);
 
 /// The number times 10 to the `scale`, if that is whole and has at most 38 digits.
 std::optional<Int128> ParseDecimal(std::string_view text, int scale);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "core/calendar.h"
 #include "core/fail.h"
 #include "maxcompute/codec/crc32c.h"
 
@@ -17,8 +18,6 @@ constexpr uint32_t kEndOfRecord = 33'553'408;
 constexpr uint32_t kEndOfMetrics = 33'554'176;
 constexpr uint32_t kRecordCount = 33'554'430;
 constexpr uint32_t kStreamChecksum = 33'554'431;
-
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 /// The most that one record, or one Arrow message, may hold once it is decompressed.
 constexpr size_t kMaxRecordBytes = 256 << 20;

@@ -1,19 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "core/int128.h"
+
 namespace tailrace::postgres {
-
-__extension__ using Int128 = __int128;
-
-inline constexpr auto kPowersOfTen = [] {
-  std::array<Int128, 39> powers{1};
-  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
 
 struct DecimalShape {
   int precision;
