@@ -46,8 +46,9 @@ ScanQuery::ScanQuery(const TableRead& read, const ScanSplit& split, const Connec
   if (split.pages.end > 0) conditions.push_back(fmt::format("ctid < '({},0)'", split.pages.end));
   if (!split.snapshot.empty() && table.system_columns_readable &&
       (table.members.size() > 1 || table.root().kind == relkind::kPartitioned)) {
-    // The planner sees partitions that were attached after the snapshot.
-    conditions.push_back(fmt::format("tableoid = ANY ({})", table.MemberOids()));
+    // The planner sees partitions that were attached after the snapshot. Without the coalesce, it
+    // would weigh each of the list for each partition.
+    conditions.push_back(fmt::format("coalesce(tableoid = ANY ({}), false)", table.MemberOids()));
   }
 
   Names items;
