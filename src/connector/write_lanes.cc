@@ -21,7 +21,7 @@ WriteLanes::WriteLanes(Limits limits, Names key, ChildStop& stop,
 
 void WriteLanes::Add(const ChangeBatch& changes) {
   if (changes.num_rows() == 0) return;
-  if (!ShouldSpread(changes.num_rows())) {
+  if (!ShouldSpread(changes)) {
     Enqueue(lanes_.front(), changes);
     return;
   }
@@ -32,12 +32,15 @@ void WriteLanes::Add(const ChangeBatch& changes) {
 }
 
 // A few rows go through one connection. Keys change their lanes only while all are idle.
-bool WriteLanes::ShouldSpread(int64_t rows) {
-  constexpr int64_t kWorthSpreading = 2048;
+bool WriteLanes::ShouldSpread(const ChangeBatch& changes) {
+  constexpr int64_t kRowsWorthSpreading = 2048;
+  constexpr int64_t kBytesWorthSpreading = 1 << 20;
   std::unique_lock lock(mutex_);
   if (IsIdle()) is_spread_ = false;
-  if (is_spread_ || lanes_.size() == 1 || lanes_.front().rows + rows < kWorthSpreading)
-    return is_spread_;
+  if (is_spread_ || lanes_.size() == 1) return is_spread_;
+  if (lanes_.front().rows + changes.num_rows() < kRowsWorthSpreading &&
+      ReferencedBytes(*changes.rows()) < kBytesWorthSpreading)
+    return false;
   lock.unlock();
   Drain();
   return is_spread_ = true;

@@ -49,7 +49,7 @@ class WriteLanes {
     std::jthread thread;
   };
 
-  bool ShouldSpread(int64_t rows);
+  bool ShouldSpread(const ChangeBatch& changes);
   std::vector<std::vector<int32_t>> Partition(const ChangeBatch& changes) const;
   void Enqueue(Lane& lane, ChangeBatch changes);
   void Serve(Lane& lane);

@@ -3,6 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pytest
 from checks import DEADLINE, NO_SECOND_TRY, raises, wait_until
 from database import LATEST
@@ -379,3 +380,34 @@ def test_a_statement_set_starts_its_writes_together_and_stops_them_together(db, 
     with raises(pf.DataError, "strict"):
         job.wait(DEADLINE)
     assert db.publications() == []
+
+
+def statements_of_a_load(db, frame, **options):
+    """The first word of each statement that added rows, as the server's default saw it."""
+    db.write(frame, **options)
+    return set(db.column("SELECT DISTINCT split_part(how, ' ', 1) FROM result"))
+
+
+LOADED = "id int PRIMARY KEY, qty int, how text DEFAULT current_query()"
+
+
+def test_new_keys_are_copied_into_an_empty_table_and_upserted_into_any_other(db):
+    db.create_table("result", LOADED)
+    assert statements_of_a_load(db, pf.range(50_000).with_column("qty", pf.lit(1))) == {"COPY"}
+    more = pf.range(40_000, 90_000).with_column("qty", pf.lit(2))
+    assert statements_of_a_load(db, more) == {"COPY", "WITH"}
+    assert db.rows("SELECT qty, count(*) FROM result GROUP BY 1 ORDER BY 1") == [
+        (1, 40_000),
+        (2, 50_000),
+    ]
+
+
+@pytest.mark.parametrize(("action", "kept"), [("INSERT_OR_UPDATE", 2), ("INSERT_OR_IGNORE", 0)])
+def test_a_key_that_comes_again_in_a_load_is_still_upserted(db, action, kept):
+    db.create_table("result", LOADED)
+    rounds = [pa.table({"id": range(70_000), "qty": [number] * 70_000}) for number in range(3)]
+    log = db.server.folder / "server.log"
+    before = log.stat().st_size
+    db.write(pf.from_arrow(pa.concat_tables(rounds)), on_conflict_action=action, parallelism=1)
+    assert log.read_bytes()[before:].count(b"duplicate key value") == 1
+    assert db.rows("SELECT qty, count(*) FROM result GROUP BY 1") == [(kept, 70_000)]

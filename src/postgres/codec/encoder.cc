@@ -96,6 +96,10 @@ std::string EncodeBinaryArray(const arrow::Array& values, Oid element_type) {
   AppendBigEndian(out, element_type);
   AppendBigEndian(out, static_cast<int32_t>(values.length()));
   AppendBigEndian<int32_t>(out, 1);  // The first index.
+  if (arrow::is_binary_like(values.type_id())) {
+    out.reserve(out.size() + (sizeof(int32_t) * values.length()) +
+                static_cast<const arrow::BinaryArray&>(values).total_values_length());
+  }
   const BinaryColumn column(values);
   for (int64_t row = 0; row < values.length(); ++row) column.Append(row, out);
   return out;

@@ -25,6 +25,8 @@ struct Operation {
   /// The columns that are inserted, and those that an update sets.
   Names inserted = {};
   Names updated = {};
+  /// True if all of its changes were inserts, so that the table may well lack their keys.
+  bool is_of_inserts = false;
 };
 
 /// How one kind of server is written to. Thread-safe.

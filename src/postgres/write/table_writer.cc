@@ -36,11 +36,14 @@ TableWriter::TableWriter(Target target, const DialectFactory& make_dialect,
 WriteLanes::Limits TableWriter::LaneLimits() const {
   // The more rows a statement has, the closer they lie in the index and the table.
   constexpr int64_t kRows = 1 << 16;
-  constexpr int64_t kTotalBytes = 6 << 20;
+  constexpr int64_t kLeastBytes = 6 << 20;
+  // Each column of a statement costs the server as much as a few hundred of its values.
+  constexpr int64_t kBytesPerColumn = 16 << 10;
+  const int64_t total = std::max(kLeastBytes, kBytesPerColumn * std::ssize(target_.columns));
   const BatchCaps& caps = target_.options.caps;
   const bool spreads = !needs_one_order() && dialect_->allows_concurrency() && !needs_progress_;
   const int lanes = spreads ? target_.connections : 1;
-  const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(kTotalBytes) / lanes, 1);
+  const int64_t share = std::max<int64_t>(caps.total_bytes.value_or(total) / lanes, 1);
   return {lanes, caps.rows.value_or(kRows), std::min(caps.bytes.value_or(share), share), caps.wait};
 }
 
@@ -200,6 +203,7 @@ void TableWriter::Run(const ChangeBatch& changes, int64_t end) {
       std::ranges::move(SplitIntoStatements(target_, routed), std::back_inserter(operations));
     }
   }
+  for (Operation& operation : operations) operation.is_of_inserts = changes.inserts_only();
   if (progress_) {
     dialect_->RunOnce(operations,
                       [&](Connection& connection) { return progress_->Record(connection, end); });

@@ -1,6 +1,8 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 
 #include "postgres/client/server_error.h"
 #include "postgres/codec/encoder.h"
@@ -11,8 +13,17 @@ namespace {
 
 class Statements {
  public:
-  explicit Statements(const Target& target) : target_(target) {}
+  /// With `keys_are_new`, they fail on a key that the table has.
+  Statements(const Target& target, bool keys_are_new)
+      : target_(target), keys_are_new_(keys_are_new) {}
 
+  std::vector<Statement> For(std::span<const Operation> operations) const {
+    std::vector<Statement> statements;
+    for (const Operation& operation : operations) Add(operation, statements);
+    return statements;
+  }
+
+ private:
   void Add(const Operation& operation, std::vector<Statement>& statements) const {
     if (operation.action == Operation::Action::kDelete) {
       statements.push_back(Delete(operation));
@@ -29,11 +40,10 @@ class Statements {
     }
   }
 
- private:
   bool CanCopy(const SentRows& rows) const {
     const Table& table = target_.table;
-    return target_.key.empty() && !table.row_security && table.root().kind != relkind::kView &&
-           rows.is_binary();
+    return (target_.key.empty() || keys_are_new_) && !table.row_security &&
+           table.root().kind != relkind::kView && rows.is_binary();
   }
 
   static Statement Copy(const Operation& operation, const SentRows& rows) {
@@ -111,6 +121,7 @@ class Statements {
   }
 
   const Target& target_;
+  bool keys_are_new_;
 };
 
 /// The transactions are explicit, so that a killed client's blocked statement cannot commit later.
@@ -127,9 +138,43 @@ class TransactionalDialect final : public Dialect {
 
   void RunOnce(std::span<const Operation> operations,
                const std::function<bool(Connection&)>& record) override {
+    if (MayBeNew(operations)) {
+      try {
+        RunToTheEnd(Statements(target_, /*keys_are_new=*/true).For(operations), record);
+        return;
+      } catch (const ServerError& error) {
+        if (error.kind() != ErrorKind::kData) throw;
+        is_loading_ = false;
+      }
+    }
+    RunToTheEnd(Statements(target_, /*keys_are_new=*/false).For(operations), record);
+  }
+
+  bool is_atomic() const override { return true; }
+  bool writes_to_partitions() const override { return false; }
+  bool allows_concurrency() const override { return true; }
+
+ private:
+  /// COPY takes the server half the time of an upsert. So inserts into a table that was empty are
+  /// copied, until one is refused.
+  bool MayBeNew(std::span<const Operation> operations) {
+    constexpr int64_t kBytesWorthAsking = 16 << 10;
+    if (!target_.is_idempotent() || !target_.rows_are_independent || operations.empty())
+      return false;
+    const Operation& first = operations.front();
+    if (!first.is_of_inserts || ReferencedBytes(*first.rows) < kBytesWorthAsking) return false;
+    std::call_once(has_looked_, [&] {
+      is_loading_ = client_.WithConnection([&](Connection& connection) {
+        return connection.Query(fmt::format("SELECT FROM {} LIMIT 1", target_.table.root().name))
+            .empty();
+      });
+    });
+    return is_loading_;
+  }
+
+  void RunToTheEnd(const std::vector<Statement>& statements,
+                   const std::function<bool(Connection&)>& record) const {
     constexpr int kDeadlockRetries = 20;
-    std::vector<Statement> statements;
-    for (const Operation& operation : operations) Statements(target_).Add(operation, statements);
     Backoff backoff = client_.NewBackoff();
     std::string in_doubt;
     int deadlocks = 0;
@@ -150,11 +195,6 @@ class TransactionalDialect final : public Dialect {
     });
   }
 
-  bool is_atomic() const override { return true; }
-  bool writes_to_partitions() const override { return false; }
-  bool allows_concurrency() const override { return true; }
-
- private:
   /// SQL for what changes when one of the frame's columns is retyped, renamed or dropped.
   std::string TypesQuery() const {
     Names numbers;
@@ -209,6 +249,8 @@ class TransactionalDialect final : public Dialect {
   const Target& target_;
   const Client& client_;
   std::string types_;
+  std::once_flag has_looked_;
+  std::atomic<bool> is_loading_ = false;
 };
 
 }  // namespace
