@@ -7,7 +7,7 @@ from adbc_driver_postgresql import dbapi
 from benchmarks.clients.objects import measure
 from benchmarks.clients.task import QUERY, URI
 
-open_cursors = []
+open_cursors: list[Any] = []
 
 
 def cursor() -> Any:
