@@ -52,9 +52,9 @@ class SinkWriter {
   /// Throws unless a delete and an insert leave the table as an update does.
   virtual void CheckTakesReinsertion() const {}
 
-  /// Changes if its table is made anew or truncated. Empty if that cannot be told, or does no harm.
+  /// A word for each part of its table, which changes if that is made anew or truncated.
   virtual std::string storage() const { return {}; }
-  /// Throws if the table has lost what earlier runs wrote to another `storage`.
+  /// For when such a part is gone. Throws if the table has lost what earlier runs wrote.
   virtual void CheckHasKeptRows(const JobContext& /*context*/) const {}
 
   /// For a request that replays: before the first `Write`, and after the commit of all that earlier

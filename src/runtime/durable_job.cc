@@ -1,6 +1,9 @@
 #include "runtime/durable_job.h"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/disk.h"
@@ -85,14 +88,15 @@ void DurableJob::Run() {
   End(is_whole, nullptr);
 }
 
-void DurableJob::CheckMovedConsumers() const {
-  const CheckpointStore& store = store_.value();
+void DurableJob::CheckMovedConsumers() {
+  const auto words = [](const std::string& text) -> std::set<std::string> {
+    return absl::StrSplit(text, ' ', absl::SkipEmpty());
+  };
   for (size_t plan = 0; plan < plans_.size(); ++plan) {
-    const std::string earlier = store.Note(StorageNote(plan));
-    const bool had_rows =
-        store.Note(CheckpointStore::RowsNote(program_.output_numbers[plan])) != "0";
-    if (had_rows && !earlier.empty() && earlier != consumers_[plan].storage)
-      consumers_[plan].check_moved();
+    const bool has_moved = !std::ranges::includes(words(consumers_[plan].storage),
+                                                  words(store_.value().Note(StorageNote(plan))));
+    // Rows that were never delivered come again anyway.
+    if (has_moved && output(plan).Rewind().rows > 0) consumers_[plan].check_moved();
   }
 }
 

@@ -19,8 +19,8 @@ class DurableJob {
     std::string identity;
     /// False if it shows rows only now and then, so that they need no checkpoint at once.
     bool is_prompt = true;
-    /// Where it keeps its rows, if that is known. `check_moved` is called before the job starts, if
-    /// an earlier run's went elsewhere.
+    /// A word for each place in which it keeps rows. `check_moved` is called before the job starts,
+    /// if one of an earlier run's is gone.
     std::string storage = {};
     std::function<void()> check_moved = nullptr;
   };
@@ -48,7 +48,7 @@ class DurableJob {
 
  private:
   void Run();
-  void CheckMovedConsumers() const;
+  void CheckMovedConsumers();
   std::string StorageNote(size_t plan) const;
   /// False if it was stopped before the end.
   bool RunOnce();

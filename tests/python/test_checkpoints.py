@@ -432,3 +432,25 @@ def test_it_goes_on_into_one_that_it_emptied_or_that_was_only_rewritten(sales, c
     with start():
         sales.execute("INSERT INTO sales VALUES (3, 'c', 1)")
         wait_until(lambda: bag(sales.contents()) == bag(sales.rows(TOTALS)))
+
+
+def test_a_table_that_refused_the_first_rows_can_be_mended(sales):
+    sales.execute("ALTER TABLE result ALTER qty TYPE smallint; UPDATE sales SET qty = 99999")
+    totals = sales.read("sales").group_by("shop").agg(qty=col("qty").sum)
+    with raises(pf.DataError, "smallint"):
+        sales.write(totals).wait()
+    sales.execute("ALTER TABLE result ALTER qty TYPE int")
+    with sales.write(totals):
+        wait_until(lambda: len(sales.contents()) == 2)
+
+
+def test_an_empty_table_may_have_gained_a_partition(db, folder):
+    db.execute("CREATE TABLE result (id int PRIMARY KEY, qty int) PARTITION BY LIST (id)")
+    with db.write(db.read(), create_missing_partition=True) as job:
+        wait_until(db.contents)
+        db.execute("DELETE FROM items")
+        wait_until(lambda: not db.contents())
+        job.stop()
+    with db.write(db.read(), create_missing_partition=True):
+        db.execute("INSERT INTO items VALUES (2, 20)")
+        wait_until(db.contents)

@@ -8,7 +8,6 @@
 #include "connector/merge.h"
 #include "connector/removal.h"
 #include "core/arrow_bridge.h"
-#include "core/hash.h"
 #include "core/schema.h"
 #include "postgres/catalog.h"
 #include "postgres/client/server_error.h"
@@ -105,7 +104,7 @@ std::string TableWriter::storage() const {
   std::string files;
   for (const Member& member : target_.table.members)
     files += fmt::format("{}:{} ", member.oid, member.file);
-  return fmt::format("{:016x}", StableHash(files));
+  return files;
 }
 
 // One that was restored from a dump, or only rewritten, still has rows.
