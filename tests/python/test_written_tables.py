@@ -411,3 +411,16 @@ def test_a_key_that_comes_again_in_a_load_is_still_upserted(db, action, kept):
     db.write(pf.from_arrow(pa.concat_tables(rounds)), on_conflict_action=action, parallelism=1)
     assert log.read_bytes()[before:].count(b"duplicate key value") == 1
     assert db.rows("SELECT qty, count(*) FROM result GROUP BY 1") == [(kept, 70_000)]
+
+
+def test_a_rule_sees_every_row_or_the_write_is_refused(db):
+    db.create_table("result", "id int8")
+    db.execute("""
+        CREATE TABLE audit (id int8);
+        CREATE RULE audited AS ON INSERT TO result DO ALSO INSERT INTO audit VALUES (new.id)""")
+    db.write(pf.range(50_000))
+    assert db.value("SELECT count(*) FROM audit") == 50_000
+
+    db.execute("TRUNCATE result; ALTER TABLE result ADD PRIMARY KEY (id)")
+    with raises(pf.UnsupportedError, "rules"):
+        db.write(pf.range(50_000))

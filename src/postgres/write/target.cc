@@ -21,6 +21,7 @@ struct Traits {
   Names with_default;
   Names numbered;
   Names always_numbered;
+  bool has_insert_rule;
 };
 
 Traits ReadTraits(Connection& connection, const Table& table) {
@@ -31,10 +32,11 @@ Traits ReadTraits(Connection& connection, const Table& table) {
                     WHERE attrelid = {0} AND attnum > 0)
       SELECT ARRAY(SELECT attname FROM c WHERE adrelid IS NOT NULL OR typdefault IS NOT NULL OR attidentity <> ''),
         ARRAY(SELECT attname FROM c WHERE attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%'),
-        ARRAY(SELECT attname FROM c WHERE attidentity = 'a'))",
+        ARRAY(SELECT attname FROM c WHERE attidentity = 'a'),
+        EXISTS (SELECT FROM pg_rewrite WHERE ev_class = {0} AND ev_type = '3'))",
       table.root().oid));
   Rows::Row row = rows[0];
-  return {row.List(), row.List(), row.List()};
+  return {row.List(), row.List(), row.List(), row.Flag()};
 }
 
 bool LinksRows(Connection& connection, const Table& table) {
@@ -105,6 +107,8 @@ Target::Target(Connection& connection, Table described, WriteOptions given,
       kMostConnections,
       options.connections.value_or(UsefulConnections(options.client, connection, config))));
   const Traits traits = ReadTraits(connection, table);
+  takes_copy =
+      !traits.has_insert_rule && !table.row_security && table.root().kind != relkind::kView;
   ChooseKey(declared_key, request, traits.with_default);
 
   for (const Field& field : request.schema) {

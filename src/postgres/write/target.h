@@ -60,6 +60,8 @@ struct Target {
   /// The most that write at once.
   int connections = 1;
   bool has_identity = false;
+  /// False if the server would refuse a COPY, or would not treat it as it does an INSERT.
+  bool takes_copy = true;
   /// True if checkpoints rely on what is committed.
   bool replays;
   bool only_inserts;

@@ -41,9 +41,7 @@ class Statements {
   }
 
   bool CanCopy(const SentRows& rows) const {
-    const Table& table = target_.table;
-    return (target_.key.empty() || keys_are_new_) && !table.row_security &&
-           table.root().kind != relkind::kView && rows.is_binary();
+    return (target_.key.empty() || keys_are_new_) && target_.takes_copy && rows.is_binary();
   }
 
   static Statement Copy(const Operation& operation, const SentRows& rows) {
