@@ -10,6 +10,7 @@
 #include "operator/changes.h"
 #include "operator/join_matcher.h"
 #include "operator/operator.h"
+#include "plan/graph.h"
 
 namespace tailrace {
 namespace {
@@ -104,12 +105,19 @@ class TwoSidedJoin final : public Operator {
                   is_left ? step.keeps_unmatched_left() : step.keeps_unmatched_right()}};
   }
 
-  /// In bytes. A checkpoint would not hold those rows.
+  /// In bytes. A checkpoint would not hold those rows, and a preview should not wait for them.
   static int64_t RoomToHold(const OperatorContext& context) {
     constexpr int64_t kMostBytes = 256 << 20;
     const JobConfig& config = context.job.config;
     const bool both_end = context.input().bounded && context.node.right->output.bounded;
-    return both_end && !config.checkpoints ? std::min(kMostBytes, config.state_limit / 4) : 0;
+    const auto is_peeked = [](const PlanNode* node) {
+      const auto* const read = std::get_if<ReadStep>(&node->step);
+      return read != nullptr && read->request.peek;
+    };
+    if (!both_end || config.checkpoints ||
+        std::ranges::any_of(NodesOf({&context.node.input, 1}), is_peeked))
+      return 0;
+    return std::min(kMostBytes, config.state_limit / 4);
   }
 
   Input& input(Side side) { return inputs_.at(static_cast<size_t>(side)); }
