@@ -61,6 +61,8 @@ bool HaveSourcesStarted(RestClient& client, const std::string& path, const Json&
   for (const Json& vertex : job.at("vertices")) {
     const std::string own = fmt::format("{}/vertices/{}", path, vertex.at("id").get<std::string>());
     is_known = is_known || !client.Get(own + "/subtasks/metrics").empty();
+    // A source that had ended before a savepoint gets a coordinator that never starts.
+    if (vertex.at("status") == "FINISHED") continue;
     const std::string coordinators = own + "/jm-operator-metrics";
     for (const Json& metric : client.Get(coordinators)) {
       const std::string id = metric.at("id");
