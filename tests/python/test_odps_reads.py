@@ -335,3 +335,11 @@ def test_the_storage_api_is_offered_the_filters_that_mean_the_same(odps, exact):
             odps.scan().filter(condition)
         )
         assert f'"FilterPredicate":"{predicate}"'.encode() in odps.sent("storage.create")[-1].body
+
+
+def test_a_read_of_more_partitions_than_the_tunnel_opens_at_once_says_so(odps, caplog):
+    odps.switches.download_sessions = None
+    odps.create_table("p", {"id": range(201), "ds": [*map(str, range(201))]}, partitioned_by="ds")
+    assert len(ids_of(odps.scan("p", max_partition_count=201))) == 201
+    assert "201 partitions" in caplog.text
+    assert "use_arrow" in caplog.text

@@ -23,6 +23,8 @@ constexpr int64_t kBytesWorthARequest = 1 << 20;
 /// With dynamic load balance, each request's share is cut into this many splits.
 constexpr int64_t kSplitsPerShare = 4;
 constexpr std::chrono::seconds kUntilSettled(1);
+/// The service's limit for a table. Each partition needs a session.
+constexpr int64_t kSessionsInFiveMinutes = 200;
 
 struct Opened {
   int64_t partitions = 0;
@@ -38,6 +40,12 @@ class Enumerator final : public SplitEnumerator {
       LookForChanges();
     } else if (auto partitions = SelectPartitions(client_, read_, state_.table);
                !read_.options.uses_storage_api) {
+      if (std::ssize(partitions) > kSessionsInFiveMinutes && !read_.request.limit) {
+        LogWarning(fmt::format(
+            "This read of {} takes {} partitions, and the Tunnel opens {} in five minutes. With "
+            "use_arrow, they are all read at once.",
+            state_.table.label, partitions.size(), kSessionsInFiveMinutes));
+      }
       state_.waiting.assign(partitions.begin(), partitions.end());
       opened_.emplace();
     } else if (!partitions.empty()) {
