@@ -10,6 +10,7 @@ import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 
@@ -35,9 +36,9 @@ def _exact_type(subject: str, values: Iterable[Any], given: pa.DataType) -> pa.D
     if pa.types.is_list(given):
         return pa.list_(exact(given.value_field, _elements(values, given.value_type)))
     if pa.types.is_map(given):
-        maps = [dict(value) for value in values if isinstance(value, Mapping | list | tuple)]
-        keys = exact(given.key_field, (key for one in maps for key in one))
-        items = exact(given.item_field, (item for one in maps for item in one.values()))
+        entries = list(_entries(values))
+        keys = exact(given.key_field, _field(entries, 0, "key"))
+        items = exact(given.item_field, _field(entries, 1, "value"))
         return pa.map_(keys, items)
     if pa.types.is_struct(given):
         rows = list(values)
@@ -54,6 +55,12 @@ def _elements(lists: Iterable[Any], given: pa.DataType) -> Iterator[Any]:
         kind = getattr(getattr(one, "dtype", None), "kind", "O")
         if isinstance(one, Iterable) and kind not in harmless:
             yield from one
+
+
+def _entries(maps: Iterable[Any]) -> Iterator[Any]:
+    for one in maps:
+        if isinstance(one, Mapping | list | tuple):
+            yield from one.items() if isinstance(one, Mapping) else one
 
 
 def _field(rows: Iterable[Any], index: int, name: str) -> Iterator[Any]:
@@ -93,7 +100,7 @@ def _samples(values: list[Any]) -> list[Any]:
 def _kind(value: object) -> str | None:
     """None for what Arrow judges well enough by itself."""
     match value:
-        case bool():
+        case bool() | np.bool_():
             return "Booleans"
         case numbers.Number():
             return "numbers"

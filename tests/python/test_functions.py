@@ -319,6 +319,7 @@ def vectorised_results(values, dtype):
         (pf.DataError, INTEGERS, [np.array([1.5])]),
         (pf.DataError, DataType.struct({"n": DataType.int64()}), [(1.5,)]),
         (pf.DataError, DataType.map(DataType.string(), INTEGERS), [{"a": [1.5]}]),
+        (pf.DataError, DataType.map(DataType.string(), INTEGERS), [[("a", [1.5]), ("a", [1])]]),
         (pf.DataError, DataType.list(DataType.timestamp(0)), [[NOON.replace(microsecond=1)]]),
         (pf.DataError, DataType.timestamp(), [pd.Timestamp(1_500)]),
         (TypeError, DataType.list(DataType.date()), [[NOON]]),

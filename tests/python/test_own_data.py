@@ -209,6 +209,7 @@ NOT_UTF8 = pa.array([b"\xff"]).view(pa.string())
         (ValueError, "nanoseconds", lambda: pf.lit(pd.Timestamp(1_500))),
         (ValueError, "nanoseconds", lambda: pf.lit(pd.Timedelta(1_500))),
         (TypeError, "Booleans and numbers", lambda: pf.from_dict({"a": [1.5, True]})),
+        (TypeError, "Booleans and numbers", lambda: pf.from_dict({"a": [2, np.True_]})),
         (ValueError, "empty", lambda: pf.from_records([])),
         (ValueError, "schema must name", lambda: pf.from_records([(1,)])),
         (ValueError, "Record 1", lambda: pf.from_records([{"a": 1}, {"a": 1, "b": 2}])),
