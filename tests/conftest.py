@@ -11,7 +11,9 @@ import tailrace as pf
 from tailrace.sandbox import Sandbox
 from tailrace.sandbox.postgres import PostgresServer, free_port, server_account
 
-pytest.register_assert_rewrite("checks", "command", "crashing", "database", "warehouse")
+pytest.register_assert_rewrite(
+    "checks", "command", "crashing", "database", "fault_trial", "warehouse"
+)
 
 from checks import wait_until  # noqa: E402
 from command import Command, odps_project  # noqa: E402

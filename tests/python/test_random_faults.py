@@ -1,24 +1,18 @@
-"""A stream, lookup, aggregate and sink job under constant writes and random faults.
+"""A stream, lookup, aggregate and sink job under constant writes and random faults."""
 
-TAILRACE_TEST_FAULTS sets how many faults each case gets, and TAILRACE_TEST_SEED which.
-"""
-
-import os
 import random
-import resource
-import signal
 import tempfile
 import threading
 import time
-from collections import Counter
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 import pytest
-from checks import DEADLINE, bag
+from checks import bag
 from crashing import HAND_OVERS, Program
 from database import Database
+from fault_trial import SEED, Trial
 from proxy import Proxy
 from warehouse import Warehouse
 
@@ -26,8 +20,6 @@ import tailrace as pf
 from tailrace.sandbox import Sandbox
 from tailrace.sandbox.postgres import PostgresServer, free_port
 
-SEED = os.environ.get("TAILRACE_TEST_SEED", "0")
-FAULTS = int(os.environ.get("TAILRACE_TEST_FAULTS", "12"))
 ORDERS, USERS = 2000, 50
 
 JOB = """
@@ -81,11 +73,12 @@ class Hologres:
         self.database = self._running.enter_context(Warehouse(self.server))
 
 
-class Trial:
+class SqlTrial(Trial):
     def __init__(self, backend, proxy, program, rng, moves_users):
-        self.backend, self.proxy, self.program, self.rng = backend, proxy, program, rng
-        self.moves_users = moves_users
-        self.dealt = Counter()
+        super().__init__(program, rng)
+        self.backend, self.proxy, self.moves_users = backend, proxy, moves_users
+        self.hand_overs = [one for one in HAND_OVERS if backend.keeps_history or one != "confirm"]
+        self.server_faults = [self.restart_server, self.cut, self.freeze]
 
     def create_tables(self):
         database = self.backend.database
@@ -113,50 +106,7 @@ class Trial:
 
     def start(self, **options):
         self.program.values["retries"] = self.rng.choice([0, 3])
-        self.program.start(threads=self.rng.randint(1, 4), **options)
-
-    def keep_running(self):
-        """As a supervisor would. Only a start can fail, and only for want of a server."""
-        if self.program.is_running():
-            return
-        if self.program.process and self.program.wait() == 1:
-            errors = self.program.errors()
-            could_not_start = "ConnectionFailedError" in errors and not self.program.output()
-            assert could_not_start or "no space left" in errors, errors
-        self.start()
-
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 2 * DEADLINE
-        while not condition():
-            assert time.monotonic() < deadline, self.program.errors()
-            self.keep_running()
-            time.sleep(0.02)
-
-    def wait_for_death(self):
-        """False if the fault's moment did not come."""
-        deadline = time.monotonic() + 5
-        while self.program.is_running() and time.monotonic() < deadline:
-            time.sleep(0.01)
-        return not self.program.is_running()
-
-    def kill(self):
-        if self.rng.random() < 0.6:
-            self.wait_until(self.program.output)
-        time.sleep(self.rng.uniform(0, 0.3))
-        return self.program.kill() == -signal.SIGKILL
-
-    def terminate(self):
-        self.wait_until(self.program.output)
-        time.sleep(self.rng.uniform(0, 0.1))
-        assert self.program.kill(signal.SIGTERM) == 0, self.program.errors()
-        return True
-
-    def kill_at(self, hand_over):
-        self.program.kill()
-        self.start(dies_at=(hand_over, self.rng.randint(1, 40 if hand_over == "torn write" else 8)))
-        has_died = self.wait_for_death()
-        self.program.kill()
-        return has_died
+        super().start(**options)
 
     def restart_server(self):
         self.wait_until(self.program.output)
@@ -177,33 +127,6 @@ class Trial:
         self.rng.choice([self.proxy.cut, self.program.kill, lambda: None])()
         self.proxy.thaw()
         return True
-
-    def fill_disk(self):
-        self.wait_until(self.program.output)
-        room = max(self.program.folder.glob("job-*/*.log")).stat().st_size + self.rng.randrange(
-            9000
-        )
-        with suppress(ProcessLookupError):
-            resource.prlimit(self.program.process.pid, resource.RLIMIT_FSIZE, (room + 4000,) * 2)
-        has_died = self.wait_for_death()
-        self.program.kill()
-        return has_died
-
-    def faults(self):
-        """Each kind in turn, in a random order."""
-        hand_overs = [one for one in HAND_OVERS if self.backend.keeps_history or one != "confirm"]
-        kinds = {one: lambda one=one: self.kill_at(one) for one in hand_overs}
-        for one in [
-            self.kill,
-            self.terminate,
-            self.restart_server,
-            self.cut,
-            self.freeze,
-            self.fill_disk,
-        ]:
-            kinds[one.__name__] = one
-        while True:
-            yield from self.rng.sample(list(kinds.items()), len(kinds))
 
     def random_change(self, rng):
         key, user, amount = rng.randrange(ORDERS), rng.randrange(USERS), rng.randrange(1000)
@@ -239,6 +162,10 @@ class Trial:
             stop.set()
             writer.join()
 
+    def check(self):
+        super().check()
+        self.proxy.replies.clear()
+
     def differences(self):
         # Where users move, a fact may have any country that it really looked up.
         country = "'any'" if self.moves_users else "country"
@@ -257,13 +184,6 @@ class Trial:
         found = [[bag(self.backend.database.rows(query)) for query in pair] for pair in pairs]
         return [(have - want, want - have) for have, want in found if have != want]
 
-    def check(self):
-        try:
-            self.wait_until(lambda: not self.differences())
-        except AssertionError as error:
-            error.add_note(f"Extra and missing rows: {str(self.differences())[:2000]}")
-            raise
-
 
 @pytest.mark.timeout(0)
 @pytest.mark.parametrize(
@@ -280,20 +200,6 @@ def test_the_tables_end_equal_to_the_query(kind, moves_users, tmp_path):
             "connection_ssl_mode": "disable",
         }
         program = Program(tmp_path, JOB, login=login, keeps_history=backend.keeps_history)
-        trial = Trial(backend, proxy, stack.enter_context(program), rng, moves_users)
+        trial = SqlTrial(backend, proxy, stack.enter_context(program), rng, moves_users)
         trial.create_tables()
-        faults = trial.faults()
-        for turn in range(FAULTS):
-            if trial.dealt.total() >= FAULTS:
-                break
-            if turn % 3 == 0:
-                trial.start_afresh()
-            with trial.writing():
-                for _ in range(4):
-                    name, deal = next(faults)
-                    trial.keep_running()
-                    trial.dealt[name] += deal()
-            trial.check()
-            proxy.replies.clear()
-    print(f"{trial.dealt.total()} faults: {dict(trial.dealt)}")
-    assert trial.dealt.total() >= FAULTS
+        trial.run()
