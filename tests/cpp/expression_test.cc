@@ -48,6 +48,11 @@ TEST(Functions, ComposeWithOperatorsAndPlainValues) {
   EXPECT_FAILS(kData, Evaluate(9 / n));
 }
 
+TEST(Functions, TheLeastLengthTakesNoCharacters) {
+  EXPECT_THAT(Evaluate(ParseSql("LEFT('abc', n - 9223372036854775807 - 1)")),
+              ElementsAre("''", "''"));
+}
+
 TEST(Functions, GreatestAndLeastTakeInstants) {
   const std::string instants = "(TO_TIMESTAMP_LTZ(n, 0), TO_TIMESTAMP_LTZ(2, 0))";
   EXPECT_THAT(Evaluate(ParseSql("GREATEST" + instants)),

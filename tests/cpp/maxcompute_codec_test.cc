@@ -357,6 +357,12 @@ TEST(DecimalText, AgreesWithArrow) {
   }
 }
 
+TEST(DecimalText, SpellsEvenTheLeastNumberThatADamagedStreamCanHold) {
+  std::string text(kMaxDecimalText, '\0');
+  text.resize(WriteDecimal(Int128{1} << 127, 2, text.data()) - text.data());
+  EXPECT_EQ(text, "-1701411834604692317316873037158841057.28");
+}
+
 TEST(DecimalText, NeverRoundsOrOverflows) {
   EXPECT_TRUE(ParseDecimal("1.500", 1) == 15 && ParseDecimal("+1E+3", 0) == 1000);
   for (const char* text : {"", "-", ".", "1.25", "1e", "1e99", "1e-9", "--1", "1.2.3", "NaN", "1 ",

@@ -9,7 +9,9 @@ namespace tailrace {
 inline std::string_view FirstCharacters(std::string_view text, int64_t count) {
   size_t end = 0;
   for (; end < text.size(); ++end) {
-    if ((text[end] & 0xC0) != 0x80 && count-- <= 0) break;
+    if ((text[end] & 0xC0) == 0x80) continue;
+    if (count <= 0) break;
+    --count;
   }
   return text.substr(0, end);
 }

@@ -65,12 +65,14 @@ int CountDigits(uint64_t value) {
   return estimate + (Int128{value} >= kPowersOfTen[estimate] ? 1 : 0);
 }
 
-char* WriteLong(Int128 size, int scale, char* out) {
+__extension__ using Uint128 = unsigned __int128;
+
+char* WriteLong(Uint128 size, int scale, char* out) {
   std::array<char, size_t{3} * kDigitsInAWord> padded{};
   for (char* end = padded.end(); end != padded.begin(); end -= kDigitsInAWord) {
-    const Int128 rest = size / kPowersOfTen[kDigitsInAWord];
-    WriteDigits(static_cast<uint64_t>(size - (rest * kPowersOfTen[kDigitsInAWord])),
-                end - kDigitsInAWord, end);
+    constexpr auto kWord = static_cast<uint64_t>(kPowersOfTen[kDigitsInAWord]);
+    const Uint128 rest = size / kWord;
+    WriteDigits(static_cast<uint64_t>(size - (rest * kWord)), end - kDigitsInAWord, end);
     size = rest;
   }
   char* const point = padded.end() - scale;
@@ -126,7 +128,8 @@ std::optional<std::string> PlainDecimal(std::string_view text, int scale) {
 char* WriteDecimal(Int128 unscaled, int scale, char* out) {
   *out = '-';
   out += unscaled < 0 ? 1 : 0;
-  const Int128 size = unscaled < 0 ? -unscaled : unscaled;
+  const auto bits = static_cast<Uint128>(unscaled);
+  const Uint128 size = unscaled < 0 ? -bits : bits;
   if (size > INT64_MAX) return WriteLong(size, scale, out);
   const auto digits = static_cast<uint64_t>(size);
   char* const point = out + std::max(1, CountDigits(digits) - scale);
