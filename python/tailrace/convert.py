@@ -108,10 +108,13 @@ def range(start_or_end: int, end: int | None = None, step: int = 1) -> DataFrame
     import pyarrow as pa
 
     ids = builtins.range(*((0, start_or_end) if end is None else (start_or_end, end)), step)
-    try:
-        return from_arrow(pa.table({"id": np.fromiter(ids, np.int64, len(ids))}))
-    except OverflowError:
-        raise ValueError("The numbers of a range must fit int64().") from None
+    if ids and not all(-(2**63) <= bound < 2**63 for bound in (ids[0], ids[-1])):
+        raise ValueError("The numbers of a range must fit int64().")
+    # Modulo 2**64, since the step need not fit. NumPy's own bounds are rounded through floats.
+    numbers = np.arange(len(ids), dtype=np.uint64)
+    numbers *= np.uint64(ids.step % 2**64)
+    numbers += np.uint64(ids.start % 2**64)
+    return from_arrow(pa.table({"id": numbers.view(np.int64)}))
 
 
 def _is_sequence(value: object) -> bool:

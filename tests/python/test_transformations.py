@@ -64,7 +64,10 @@ def test_fill_null_does_not_cut_a_timestamp_to_a_date():
     assert days.to_arrow()["day"].null_count == 1
 
 
-@pytest.mark.parametrize("bounds", [(3,), (2, 5), (5, -5, -3), (0,), (2**63 - 2, 2**63)])
+@pytest.mark.parametrize(
+    "bounds",
+    [(3,), (2, 5), (5, -5, -3), (0,), (2**63 - 2, 2**63), (-(2**63), 2**63, 2**64 - 1), (2**70, 0)],
+)
 def test_range_counts_as_python_does(bounds):
     numbers = pf.range(*bounds)
     assert numbers.schema.to_dict() == {"id": DataType.int64()}
