@@ -1,8 +1,10 @@
 #include <arrow/array.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 
 #include <array>
 #include <deque>
+#include <optional>
 
 #include "core/arrow_bridge.h"
 #include "core/schema.h"
@@ -10,10 +12,14 @@
 #include "operator/changes.h"
 #include "operator/join_matcher.h"
 #include "operator/operator.h"
+#include "operator/row_index.h"
 #include "plan/graph.h"
 
 namespace tailrace {
 namespace {
+
+/// In one batch of the result, unless a single row has more.
+constexpr int64_t kMostPairs = 1 << 17;
 
 /// Changes to one input, with the columns that the join keeps and each row's key.
 struct KeyedChanges {
@@ -38,6 +44,7 @@ ChangeBatch CopyOf(const ChangeBatch& changes) {
 /// Once an input has ended, the other's rows need not be kept. A bounded outer or anti join only
 /// keeps rows until then, so that it knows which have no match and takes nothing back. Where both
 /// will end, batches are held back for a while, in the hope that one does and spares the other.
+/// That one's batches then need only an index, if no row of either is ever taken back.
 class TwoSidedJoin final : public Operator {
  public:
   TwoSidedJoin(const JoinStep& step, const OperatorContext& context)
@@ -46,7 +53,8 @@ class TwoSidedJoin final : public Operator {
         key_(context.node.output.key),
         threads_(context.job.config.parallelism),
         stop_(context.job.stop),
-        room_to_hold_(RoomToHold(context)) {
+        room_to_hold_(RoomToHold(context)),
+        most_indexed_rows_(room_to_hold_ / RowIndex::kBytesPerRow) {
     Schema key;
     for (const JoinStep::Key& part : step.keys) key.push_back({"", part.type});
     key_schema_ = ToArrow(key);
@@ -61,6 +69,8 @@ class TwoSidedJoin final : public Operator {
   }
 
   void OnEnd(Side side, const Emit& emit) override {
+    index_.reset();
+    if (MayIndex(side)) Index(side);
     Release(side, emit);
     End(side, emit);
     Release(Opposite(side), emit);
@@ -141,6 +151,25 @@ class TwoSidedJoin final : public Operator {
     Release(side, emit);
   }
 
+  bool MayIndex(Side side) {
+    int64_t rows = 0;
+    for (const KeyedChanges& one : input(side).held) rows += one.changes.num_rows();
+    return rows > 0 && rows <= most_indexed_rows_ && rules_.gives_pairs &&
+           !input(side).table.counts_matches() && std::ranges::none_of(inputs_, &Input::updates);
+  }
+
+  void Index(Side side) {
+    std::vector<ChangeBatch> batches;
+    std::vector<arrow::ArrayVector> key_parts(key_schema_->num_fields());
+    for (const KeyedChanges& one : std::exchange(input(side).held, {})) {
+      batches.push_back(one.changes);
+      for (size_t i = 0; i < key_parts.size(); ++i) key_parts[i].push_back(one.keys[i]);
+    }
+    arrow::ArrayVector keys;
+    for (const auto& parts : key_parts) keys.push_back(Unwrap(arrow::Concatenate(parts, Pool())));
+    index_.emplace(ChangeBatch::Concatenate(batches).rows(), keys);
+  }
+
   void Release(Side side, const Emit& emit) {
     room_to_hold_ = 0;
     for (auto& held = input(side).held; !held.empty(); held.pop_front()) {
@@ -170,6 +199,13 @@ class TwoSidedJoin final : public Operator {
     JoinTable& own = input(side).table;
     JoinTable& other = input(Opposite(side)).table;
     const int64_t rows = given.changes.num_rows();
+    if (const auto& index = index_) {
+      index->Probe(given.keys, rows, kMostPairs, [&](int32_t first, int32_t end, Pairs pairs) {
+        emit(MatchIndexed(rules_, own, other, given.changes.Slice(first, end - first),
+                          index->rows(), std::move(pairs)));
+      });
+      return;
+    }
     const KeyedBatch keyed(given.keys, rows);
     if (const int64_t cut = EndOfUpdate(given.changes, (rows + 1) / 2);
         cut < rows && HasTooManyPairs(keyed, other)) {
@@ -185,7 +221,6 @@ class TwoSidedJoin final : public Operator {
 
   /// A few changes may each meet very many rows.
   bool HasTooManyPairs(const KeyedBatch& keyed, const JoinTable& other) const {
-    constexpr int64_t kMostPairs = 1 << 17;
     if (!rules_.Probes(other) || (!rules_.gives_pairs && !rules_.condition)) return false;
     int64_t pairs = 0;
     ForEachKey(keyed.keys(), {&other.rows.keys()}, [&](const KeyRows& one) {
@@ -225,6 +260,9 @@ class TwoSidedJoin final : public Operator {
   int threads_;
   std::stop_token stop_;
   int64_t room_to_hold_;
+  int64_t most_indexed_rows_;
+  /// In place of the table of the input that ended first.
+  std::optional<RowIndex> index_;
   std::shared_ptr<arrow::Schema> key_schema_;
 };
 

@@ -55,6 +55,14 @@ class Matcher {
     }
   }
 
+  /// In place of `Gather`, for all the changes at once. Neither side counts on being kept.
+  void Meet(RecordBatchPtr rows, Pairs candidates) {
+    changes_.reserve(given_.num_rows());
+    for (int32_t row = 0; row < given_.num_rows(); ++row) changes_.push_back({nullptr, row, 1});
+    met_rows_ = std::move(rows);
+    candidates_ = std::move(candidates);
+  }
+
   /// For rows that can match nothing.
   void PassAlone(std::span<const int32_t> rows) {
     for (const int32_t row : rows) {
@@ -63,7 +71,7 @@ class Matcher {
   }
 
   ChangeBatch Finish() {
-    met_rows_ = met_builder_.Finish();
+    if (!met_rows_) met_rows_ = met_builder_.Finish();
     PairUp();
     if (own_.counts_matches()) SettleOwnRows();
     if (other_.counts_matches()) SettleOtherRows();
@@ -83,10 +91,10 @@ class Matcher {
 
   /// A distinct row of the other input.
   struct Met {
-    const StateKey* key;
-    int64_t copies;
-    int64_t matches_before;
-    int64_t matches;
+    const StateKey* key = nullptr;
+    int64_t copies = 0;
+    int64_t matches_before = 0;
+    int64_t matches = 0;
   };
 
   int SignOf(int32_t row) const { return IsRetraction(given_.kind(row)) ? -1 : 1; }
@@ -109,10 +117,11 @@ class Matcher {
       verdicts = rules_.bad_rows.Judge(pairs, rules_.condition);
     }
     const auto* const holds = static_cast<const arrow::BooleanArray*>(verdicts.get());
+    Met indexed{.copies = 1};
     for (int64_t i = 0; i < std::ssize(candidates_.own); ++i) {
       if (holds != nullptr && (holds->IsNull(i) || !holds->Value(i))) continue;
       Change& change = changes_[candidates_.own[i]];
-      Met& met = met_[candidates_.other[i]];
+      Met& met = met_.empty() ? indexed : met_[candidates_.other[i]];
       ++change.matches;
       if (change.is_decisive) met.matches += change.sign;
       if (rules_.gives_pairs) Output(change.row, candidates_.other[i], change.sign * met.copies);
@@ -213,6 +222,13 @@ ChangeBatch Match(const JoinRules& rules, JoinTable& own, JoinTable& other,
     const auto is_null = [&](const ArrayPtr& key) { return key->IsNull(one.rows.front()); };
     std::ranges::any_of(keys, is_null) ? matcher.PassAlone(one.rows) : matcher.Gather(one);
   });
+  return matcher.Finish();
+}
+
+ChangeBatch MatchIndexed(const JoinRules& rules, JoinTable& own, JoinTable& other,
+                         const ChangeBatch& inserts, RecordBatchPtr indexed, Pairs candidates) {
+  Matcher matcher(rules, own, other, inserts);
+  matcher.Meet(std::move(indexed), std::move(candidates));
   return matcher.Finish();
 }
 

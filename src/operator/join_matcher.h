@@ -7,6 +7,7 @@
 #include "expression/evaluator.h"
 #include "operator/keyed_batch.h"
 #include "operator/operator.h"
+#include "operator/pairs.h"
 #include "state/bags.h"
 
 // What some changes to one input of a join do to its state and its result.
@@ -52,5 +53,10 @@ struct JoinRules {
 ChangeBatch Match(const JoinRules& rules, JoinTable& own, JoinTable& other,
                   const ChangeBatch& changes, const arrow::ArrayVector& keys,
                   std::span<const KeyRows> share);
+
+/// The same for inserts whose candidates an index has found among the rows of `other`, which has
+/// ended and does not count its matches.
+ChangeBatch MatchIndexed(const JoinRules& rules, JoinTable& own, JoinTable& other,
+                         const ChangeBatch& inserts, RecordBatchPtr indexed, Pairs candidates);
 
 }  // namespace tailrace

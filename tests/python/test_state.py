@@ -376,3 +376,9 @@ def test_a_bounded_join_is_the_same_however_much_it_holds_back(how, limit):
     assert sorted(joined["id"].drop_null().to_pylist()) == sorted(by_left)
     assert joined["id"].null_count == (333 if how in ("right", "full") else 0)
     assert set(joined["pad"].drop_null().to_pylist()) == {"x" * 60}
+
+
+def test_a_bounded_join_pairs_no_keys_that_only_hash_alike():
+    """Among these, about ten pairs share 32 bits of a hash."""
+    even, odd = (pf.range(first, 400_000, 2) for first in (0, 1))
+    assert even.join(odd, on="id").collect() == []
