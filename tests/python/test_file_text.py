@@ -72,6 +72,12 @@ def test_any_other_csv_file_is_refused_with_its_cause(saved, content, facts):
         read_csv(path).collect()
 
 
+def test_a_first_row_of_values_may_hold_another_columns_name(saved):
+    assert rows_of(read_csv(saved("1,id\n2,name\n"))) == [(1, "id"), (2, "name")]
+    with raises(pf.DataError, "csv.header"):
+        read_csv(saved("2026,name\n1,a\n")).collect()
+
+
 def test_a_header_must_name_each_column_once(saved):
     for header, fact in [("id,nmae", "Did you mean 'nmae'"), ("id,name,name", "twice")]:
         with raises(pf.SchemaError, fact):
