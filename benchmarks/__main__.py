@@ -22,6 +22,7 @@ from benchmarks.workloads import (
     objects,
     pipeline,
     scan,
+    spread,
     startup,
     upsert,
 )
@@ -40,6 +41,7 @@ WORKLOADS = [
     checkpoints.WORKLOAD,
     frames.WORKLOAD,
     *cli.WORKLOADS,
+    *spread.WORKLOADS,
     *flink.WORKLOADS,
 ]
 

@@ -3,11 +3,11 @@
 import os
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.dataset
 import pyarrow.json
 import pyarrow.parquet
 
@@ -19,6 +19,11 @@ ACTION, _, FORMAT = JOB.partition("-")
 FOLDER = os.environ["BENCH_FOLDER"]
 OUTPUT = f"{tempfile.mkdtemp()}/output"
 ORDERS = pyarrow.parquet.read_table(f"{FOLDER}/parquet")
+_READERS = {
+    "parquet": pyarrow.parquet.read_table,
+    "csv": pyarrow.csv.read_csv,
+    "json": pyarrow.json.read_json,
+}
 
 
 def of_row(status: str, user_id: int) -> int:
@@ -35,5 +40,9 @@ def measure(job: Callable[[], object]) -> None:
     result = job()
     figures = stopwatch.read()
     if ACTION == "write":
-        result = pyarrow.dataset.dataset(OUTPUT, format=FORMAT).to_table(["id", "user_id", "shop"])
+        # File by file, since pyarrow's datasets can deadlock on several of JSON.
+        result = pa.concat_tables(
+            _READERS[FORMAT](path).select(["id", "user_id", "shop"])
+            for path in Path(OUTPUT).iterdir()
+        )
     report(**figures, checksum=checksum(result))

@@ -22,18 +22,18 @@ tailrace::DataFrame FetchInput() {
   return tailrace::FromArrow(&stream, tailrace::ArrowInput::kKeep);
 }
 
-/// The sum of each row's place times its `user_id`.
+/// The sum of each row's place times its `user_id`, wrapped around at 64 bits.
 int64_t OrderedSum(const std::vector<tailrace::Batch>& table) {
   int64_t place = 0;
-  int64_t sum = 0;
+  uint64_t sum = 0;
   for (const tailrace::Batch& batch : table) {
     int column = 0;
     while (batch.column_name(column) != "user_id") ++column;
     for (const tailrace::Value& value : batch.Column(column)) {
-      sum += ++place * std::get<int64_t>(value);
+      sum += static_cast<uint64_t>(++place * std::get<int64_t>(value));
     }
   }
-  return sum;
+  return static_cast<int64_t>(sum);
 }
 
 void MeasureLookup(const tailrace::DataFrame& probes) {

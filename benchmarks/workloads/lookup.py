@@ -1,5 +1,7 @@
 """Joining probes that are in memory to a table, by its primary key."""
 
+import ctypes
+
 from benchmarks.harness import shapes
 from benchmarks.harness.contender import (
     ROOMY_HEAP,
@@ -43,7 +45,8 @@ def prepare(database: Database, input_name: str, rows: int) -> Trial:
         ordered_sum = database.value(f"""
             SELECT sum(position * user_id) FROM {INPUT} JOIN {TABLE} USING ({key})
             WHERE position <= {probes}""")
-        verify(result, {"rows": probes, "ordered_sum": int(ordered_sum)})
+        # The clients add in 64 bits, which wrap around on large inputs.
+        verify(result, {"rows": probes, "ordered_sum": ctypes.c_int64(int(ordered_sum)).value})
         times = {metric: result[metric] * rows / probes for metric in ("wall_s", "cpu_s")}
         return result | times | {"rows": rows}
 
