@@ -53,4 +53,8 @@ TAILRACE_EXPORT std::string CreateTable(const std::string& connector, const Opti
 TAILRACE_EXPORT void EmptyTable(const std::string& connector, const Options& options,
                                 const std::stop_token& stop = {});
 
+/// Throws what `EmptyTable` would refuse with, and deletes nothing.
+TAILRACE_EXPORT void CheckMayEmptyTable(const std::string& connector, const Options& options,
+                                        const std::stop_token& stop = {});
+
 }  // namespace tailrace

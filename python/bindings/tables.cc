@@ -64,6 +64,7 @@ void BindTables(nb::module_& module) {
   module.def("describe_table", &Ask<DescribeTable>);
   module.def("create_table", &Ask<CreateTable, TableDescription>);
   module.def("empty_table", &Ask<EmptyTable>);
+  module.def("check_may_empty_table", &Ask<CheckMayEmptyTable>);
 
   nb::class_<DebeziumEncoder>(module, "DebeziumEncoder")
       .def("__init__",

@@ -24,6 +24,11 @@ void EmptyTable(const std::string& connector, const Options& options, const std:
   (IsMaxCompute(connector) ? maxcompute::Empty : hologres::Empty)(options, stop);
 }
 
+void CheckMayEmptyTable(const std::string& connector, const Options& options,
+                        const std::stop_token& stop) {
+  (IsMaxCompute(connector) ? maxcompute::CheckMayEmpty : hologres::CheckMayEmpty)(options, stop);
+}
+
 std::vector<Finding> Diagnose(const std::string& connector, const Options& options, TableUse use,
                               const std::vector<std::string>& columns,
                               const std::stop_token& stop) {

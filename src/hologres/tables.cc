@@ -94,4 +94,10 @@ void Empty(const Options& options, const std::stop_token& stop) {
   });
 }
 
+void CheckMayEmpty(const Options& options, const std::stop_token& stop) {
+  OnServer(options, stop, [](const Read& read, Connection& connection) {
+    CheckDeletesStayWithin(connection, DescribeEither(connection, read));
+  });
+}
+
 }  // namespace tailrace::hologres

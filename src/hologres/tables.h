@@ -12,5 +12,6 @@ TableDescription Describe(const Options& options, const std::stop_token& stop);
 std::string Create(const Options& options, const TableDescription& model,
                    const std::stop_token& stop);
 void Empty(const Options& options, const std::stop_token& stop);
+void CheckMayEmpty(const Options& options, const std::stop_token& stop);
 
 }  // namespace tailrace::hologres

@@ -124,13 +124,18 @@ std::string Create(const Options& options, const TableDescription& model,
 }
 
 void Empty(const Options& options, const std::stop_token& stop) {
+  CheckMayEmpty(options, stop);
   const ReadOptions parsed = ReadOptions::Parse(options);
   Client client(parsed.login, parsed.retries, stop);
-  if (!DescribeTable(client).partition_columns.empty()) {
-    Fail(ErrorKind::kUnsupported, "{} is partitioned. Drop or truncate its partitions yourself.",
-         client.label());
-  }
   RunSql(client, "TRUNCATE TABLE " + Quote(NameOf(client)), "Emptying " + client.label());
+}
+
+void CheckMayEmpty(const Options& options, const std::stop_token& stop) {
+  const ReadOptions parsed = ReadOptions::Parse(options);
+  Client client(parsed.login, parsed.retries, stop);
+  if (DescribeTable(client).partition_columns.empty()) return;
+  Fail(ErrorKind::kUnsupported, "{} is partitioned. Drop or truncate its partitions yourself.",
+       client.label());
 }
 
 }  // namespace tailrace::maxcompute

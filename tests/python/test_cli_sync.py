@@ -147,6 +147,17 @@ def test_deleting_a_targets_rows_reaches_no_other_table(cli, db, into_result):
     assert [len(db.contents(table)) for table in ("notes", "items", "part")] == [1, 1, 1]
 
 
+def test_no_target_is_emptied_unless_every_one_can_be(cli, db, into_result):
+    db.execute("""
+        CREATE TABLE owners (LIKE items INCLUDING ALL);
+        INSERT INTO owners SELECT * FROM items;
+        CREATE TABLE notes (id int REFERENCES owners ON DELETE CASCADE)""")
+    tables = ["-t", "items=result", "-t", "items=owners"]
+    command = ["sync", location(db), location(db), *tables, "--state", "s", "--existing", "delete"]
+    assert "public.notes" in cli.fails(6, *command)
+    assert len(db.contents("result")) == 1
+
+
 def test_no_table_is_made_for_a_sync_that_cannot_start(cli, db):
     db.create_table("keyless", "id int")
     command = ["sync", location(db, "keyless"), location(db, "made"), "--create", "--state", "s"]

@@ -167,6 +167,8 @@ def _prepare_targets(links: list[_Link], existing: str) -> None:
         _check_has_key(link)
         if doomed:
             _check_target(link)
+    for target in doomed:
+        _native.check_may_empty_table(*target.location.catalogue())
     for link in missing:
         say(f"{link.target.create_like(link.source)};")
     for target in doomed:
