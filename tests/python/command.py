@@ -12,8 +12,9 @@ import sys
 import termios
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
-from checks import DEADLINE
+from checks import DEADLINE, wait_until
 
 from tailrace.cli.locations import ACCESS_ID, ACCESS_KEY
 
@@ -94,6 +95,12 @@ class Terminal:
 
     def type(self, text):
         os.write(self._descriptor, text.encode())
+
+    def interrupt_prompt(self):
+        """Python's `input` misses a signal that comes between its prompt and its read."""
+        status = Path(f"/proc/{self.process.pid}/status")
+        wait_until(lambda: "(sleeping)" in status.read_text())
+        self.type("\x03")
 
     def expect(self, pattern):
         deadline = time.monotonic() + DEADLINE

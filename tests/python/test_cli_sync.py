@@ -80,7 +80,7 @@ def test_no_row_is_deleted_unasked_or_for_a_sync_that_cannot_start(cli, db, into
     assert "--existing keep" in cli.fails(2, *into_result)
     asking = cli.in_terminal(*into_result)
     asking.expect("Keep or delete")
-    asking.type("\x03")
+    asking.interrupt_prompt()
     assert asking.status() == 130
     itself = ["sync", location(db, "result"), location(db, "public.result"), "--state", "state"]
     assert "read and written" in cli.fails(2, *itself, "--existing", "delete")
