@@ -72,10 +72,12 @@ def test_any_other_csv_file_is_refused_with_its_cause(saved, content, facts):
         read_csv(path).collect()
 
 
-def test_a_first_row_of_values_may_hold_another_columns_name(saved):
-    assert rows_of(read_csv(saved("1,id\n2,name\n"))) == [(1, "id"), (2, "name")]
+@pytest.mark.parametrize("first", ["Country,2025,2024", "Country,2025,2026", "2024,1,2"])
+def test_a_number_does_not_make_a_row_of_a_header_that_names_some_columns(saved, first):
+    schema = {"region": pf.DataType.string()} | dict.fromkeys(("2024", "2025"), pf.DataType.int32())
+    options = {"path": str(saved(f"{first}\nnorth,10,20\n")), "format": "csv"}
     with raises(pf.DataError, "csv.header"):
-        read_csv(saved("2026,name\n1,a\n")).collect()
+        pf.read_generic("filesystem", schema=schema, options=options).collect()
 
 
 def test_a_header_must_name_each_column_once(saved):

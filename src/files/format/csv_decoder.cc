@@ -190,20 +190,6 @@ class CsvDecoder final : public Decoder {
     }
   }
 
-  /// A value may happen to be another column's name, as a status of "paid" beside a column `paid`.
-  bool HasValuesInPlace(const Names& row) const {
-    const Schema& columns = decoding_.stored;
-    if (row.size() != columns.size()) return false;
-    bool has_number = false;
-    for (int i = 0; i < std::ssize(row); ++i) {
-      if (Contains(FieldsNamed(row, columns[i].name), i)) return false;
-      const TypeFamily family = FamilyOf(columns[i].type);
-      if (family == TypeFamily::kExactNumber || family == TypeFamily::kFloat)
-        has_number |= ParseNumber<double>(Trim(row[i])).has_value();
-    }
-    return has_number;
-  }
-
   bool IsHeader(const Names& row) const {
     if (csv_.has_header) return csv_.has_header.value();
     const Schema& columns = decoding_.stored;
@@ -211,7 +197,7 @@ class CsvDecoder final : public Decoder {
     if (named < std::ssize(columns)) CheckNoHeaderFollows();
     const bool may_be_a_value =
         row.size() == 1 && columns.size() == 1 && FamilyOf(columns[0].type) == TypeFamily::kText;
-    if (named == 0 || (named < std::ssize(columns) && HasValuesInPlace(row))) return false;
+    if (named == 0) return false;
     if (named == std::ssize(columns) && !may_be_a_value) return true;
     file_.FailAt(0, fmt::format("{} may be a header, as it names {} of the columns ({}). Set "
                                 "'csv.header' to true or false.",
@@ -229,7 +215,9 @@ class CsvDecoder final : public Decoder {
           has_header_ ? FieldsNamed(row, name) : std::vector{IndexOf(decoding_.stored, name)};
       if (found.size() > 1) Fail(ErrorKind::kSchema, "its header names '{}' twice.", name);
       if (found.empty()) {
-        Fail(ErrorKind::kSchema, "its header, {}, has no column '{}'.{} {}",
+        Fail(ErrorKind::kSchema,
+             "its header, {}, has no column '{}'.{} {} To do without that column, leave it out of "
+             "the schema, or of a location's ?columns=.",
              Excerpt(Join(row, " | ")), name, SuggestNearest(name, row), kLayoutAdvice);
       }
       fields_.push_back(found.front());
