@@ -29,7 +29,7 @@ def format_html(
 
     def cell(value: object) -> str:
         text = "<i>NULL</i>" if value is None else escape(_format_cell(value))
-        return f"<td>{text}</td>"
+        return f'<td style="white-space: pre-wrap">{text}</td>'
 
     head = "".join(
         f"<th>{escape(printable(name))}<br><small>{escape(types.get(name, ''))}</small></th>"

@@ -24,6 +24,7 @@ _RATE_SECONDS = 5.0
 _BAR_WIDTH = 20
 # An estimate that the rows have passed by this much was no good.
 _MOST_OVERSHOOT = 1.2
+_COMPUTED = "operator.rows_out[function "
 _TOTALS: dict[str, Callable[[list[int]], int]] = {
     "source.rows_read": sum,
     "source.rows_expected": sum,
@@ -44,7 +45,7 @@ class Gauge:
     """Turns a job's metrics, as they change, into lines."""
 
     def __init__(self) -> None:
-        self._samples: deque[tuple[float, int, int]] = deque()
+        self._samples: deque[tuple[float, int, int, int]] = deque()
         self._is_following = False
 
     def read(self, figures: dict[str, int], now: float) -> Line | None:
@@ -56,10 +57,13 @@ class Gauge:
         while len(self._samples) > 1 and now - self._samples[0][0] > _RATE_SECONDS:
             self._samples.popleft()
         count = figures.get("sink.rows_written", 0)
-        self._samples.append((now, rows, count))
-        since, rows_then, count_then = self._samples[0]
+        computed = figures.get("function.rows_out", 0)
+        self._samples.append((now, rows, count, computed))
+        since, rows_then, count_then, computed_then = self._samples[0]
         if now == since:
             return None
+        if rows == rows_then and computed > computed_then and not self._is_following:
+            return Line(f"Computing  {_pace(computed, (computed - computed_then) / (now - since))}")
         done, rate = rows, (rows - rows_then) / (now - since)
         received = figures.get("sink.rows_received", 0)
         # A sink may be many seconds behind, and would look stuck once all is read.
@@ -67,7 +71,7 @@ class Gauge:
             rows_per_change = rows / received
             done = int(count * rows_per_change)
             rate = (count - count_then) * rows_per_change / (now - since)
-        text = f"{rows:,} {'row' if rows == 1 else 'rows'}  {_amount(rate)}/s"
+        text = _pace(rows, rate)
         if self._is_following:
             lag = figures.get("source.lag_ms", 0)
             return Line(f"Following  {text}  lag {f'{lag} ms' if lag < 1000 else _span(lag / 1e3)}")
@@ -79,6 +83,10 @@ class Gauge:
             text += f"  {_span((expected - done) / rate)} left"
         fraction = min(done / expected, 0.99)
         return Line(f"{fraction:3.0%}  {text}{written}", fraction)
+
+
+def _pace(rows: int, rate: float) -> str:
+    return f"{rows:,} {'row' if rows == 1 else 'rows'}  {_amount(rate)}/s"
 
 
 def _amount(number: float) -> str:
@@ -226,4 +234,6 @@ class Progress:
 
     def _figures(self) -> dict[str, int]:
         each = [job.metrics() for job in self._jobs]
-        return {name: total([one.get(name, 0) for one in each]) for name, total in _TOTALS.items()}
+        totals = {name: of([one.get(name, 0) for one in each]) for name, of in _TOTALS.items()}
+        computed = [n for one in each for name, n in one.items() if name.startswith(_COMPUTED)]
+        return totals | {"function.rows_out": min(computed, default=0)}

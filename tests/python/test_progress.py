@@ -53,6 +53,21 @@ def test_a_write_shows_how_far_its_sink_has_got():
     assert lines[1].text == "44%  90 rows  20/s  3 s left  40 written"
 
 
+def test_a_slow_function_shows_how_far_it_has_got_once_all_is_read():
+    gauge = Gauge()
+    figures = {"source.rows_read": 90, "source.rows_expected": 90}
+    lines = [gauge.read(figures | {"function.rows_out": 20 * now}, now) for now in (1, 2)]
+    assert lines[1] == Line("Computing  40 rows  20/s")
+
+
+def test_a_terminal_shows_a_slow_functions_rows(cli):
+    program = """
+import time, tailrace as pf
+slow = pf.udf(lambda x: time.sleep(0.01) or x, return_dtype=int)
+pf.range(100_000).select(slow(pf.col("id"))).collect()"""
+    assert cli.in_terminal(program, program=PYTHON).expect(r"Computing  \d+ rows")
+
+
 def test_a_stream_shows_its_own_rate_and_its_lag():
     gauge = Gauge()
     gauge.read({"source.rows_read": 0}, 0)
