@@ -138,8 +138,8 @@ std::vector<Member> ReadDescendants(Connection& connection, Oid table) {
 
 [[noreturn]] void FailNoTable(const std::string& name) {
   Fail(ErrorKind::kNotFound,
-       "There is no table or view {} in this database. Check both names, and give the "
-       "schema as in schema.table.",
+       "There is no table or view {} in this database. Check its name and the database's, and give "
+       "the schema as in schema.table.",
        name);
 }
 

@@ -13,6 +13,7 @@ import pytest
 from checks import raises, rows_of, wait_until
 from click.testing import CliRunner
 from command import TAILRACE, location
+from psycopg import pq
 
 import tailrace as pf
 from tailrace.cli import locations, main
@@ -59,6 +60,32 @@ def test_the_vendors_variables_log_in_unless_the_location_names_a_user(monkeypat
 def test_an_option_that_is_given_twice_is_refused(options):
     with raises(ValueError, "twice"):
         locations.parse(f"odps://localhost/p/t?accessId=id&{options}", "source")
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("postgresql://a/db/t?colums=x", "columns"),
+        ("postgresql://a/db/t?fetchsize=9", "fetch_size"),
+        ("hologres://ada@a/db/t?primary-key=x", "primary_key"),
+        ("in.csv?column=x", "columns"),
+    ],
+)
+def test_a_mistyped_option_is_named(text, meant):
+    with raises(ValueError, f"Did you mean '{meant}'"):
+        locations.parse(text, "source")
+
+
+@pytest.mark.parametrize("role", ["source", "target"])
+def test_no_parameter_of_libpq_is_taken_for_a_mistake(role):
+    for parameter in pq.Conninfo.get_defaults():
+        parsed = locations.parse(f"postgresql://a/db/t?{parameter.keyword.decode()}=x", role)
+        assert "=x" in parsed.options["uri"] or "x" in parsed.options.values()
+
+
+def test_a_compressed_file_is_no_target():
+    with raises(ValueError, "read, but not written", "out.csv"):
+        locations.parse("out.csv.gz", "target")
 
 
 def test_a_path_that_is_quoted_for_its_options_may_start_at_home(monkeypatch):
@@ -207,6 +234,9 @@ def test_run_shows_a_failure_as_python_does(cli):
     trace = cli("run", "job.py", status=1).stderr
     assert trace.startswith('Traceback (most recent call last):\n  File "job.py", line 1')
     assert "nothing in place of pyflink.datastream" in trace
+    Path("job.py").write_text("from pyflink.table import EnvironmentSettings")
+    trace = cli("run", "job.py", status=1).stderr
+    assert "nothing in place of pyflink.table.EnvironmentSettings" in trace
 
 
 def test_run_waits_for_an_endless_write_that_calls_the_programs_function(cli, db):

@@ -107,7 +107,8 @@ def test_text_files_take_their_types_from_options(cli, db):
     Path("in.csv").write_text("code;price\n007;1.5\n")
     arguments = ["copy", "in.csv?csv.field-delimiter=;", location(db, "prices?primary_key=code")]
     assert "--type" in cli.fails(2, *arguments, "--create")
-    cli(*arguments, "--create", "--type", "code", "string", "--type", "price", "decimal(4, 2)")
+    types = ["--type", "code", "string", "--type", "price", "decimal(4, 2)"]
+    assert "Only the columns that --type names" in cli(*arguments, "--create", *types).stderr
     assert db.contents("prices") == [("007", Decimal("1.50"))]
     assert db.column(KEY, ["prices"]) == ["PRIMARY KEY (code)"]
 
@@ -177,6 +178,13 @@ def test_json_that_lacks_a_column_does_not_blank_it_in_the_table(cli, db):
     assert db.contents("items") == [(1, 10)]
     cli("copy", "some.json?fail_on_missing_field=false", location(db, "items"))
     assert db.contents("items") == [(1, None)]
+
+
+def test_csv_that_lacks_a_column_is_loaded_once_the_others_are_named(cli, db):
+    Path("some.csv").write_text("id\n1\n2\n")
+    assert "?columns=" in cli.fails(7, "copy", "some.csv?csv.header=true", location(db, "items"))
+    cli("copy", "some.csv?columns=id", location(db, "items"))
+    assert db.contents("items") == [(1, 10), (2, None)]
 
 
 def test_a_condition_compares_a_bare_numeric_as_a_number(cli, db):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -34,6 +35,8 @@ _SCHEMES = {"postgres": "postgresql", "odps+http": "odps"} | {name: name for nam
 _FORMATS = {".parquet": "parquet", ".csv": "csv"} | dict.fromkeys(
     (".json", ".jsonl", ".ndjson"), "json"
 )
+_COMPRESSED = (".gz", ".zst", ".bz2")
+_OF_EVERY_LOCATION = ("columns", "primary_key")
 _DECLARED: dict[tuple[str, Role], Callable[[], list[_native.OptionInfo]]] = {
     ("hologres", "source"): _native.read_hologres_options,
     ("hologres", "target"): _native.write_hologres_options,
@@ -83,7 +86,8 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
     """With `table`, the text names only its database, project or folder."""
     address, _, query = text.partition("?")
     parameters = _parameters(query)
-    columns, key = (_names(parameters.pop(name, "")) for name in ("columns", "primary_key"))
+    columns, key = (_names(parameters.pop(name, "")) for name in _OF_EVERY_LOCATION)
+    _check_none_is_like(parameters, _OF_EVERY_LOCATION)
     if address.startswith("file://") or not ("://" in address or _LOGIN.search(address)):
         path = _path(address) if table is None else f"{Path(_path(address), table)}/"
         return Location(path, "filesystem", _file_options(path, parameters, role), columns, key)
@@ -109,6 +113,7 @@ def parse(text: str, role: Role, table: str | None = None) -> Location:
     else:
         own = [*parameters]
     given = _as_declared({name: parameters.pop(name) for name in own}, known)
+    _check_none_is_like(parameters, [*known])  # libpq's refusal would name no parameter.
     options = spell[kind](url, parts[0], parts[1], parameters) | given
     if kind != "postgresql" and not options.keys() & {"username", "accessId"}:
         raise AuthenticationError(f"There is no login. Set {ACCESS_ID} and {ACCESS_KEY}.")
@@ -141,6 +146,12 @@ def _as_declared(given: dict[str, str], known: dict[str, _native.OptionInfo]) ->
         return known[name].key, choices.get(text.strip().lower(), text)
 
     return _once_each(spelled(name, text) for name, text in given.items())
+
+
+def _check_none_is_like(names: Iterable[str], meant: Sequence[str]) -> None:
+    for name in names:
+        for near in difflib.get_close_matches(name, meant, n=1, cutoff=0.9):
+            raise ValueError(f"Unknown option '{name}'. Did you mean '{near}'?")
 
 
 def _parameters(query: str) -> dict[str, str]:
@@ -209,6 +220,11 @@ def _file_options(path: str, parameters: dict[str, str], role: Role) -> dict[str
         found = _format_to_read(Path(path)) if role == "source" else format_of(Path(path))
         if found is None and role == "source" and not Path(path).exists():
             raise NotFoundError(f"There is no file or folder {path}.")
+        if found is None and role == "target" and path.endswith(_COMPRESSED):
+            raise ValueError(
+                f"Compressed text is read, but not written. Write {Path(path).with_suffix('')} and "
+                "compress that, or write Parquet."
+            )
         if found is None:
             raise ValueError(
                 f"The name '{path}' gives no format. End it in .parquet, .json or .csv, or add "
@@ -222,6 +238,6 @@ def _file_options(path: str, parameters: dict[str, str], role: Role) -> dict[str
 
 def _format_to_read(path: Path) -> str | None:
     def of(file: Path) -> str | None:
-        return format_of(file.with_suffix("") if file.suffix in (".gz", ".zst", ".bz2") else file)
+        return format_of(file.with_suffix("") if file.suffix in _COMPRESSED else file)
 
     return of(path) or next(filter(None, map(of, visible_files(path))), None)

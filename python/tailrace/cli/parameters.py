@@ -49,7 +49,10 @@ def _types(_context: object, _: object, pairs: Sequence[tuple[str, str]]) -> dic
         except (AttributeError, SyntaxError, TypeError, ValueError):
             types[column] = None
         if not isinstance(types[column], DataType):
-            raise click.BadParameter(f"{text!r} is no type, such as int64 or 'decimal(12, 2)'.")
+            raise click.BadParameter(
+                f"{text!r} is no type. Write one of DataType's: bool, int32, int64, float64, "
+                "string, binary, date, timestamp, 'decimal(12, 2)' and so on."
+            )
     return types
 
 

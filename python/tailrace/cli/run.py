@@ -1,11 +1,13 @@
 """`tailrace run`: a program that was written for `pyflink.dataframe`."""
 
+import functools
 import signal
 import sys
 import traceback
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 import click
 
@@ -68,6 +70,7 @@ def _stand_in_for_pyflink() -> None:
         module.__path__ = []  # So that no part of a real PyFlink is found below it.
         module.__spec__ = ModuleSpec(name, None, is_package=True)
         vars(module).update({member: getattr(tailrace, member) for member in members})
+        vars(module)["__getattr__"] = functools.partial(_other_member, name)
     for name, module in modules.items():
         parent, _, child = name.rpartition(".")
         if parent:
@@ -79,7 +82,14 @@ def _stand_in_for_pyflink() -> None:
 class _OtherImports:
     def find_spec(self, name: str, *_: object) -> None:
         if name.startswith("pyflink."):
-            raise ModuleNotFoundError(
-                f"tailrace has nothing in place of {name}. See docs/compatibility.md.",
-                name=name,
-            )
+            raise ModuleNotFoundError(_nothing_for(name), name=name)
+
+
+def _other_member(module: str, member: str) -> NoReturn:
+    # `from ... import` drops an AttributeError's words, but tools that inspect modules expect one.
+    is_class = member[:1].isupper()
+    raise (ImportError if is_class else AttributeError)(_nothing_for(f"{module}.{member}"))
+
+
+def _nothing_for(name: str) -> str:
+    return f"tailrace has nothing in place of {name}. See docs/compatibility.md."

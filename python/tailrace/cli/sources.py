@@ -137,6 +137,7 @@ def _describe_files(
         schema = {c.name: DataType(c.type).nullable() for c in like.columns if not c.is_generated}
     elif types:
         schema = dict(types)
+        say(f"Only the columns that --type names are read: {', '.join(types)}.")
     else:
         raise ValueError(
             f"{location.label} does not say its types. Give each column with --type COLUMN TYPE, "

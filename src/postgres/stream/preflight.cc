@@ -29,9 +29,8 @@ Problem MissingIdentity(const TableRead& read, const Names& members) {
                 "that key its replica identity.",
                 members.front(), Join(read.declared_key), statements.front())
           : fmt::format(
-                "Updates and deletes of {} do not carry the old row, which this "
-                "binlog_change_log_mode emits. Run: {}; or, if it has a primary key, use "
-                "binlog_change_log_mode='UPSERT'.",
+                "Updates and deletes of {} do not carry the old row. Run: {}; or, if it has a "
+                "primary key, read that too and use binlog_change_log_mode='UPSERT'.",
                 members.front(), statements.front());
   return {ErrorKind::kSetup, message, std::move(statements)};
 }

@@ -104,8 +104,8 @@ Problem CannotPublish(const Names& labels, const Names& tables) {
   const std::string statement = "CREATE PUBLICATION tailrace FOR TABLE " + Join(tables);
   return {ErrorKind::kPermissionDenied,
           fmt::format("To publish {}, the role must be the owner and have CREATE on the database. "
-                      "Otherwise have the owner run: {}; and pass "
-                      "extra_options={{'publication.name': 'tailrace'}}.",
+                      "Otherwise have the owner run: {}; and set the option 'publication.name' to "
+                      "'tailrace' (in Python, through extra_options).",
                       Join(labels), statement),
           {statement}};
 }
