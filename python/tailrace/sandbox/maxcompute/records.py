@@ -66,7 +66,7 @@ def encode(rows: Iterable[Row], columns: Sequence[Column]) -> Iterator[bytes]:
     schema, output = _schema(columns, decimal="decimal"), io.BytesIO()
     writer, record = BaseRecordWriter(schema, output), Record(schema=schema)
     for row in rows:
-        record._values[:] = row
+        record._values[: len(row)] = row
         writer.write(record)
         if output.tell() >= _PIECE:
             yield _drain(output)
@@ -175,7 +175,9 @@ def _schema(columns: Sequence[Column], *, decimal: str) -> Any:
                 return decimal
         return _SAME_BYTES.get(kind.kind, kind.kind)
 
-    return vendor.OdpsSchema([vendor.Column(name, simplest(kind)) for name, kind, _ in columns])
+    simple = [vendor.Column(name, simplest(kind)) for name, kind, _ in columns]
+    # With no column, the compiled writer reads memory that is not its own. NULLs take no bytes.
+    return vendor.OdpsSchema(simple or [vendor.Column("absent", "bigint")])
 
 
 def _kept(value: Any, kind: Type) -> Any:
